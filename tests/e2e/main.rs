@@ -9,6 +9,7 @@ mod archs;
 mod bindings;
 mod cache;
 mod cmake;
+mod compatibility;
 mod differential;
 mod failures;
 mod fatbins;

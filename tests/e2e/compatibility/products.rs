@@ -1,0 +1,67 @@
+//! Today's `cargo nvcc` and today's library as files, whose paths cargo gives no test of this package.
+
+use crate::support::{Project, Run, run, tools};
+use serde_json::Value;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+#[derive(Default)]
+struct Products {
+    cli: PathBuf,
+    library: String,
+    dependency_folders: BTreeSet<PathBuf>,
+}
+
+/// It builds in the workspace's own target folder, where most of the work is done already. Naming
+/// this package too gives the library its features, `bindgen` and `cmake`.
+static PRODUCTS: LazyLock<Products> = LazyLock::new(|| {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(tools::repository());
+    cargo.args(["build", "--offline", "--message-format=json-render-diagnostics"]);
+    cargo.args(["--package=cargo-nvcc", "--package", env!("CARGO_PKG_NAME"), "--bin=cargo-nvcc"]);
+    cargo.arg("--target-dir").arg(Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
+
+    let mut products = Products::default();
+    for line in run(&mut cargo).ok().stdout.lines() {
+        let message: Value = serde_json::from_str(line).unwrap();
+        let Some(file) = message["filenames"][0].as_str() else { continue };
+        products.dependency_folders.insert(Path::new(file).parent().unwrap().to_owned());
+        match message["target"]["name"].as_str() {
+            Some("cargo-nvcc") => products.cli = file.into(),
+            Some("nvcc_build") => products.library = file.into(),
+            _ => {}
+        }
+    }
+    products
+});
+
+/// `cargo nvcc` with these words.
+pub fn cli(project: &Project, words: &str) -> Run {
+    run(project.command(&PRODUCTS.cli).args(words.split_whitespace()))
+}
+
+/// What `cargo nvcc` prints with `--json`. It has to succeed.
+#[track_caller]
+pub fn cli_json(project: &Project, words: &str) -> Value {
+    serde_json::from_str(&cli(project, &format!("{words} --json")).ok().stdout).unwrap()
+}
+
+pub fn rustc(project: &Project, source: &Path, program: &Path) -> Command {
+    let mut rustc = project.command(Path::new(env!("CARGO")).with_file_name("rustc"));
+    rustc.arg("--edition=2024").arg(source).arg("-o").arg(program);
+    rustc
+}
+
+/// Compiles a build script against today's library, and returns the program.
+pub fn compile_script(project: &Project, source: &Path) -> PathBuf {
+    let program = project.outside("build-script");
+    let mut rustc = rustc(project, source, &program);
+    rustc.arg(format!("--extern=nvcc_build={}", PRODUCTS.library));
+    for folder in &PRODUCTS.dependency_folders {
+        rustc.arg("-L").arg(format!("dependency={}", folder.display()));
+    }
+    run(&mut rustc).ok();
+    program
+}
