@@ -20,6 +20,7 @@ mod linking;
 mod random;
 mod scheduling;
 mod steps;
+mod surface;
 mod text;
 mod toolkits;
 mod wrapper;
