@@ -33,9 +33,6 @@ fn it_is_found_listed_and_used_with_no_download() {
     let before = files_below(&area);
     project.unset("CUDA_HOME");
 
-    let fetched = cli_json(&project, "fetch");
-    assert_eq!(fetched["downloaded"], false);
-    assert_eq!(fetched["root"].as_str(), root.to_str());
     let listed = &cli_json(&project, "cache info")["toolkits"];
     assert_eq!(listed[0]["folder"].as_str(), area.join("13.0.2").to_str());
 
@@ -49,5 +46,10 @@ fn it_is_found_listed_and_used_with_no_download() {
     let built = project.build(&["file=k.cu"]).ok();
     assert!(built.directives("metadata").contains(&&*format!("cuda_root={}", root.display())));
     assert_eq!(project.run_c(&built, PRINT_ANSWER), "42");
+
+    // This comes last, since it would mend the folder's marker.
+    let fetched = cli_json(&project, "fetch");
+    assert_eq!(fetched["downloaded"], false);
+    assert_eq!(fetched["root"].as_str(), root.to_str());
     assert!(files_below(&area) == before, "the toolkit's folder was changed");
 }
