@@ -17,6 +17,7 @@ lints() {
         cargo clippy --locked --package nvcc-build --features "$features" -- -D warnings
     done
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --all-features --no-deps
+    scripts/check-windows.sh
 }
 
 tests() {
