@@ -12,7 +12,7 @@ export NVCC_BUILD_CACHE_DIR=$PWD/target/nvcc-build-cache
 lints() {
     cargo fmt --all --check
     git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
-    cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
+    cargo clippy --locked --workspace --all-targets --test '*' --all-features -- -D warnings
     for features in "" bindgen cmake; do
         cargo clippy --locked --package nvcc-build --features "$features" -- -D warnings
     done
@@ -20,8 +20,10 @@ lints() {
     scripts/check-windows.sh
 }
 
+# `--test '*'` includes the targets with `test = false`, which `--all-targets` leaves out.
 tests() {
-    NVCC_BUILD_BINDINGS=check cargo test --locked --workspace
+    NVCC_BUILD_BINDINGS=check cargo test --locked --workspace --lib --bins --test '*'
+    NVCC_BUILD_BINDINGS=check cargo test --locked --workspace --doc
 }
 
 # Each checks its own result, or says that there is no GPU.
