@@ -3,20 +3,13 @@
 # That toolchain comes from conda-forge, into the folder of scripts/install-tools.sh.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source scripts/tools.sh
 
-version=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml)
-tools=${NVCC_BUILD_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/nvcc-build-test-tools}
-toolchain=$tools/rust-$version
-
-if [ ! -e "$toolchain.recipe" ]; then
-    echo "installing $toolchain"
-    rm -rf "$toolchain"
-    micromamba create --quiet --yes --prefix "$toolchain" --override-channels --channel conda-forge "rust=$version"
-    echo "rust=$version" >"$toolchain.recipe"
-fi
+scripts/install-tools.sh msrv
+toolchain=$tools/rust-$oldest_rust
 
 export RUSTC=$toolchain/bin/rustc
-"$RUSTC" --version | grep -F "rustc $version."
+"$RUSTC" --version | grep -F "rustc $oldest_rust."
 # conda-forge's rustc would look for conda's own gcc.
 host=$("$RUSTC" --print host-tuple | tr 'a-z-' 'A-Z_')
 export "CARGO_TARGET_${host}_LINKER=cc"

@@ -3,10 +3,10 @@
 # `cargo package`, a dependency on the packaged library or on a git URL, and `cargo install --git`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source scripts/tools.sh
 
 packages=(nvcc-build cargo-nvcc cuda-sys-demo)
 version=$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
-tools=${NVCC_BUILD_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/nvcc-build-test-tools}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 

@@ -1,11 +1,10 @@
 #!/usr/bin/env bash
-# Installs what the tests need, then runs every check that needs no GPU.
-# Usage: scripts/test.sh [PART...], where a part is one of the functions below.
+# Runs every check that needs no GPU, after installing what it needs and this machine lacks.
+# Usage: scripts/test.sh [PART...], where a part is lints, tests, examples or packages.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source scripts/tools.sh
 
-scripts/install-tools.sh
-tools=${NVCC_BUILD_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/nvcc-build-test-tools}
 export CUDA_HOME=$tools/cuda-13.0/nvidia/cu13 CUDA_ARCHS=80 CARGO_INCREMENTAL=0
 export NVCC_BUILD_CACHE_DIR=$PWD/target/nvcc-build-cache
 
@@ -45,6 +44,13 @@ packages() {
 }
 
 [ $# -gt 0 ] || set -- lints tests examples packages
+for part in "$@"; do
+    if [[ ! $part =~ ^(lints|tests|examples|packages)$ ]]; then
+        echo "error: there is no part \"$part\": name lints, tests, examples or packages" >&2
+        exit 2
+    fi
+done
+scripts/install-tools.sh "$@"
 for part in "$@"; do
     started=$SECONDS
     "$part"
