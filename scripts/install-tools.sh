@@ -82,6 +82,7 @@ needs_of_lints() {
     needs_of_examples
     needs_of_windows
     has shellcheck || want_package shellcheck
+    has cargo-deny || want_folder cargo-deny micromamba cargo-deny=0.19
 }
 
 # The package asks for Windows itself, which a lint does not need.

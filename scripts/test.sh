@@ -10,7 +10,8 @@ export NVCC_BUILD_CACHE_DIR=$PWD/target/nvcc-build-cache
 
 lints() {
     cargo fmt --all --check
-    git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+    git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+    PATH=$PATH:$tools/cargo-deny/bin cargo deny --locked check licenses bans sources
     cargo clippy --locked --workspace --all-targets --test '*' --all-features -- -D warnings
     for features in "" bindgen cmake; do
         cargo clippy --locked --package nvcc-build --features "$features" -- -D warnings
