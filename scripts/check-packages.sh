@@ -4,17 +4,16 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/tools.sh
+source scripts/isolate.sh
 
 packages=(nvcc-build cargo-nvcc cuda-sys-demo)
 version=$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-export CUDA_HOME=${CUDA_HOME:-$tools/cuda-13.0/nvidia/cu13} CUDA_ARCHS=${CUDA_ARCHS:-80}
 export NVCC_BUILD_CACHE_DIR=$work/cache NVCC_BUILD_FETCH=0
 # One folder and one profile for all builds, so that each dependency is compiled once.
 export CARGO_TARGET_DIR=$work/target CARGO_PROFILE_DEV_DEBUG=0 CARGO_INCREMENTAL=0
-unset NVCC_BUILD_SKIP DOCS_RS
 
 fail() {
     echo "error: $*" >&2

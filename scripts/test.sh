@@ -4,9 +4,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/tools.sh
+source scripts/isolate.sh
 
-export CUDA_HOME=$tools/cuda-13.0/nvidia/cu13 CUDA_ARCHS=80 CARGO_INCREMENTAL=0
-export NVCC_BUILD_CACHE_DIR=$PWD/target/nvcc-build-cache
+export NVCC_BUILD_CACHE_DIR=$PWD/target/nvcc-build-cache CARGO_INCREMENTAL=0
 
 lints() {
     cargo fmt --all --check
@@ -26,7 +26,7 @@ tests() {
     NVCC_BUILD_BINDINGS=check cargo test --locked --workspace --doc
 }
 
-# Each checks its own result, or says that there is no GPU.
+# Each is built, linked and started, and says that it sees no GPU.
 examples() {
     local manifest out=target/cmake-drives-cargo
     for manifest in examples/*/Cargo.toml; do

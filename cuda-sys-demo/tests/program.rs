@@ -112,9 +112,11 @@ fn with_no_gpu_the_tour_says_so_and_runs() {
 
     // SAFETY: this only loads the driver, if there is one.
     let has_driver = unsafe { cudarc::driver::sys::is_culib_present() };
-    let reason = if has_driver { "sees no GPU" } else { "driver is missing" };
+    let reasons: &[_] =
+        if has_driver { &["sees no GPU", "update the driver"] } else { &["driver is missing"] };
     let refusal = run_with(&hidden, "--device gpu pi");
-    assert!(refusal.code == Some(1) && refusal.stderr.contains(reason), "{}", refusal.stderr);
+    let is_explained = reasons.iter().any(|reason| refusal.stderr.contains(reason));
+    assert!(refusal.code == Some(1) && is_explained, "{}", refusal.stderr);
 }
 
 #[test]

@@ -29,6 +29,7 @@ fn archs(project: &Project, calls: &[&str]) -> String {
 #[test]
 fn each_source_of_a_list_beats_the_next() {
     let mut project = Project::new(&[]);
+    project.hide_system_cuda();
     let smi = project.program("bin/nvidia-smi", "printf '8.9\\n7.5\\n8.9\\n'");
     project.set("PATH", format!("{}:/usr/bin", smi.parent().unwrap().display()));
     project.set("CUDAARCHS", "86-real").set("CUDA_COMPUTE_CAP", "87");

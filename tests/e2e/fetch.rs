@@ -7,7 +7,7 @@ use std::process::Stdio;
 
 fn with_no_toolkit() -> Project {
     let mut project = Project::new(&[("k.cu", KERNEL)]);
-    project.unset("CUDA_HOME").set("NVCC_BUILD_FETCH", "1");
+    project.hide_system_cuda().unset("CUDA_HOME").set("NVCC_BUILD_FETCH", "1");
     let is_for_pip = |name: &str| {
         let name = name.to_uppercase();
         ["PATH", "HOME"].contains(&&*name)
@@ -16,9 +16,6 @@ fn with_no_toolkit() -> Project {
     for (name, value) in std::env::vars().filter(|(name, _)| is_for_pip(name)) {
         project.set(&name, value);
     }
-    let has_no_nvcc = |folder: &&str| !std::path::Path::new(folder).join("nvcc").exists();
-    let path = std::env::var("PATH").unwrap();
-    project.set("PATH", path.split(':').filter(has_no_nvcc).collect::<Vec<_>>().join(":"));
     project
 }
 

@@ -27,6 +27,7 @@ fn each_toolkit_builds_a_program_that_runs() {
 #[test]
 fn each_place_beats_the_next_and_is_watched_only_if_it_was_reached() {
     let mut project = Project::new(&[]);
+    project.hide_system_cuda();
     let venv = project.outside("venv");
     link(
         &tools::installed("cuda-newest/nvidia"),
@@ -57,6 +58,7 @@ fn each_place_beats_the_next_and_is_watched_only_if_it_was_reached() {
 #[test]
 fn with_none_the_error_lists_each_place_and_each_way_to_get_one() {
     let mut project = Project::new(&[("k.cu", KERNEL)]);
+    project.hide_system_cuda();
     let broken = project.program("bin/nvcc", "echo 'not today' >&2; exit 3");
     project.unset("CUDA_HOME").set("PATH", broken.parent().unwrap()).set("CONDA_PREFIX", "/no/env");
     project.build(&["file=k.cu"]).fails_with(&[

@@ -69,6 +69,7 @@ fn lists_outside_the_table_mean_what_they_mean_to_the_library() {
     }
 
     // 9.5 lies between two that the toolkit knows, and 15.0 beyond them all.
+    project.hide_system_cuda();
     let smi = project.program("bin/nvidia-smi", "printf '8.9\\n9.5\\n15.0\\n'");
     project.set("PATH", format!("{}:/usr/bin", smi.parent().unwrap().display()));
     project.set("CUDAARCHS", "86-real").set("CUDA_COMPUTE_CAP", "87");
@@ -94,6 +95,7 @@ fn assert_both_find(project: &Project, toolkit: &str) {
 #[test]
 fn the_search_has_the_librarys_order() {
     let mut project = Project::new(&[]);
+    project.hide_system_cuda();
     let link = |toolkit: &str, place: PathBuf| {
         std::fs::create_dir_all(&place).unwrap();
         symlink(tools::installed(&format!("cuda-{toolkit}/nvidia")), place.join("nvidia")).unwrap();

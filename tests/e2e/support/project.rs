@@ -19,7 +19,7 @@ pub struct Project {
 }
 
 impl Project {
-    /// Builds with toolkit 13.0 for architecture 80 unless told otherwise.
+    /// Builds with toolkit 13.0 for architecture 80 unless told otherwise. Its programs see no GPU.
     pub fn new(files: &[(&str, &str)]) -> Self {
         Self::in_folder("package", files)
     }
@@ -34,7 +34,8 @@ impl Project {
         project
             .set("PATH", "/usr/bin:/bin")
             .set("CUDA_HOME", tools::toolkit("13.0"))
-            .set("CUDA_ARCHS", "80");
+            .set("CUDA_ARCHS", "80")
+            .set("CUDA_VISIBLE_DEVICES", "-1");
         project.set("NVCC_BUILD_CACHE_DIR", project.cache());
         project
     }
@@ -47,6 +48,16 @@ impl Project {
     pub fn unset(&mut self, name: &str) -> &mut Self {
         self.env.remove(name);
         self
+    }
+
+    /// For a test whose search for a toolkit or a GPU reaches the places where a machine has its own.
+    pub fn hide_system_cuda(&mut self) -> &mut Self {
+        let source = tools::repository().join("tests/fixtures/hide_system_cuda.c");
+        let library = self.outside("hide_system_cuda.so");
+        run(Command::new("cc").args(["-shared", "-fPIC", "-o"]).arg(&library).arg(source)).ok();
+        let top = self.outside("");
+        self.set("VISIBLE_TOOLS", tools::installed("")).set("VISIBLE_PROJECT", top);
+        self.set("LD_PRELOAD", library)
     }
 
     /// A path beside the package, for tools and other checkouts.

@@ -39,7 +39,10 @@ pub struct Sandbox(tempfile::TempDir);
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        let sandbox = Self(tempfile::tempdir().unwrap());
+        // The loader stops at this empty file, so `doctor` never meets the machine's own driver.
+        sandbox.write("no-driver/libcuda.so.1", "");
+        sandbox
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -55,11 +58,12 @@ impl Sandbox {
         std::fs::read(self.path(name)).unwrap()
     }
 
-    /// A program that sees no toolkit, and the cache in `cache`.
+    /// A program that is told of no toolkit, finds no driver, and has the cache in `cache`.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).env_clear().env("PATH", "/usr/bin:/bin");
         command.env("HOME", self.path("home")).env("NVCC_BUILD_CACHE_DIR", self.path("cache"));
+        command.env("LD_LIBRARY_PATH", self.path("no-driver"));
         command
     }
 
