@@ -137,7 +137,7 @@ fn a_toolkit_or_a_compiler_that_is_replaced_in_place_misses() {
     assert_eq!(project.record("k.cu")["why"], serde_json::json!(["the toolkit changed"]));
     assert!(project.steps_run().contains(&"ptxas sm_80".to_owned()));
 
-    project.program("c++", "exec g++-11 \"$@\"");
+    project.program("c++", &format!("exec g++-{} \"$@\"", tools::other_gcc()));
     project.build(&["file=k.cu"]).ok();
     assert!(
         project.record("k.cu")["why"]

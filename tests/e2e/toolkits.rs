@@ -154,8 +154,9 @@ fn a_host_compiler_that_is_too_new_is_replaced_unless_it_was_named() {
 
 #[test]
 fn a_named_host_compiler_is_used_or_refused_by_name() {
-    let mut project = Project::new(&[("k.cu", "static_assert(__GNUC__ == 11);")]);
-    project.set("CUDAHOSTCXX", "g++-11").build(&["file=k.cu"]).ok();
+    let gcc = tools::other_gcc();
+    let mut project = Project::new(&[("k.cu", &format!("static_assert(__GNUC__ == {gcc});"))]);
+    project.set("CUDAHOSTCXX", format!("g++-{gcc}")).build(&["file=k.cu"]).ok();
     project.build(&["file=k.cu", "ccbin=g++-99"]).fails_with(&[
         "ccbin(..)",
         "g++-99",

@@ -130,8 +130,9 @@ fn a_shared_library_is_built_by_the_named_host_compiler_with_link_time_optimisat
     let mut project =
         with_project(lines, &[("native/k.cu", &kernel), ("native/version.cpp", version)]);
     project.set("CUDAHOSTCXX", "g++");
-    let build = call(&project, &["native", "ccbin=g++-11", "compile=k"]).ok();
-    assert_eq!(project.run_c(&build, PRINT_ANSWER), "1111");
+    let gcc = tools::other_gcc();
+    let build = call(&project, &["native", &format!("ccbin=g++-{gcc}"), "compile=k"]).ok();
+    assert_eq!(project.run_c(&build, PRINT_ANSWER), format!("{gcc}{gcc}"));
     assert_eq!(images(printed(&build, "library: ")), "80 | -");
     assert_eq!(printed(&build, "archs: "), "sm_80");
 }

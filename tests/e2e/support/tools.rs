@@ -27,6 +27,12 @@ pub fn toolkit(name: &str) -> PathBuf {
     installed(&format!("cuda-{name}{inner}"))
 }
 
+/// The major version of a gcc that is not the default one, and that every toolkit accepts.
+pub fn other_gcc() -> u32 {
+    let default = run(Command::new("/usr/bin/g++").arg("-dumpversion")).ok().stdout;
+    if default.starts_with("12") { 11 } else { 12 }
+}
+
 pub fn cuobjdump(options: &[&str], file: &Path) -> String {
     let bin = toolkit("newest").join("bin");
     let mut command = Command::new(bin.join("cuobjdump"));

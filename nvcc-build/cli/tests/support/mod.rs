@@ -77,7 +77,8 @@ impl Sandbox {
     /// Runs a toolkit's program, which has to succeed.
     pub fn tool(&self, toolkit_name: &str, program: &str, arguments: &str) -> Run {
         let mut command = self.command(toolkit(toolkit_name).join("bin").join(program));
-        command.env("NVCC_PREPEND_FLAGS", "-ccbin g++ -Wno-deprecated-gpu-targets");
+        // The default g++ may be too new for CUDA 12.0.
+        command.env("NVCC_PREPEND_FLAGS", "-ccbin g++-12 -Wno-deprecated-gpu-targets");
         command.args(arguments.split_whitespace()).exits(0)
     }
 
