@@ -11,52 +11,36 @@
 
 #![warn(missing_docs, clippy::print_stdout)]
 
-mod arch;
-mod bindings;
-mod builder;
-mod bytes;
-mod cache;
+// A folder imports only from the rows below its own. docs/design.md tells one build through them.
+mod api;
+
+mod driver;
+
 #[cfg(feature = "cmake")]
 mod cmake;
 mod compile;
-mod config;
-mod depfile;
-mod diagnostics;
-mod digest;
-mod directives;
-mod embed;
-mod env;
-mod error;
-mod fs;
-mod host;
-mod info;
-mod inputs;
-#[doc(hidden)]
-pub mod internal;
-mod jobs;
-mod json;
-mod link;
-mod memory;
-mod output;
-mod pipeline;
-mod plan;
-mod process;
-mod session;
-mod steps;
-mod sync;
-mod target;
-mod toolkit;
-mod version;
 
-pub use arch::{Arch, ArchSpec, Archs};
-pub use builder::{Build, inherit_rpaths};
+mod generate;
+mod link;
+
+mod plan;
+
+mod cuda;
+mod engine;
+
+mod base;
+
+pub use api::build::{Build, inherit_rpaths};
 #[cfg(feature = "cmake")]
-pub use cmake::CMake;
-pub use config::{Cudart, Group, ImageKind};
-pub use error::{Error, ErrorKind};
-pub use output::Output;
-pub use toolkit::Toolkit;
-pub use version::Version;
+pub use api::cmake::CMake;
+#[doc(hidden)]
+pub use api::internal;
+pub use base::error::{Error, ErrorKind};
+pub use base::version::Version;
+pub use cuda::arch::{Arch, ArchSpec, Archs};
+pub use cuda::toolkit::Toolkit;
+pub use driver::Output;
+pub use plan::{Cudart, Group, ImageKind};
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

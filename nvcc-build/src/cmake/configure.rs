@@ -4,10 +4,11 @@
 use super::definitions::Definitions;
 use super::program::Program;
 use super::tree::Tree;
-use crate::config::Toolchain;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::plan::Toolchain;
 use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic;
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
 use std::sync::Once;
 

@@ -1,10 +1,11 @@
 //! The variables of CMake's cache: the script's, checked, and those that carry our choices.
 
-use crate::config::{Toolchain, checks};
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::fs;
+use crate::base::env::Env;
+use crate::base::error::{Error, Result};
+use crate::base::fs;
+use crate::base::text::no_line_break;
 use crate::link::libraries;
+use crate::plan::Toolchain;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
@@ -45,7 +46,7 @@ impl Definitions {
             let value = value.to_str().ok_or_else(|| {
                 Error::invalid(format!("the value of {name}, {value:?}, is not UTF-8"))
             })?;
-            checks::no_line_break(&format!("the value of {name},"), value)?;
+            no_line_break(&format!("the value of {name},"), value)?;
             let is_hook = HOOKS.iter().any(|(hook, ..)| *hook == name);
             let name = if is_hook { format!("NVCC_BUILD_USER_{name}") } else { name.to_owned() };
             all.insert(name, (kind.to_owned(), value.to_owned()));

@@ -1,7 +1,7 @@
 //! Asks CMake's file API about a project, and reads the answer.
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::fs;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{fs, os};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -173,7 +173,7 @@ fn text(value: &Value) -> &str {
 
 /// A fragment is any number of arguments, quoted for the shell of the machine that builds.
 fn arguments(fragments: &Value) -> Vec<String> {
-    items(fragments).iter().flat_map(|it| split(text(&it["fragment"]), cfg!(windows))).collect()
+    items(fragments).iter().flat_map(|it| split(text(&it["fragment"]), os::IS_WINDOWS)).collect()
 }
 
 fn architecture_flags(arguments: &[String]) -> String {

@@ -2,15 +2,16 @@
 
 use super::link_line::{Entry, LinkLine, Location};
 use super::watch::outside_the_build;
-use crate::config::{Paths, Toolchain, checks};
-use crate::digest::Digest;
-use crate::directives::Directives;
-use crate::env::Env;
-use crate::error::{Error, ErrorKind, Result};
-use crate::fs;
-use crate::link::guard;
-use crate::link::libraries::{self, Kind, Library};
-use crate::link::runtime::{self, Runtime};
+use crate::base::digest::Digest;
+use crate::base::directives::Directives;
+use crate::base::env::Env;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::fs;
+use crate::base::paths::Paths;
+use crate::link::libraries::{Kind, Library};
+use crate::link::runtime::Runtime;
+use crate::link::{guard, libraries, runtime};
+use crate::plan::Toolchain;
 use std::path::{Path, PathBuf};
 
 /// rustc links these into every program.
@@ -95,7 +96,7 @@ impl<'a> Linker<'a> {
         if is_repeated || outside.is_some() && self.is_implied(&name) {
             return Ok(());
         }
-        let would_shadow = checks::own_library_name(&name, libraries::is_nvidias(&name)).is_err();
+        let would_shadow = crate::link::name::check_own(&name).is_err();
         if outside.is_none() && would_shadow || self.linked.iter().any(|other| other.name == name) {
             name = format!("{name}-{}", Digest::of(fs::utf8(&path)?).short());
         }

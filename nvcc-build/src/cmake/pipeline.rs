@@ -1,33 +1,35 @@
 //! One build through CMake, start to end: configure, build, link, watch.
 
 use super::definitions::Definitions;
-use super::file_api::{self, Project, Target};
+use super::file_api::{Project, Target};
 use super::link::Linker;
 use super::link_line::{LinkLine, Location};
 use super::program::Program;
-use super::tree::{self, Tree};
-use super::{CMake, configure, watch};
-use crate::arch::{ArchSpec, Archs, Unsupported};
-use crate::bindings::Bindings;
-use crate::config::{Paths, Toolchain, checks};
-use crate::directives::Directives;
-use crate::env::Env;
-use crate::error::{Error, ErrorKind, Result};
-use crate::fs;
-use crate::info::Info;
-use crate::output::Output;
-use crate::pipeline::export_headers;
-use crate::toolkit::Toolkit;
+use super::tree::Tree;
+use super::{configure, file_api, tree, watch};
+use crate::CMake;
+use crate::base::directives::Directives;
+use crate::base::env::Env;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::fs;
+use crate::base::paths::Paths;
+use crate::cuda::arch::{ArchSpec, Archs, Unsupported};
+use crate::cuda::shell;
+use crate::cuda::toolkit::Toolkit;
+use crate::driver::{Output, export_headers};
+use crate::generate::bindings::Bindings;
+use crate::generate::info::Info;
+use crate::plan::Toolchain;
 use std::path::{Path, PathBuf};
 
 /// after_project.cmake adds this program, for the sake of its link line.
 const PROBE: &str = "nvcc_build_probe";
 
-pub(super) fn run(cmake: &CMake, target: &str) -> Result<Output> {
+pub(crate) fn run(cmake: &CMake, target: &str) -> Result<Output> {
     let env = Env::of_process();
     let mut directives = Directives::default();
     let settings = &cmake.build.settings;
-    checks::library_name("the name of a CMake target", target)?;
+    crate::link::name::check("the name of a CMake target", target)?;
     let definitions = Definitions::of_script(&cmake.defines)?;
     let paths = Paths::new(&env, settings.out_dir.as_deref(), target)?;
     export_headers(&env, settings, &paths, target, &mut directives)?;
@@ -36,7 +38,7 @@ pub(super) fn run(cmake: &CMake, target: &str) -> Result<Output> {
     let built = toolkit.as_ref().map(|toolkit| (toolkit, &[][..]));
     if let Some(bindings) = Bindings::begin(&env, settings, &paths, built, &mut directives)? {
         let file = paths.out_dir.join(format!("{target}.rs"));
-        crate::fs::write_if_changed(&file, bindings.finish(&mut directives)?)?;
+        crate::base::fs::write_if_changed(&file, bindings.finish(&mut directives)?)?;
     }
     let mut output = match toolkit {
         Some(toolkit) => {
@@ -177,7 +179,7 @@ impl Pipeline<'_> {
 }
 
 fn check_path(what: &str, path: &Path) -> Result<()> {
-    checks::path_for_nvcc(what, path)?;
+    shell::check_path(what, path)?;
     match fs::utf8(path)?.contains(';') {
         true => Err(Error::invalid(format!(
             "{what} {} has the character ; in its path",

@@ -1,14 +1,14 @@
 //! The `cmake` program, its generator, and `cmake --build`.
 
-use crate::config::Toolchain;
-use crate::diagnostics;
-use crate::env::Env;
-use crate::error::{Error, ErrorKind, Result};
-use crate::jobs::Jobs;
-use crate::process::Cmd;
-use crate::process::Supervisor;
-use crate::target::Target;
-use crate::version::Version;
+use crate::base::env::Env;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::os;
+use crate::base::process::{Cmd, Supervisor};
+use crate::base::version::Version;
+use crate::cuda::diagnostics;
+use crate::cuda::target::Target;
+use crate::engine::jobs::Jobs;
+use crate::plan::Toolchain;
 use std::path::{Path, PathBuf};
 
 const OLDEST: (u32, u32) = (3, 20);
@@ -74,7 +74,7 @@ impl Program {
         let jobserver = env.peek("CARGO_MAKEFLAGS").filter(|_| env.in_build_script());
         command = match jobserver {
             // A `-j`, which this variable would add, makes Make leave the jobserver.
-            Some(flags) if generator == "Unix Makefiles" && cfg!(unix) => {
+            Some(flags) if generator == "Unix Makefiles" && !os::IS_WINDOWS => {
                 let without_level = ["-E", "env", "--unset=CMAKE_BUILD_PARALLEL_LEVEL"];
                 let words = std::mem::take(&mut command.args);
                 command.args(without_level).arg(&self.path).args(words).env("MAKEFLAGS", flags)

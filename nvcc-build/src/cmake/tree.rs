@@ -3,11 +3,13 @@
 use super::definitions::Definitions;
 use super::file_api::Project;
 use super::program::Program;
-use crate::config::{Toolchain, flags};
-use crate::digest::{Description, Digest};
-use crate::env::Env;
-use crate::error::Result;
-use crate::fs::{self, Lock, Stamp};
+use crate::base::digest::{Description, Digest};
+use crate::base::env::Env;
+use crate::base::error::Result;
+use crate::base::fs;
+use crate::base::fs::{Lock, Stamp};
+use crate::cuda::flags;
+use crate::plan::Toolchain;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 

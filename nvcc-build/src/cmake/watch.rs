@@ -2,10 +2,10 @@
 
 use super::file_api::{Project, Target};
 use super::tree::Tree;
-use crate::config::Paths;
-use crate::depfile;
-use crate::directives::Directives;
-use crate::fs;
+use crate::base::directives::Directives;
+use crate::base::fs;
+use crate::base::paths::Paths;
+use crate::cuda::depfile;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 

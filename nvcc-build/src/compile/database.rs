@@ -1,11 +1,9 @@
 //! `compile_commands.json` for clangd. It cannot read nvcc's options, so a `.cu` file gets clang's.
 
-use crate::config::Config;
-use crate::config::sources::Language;
-use crate::error::Result;
-use crate::fs;
-use crate::json::Json;
-use crate::plan::Unit;
+use crate::base::error::Result;
+use crate::base::fs;
+use crate::base::json::Json;
+use crate::plan::{Config, Language, Unit};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 

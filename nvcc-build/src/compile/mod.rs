@@ -1,35 +1,27 @@
 //! Brings each unit's product into being: from the cache, step by step, or with one compiler run.
 
 mod database;
-mod direct;
+mod replay;
 mod report;
 mod watch;
+mod whole;
 
 pub(crate) use report::Report;
 
-use crate::config::OUT_DIR_MARK;
-use crate::config::sources::Language;
-use crate::diagnostics;
-use crate::digest::Description;
-use crate::directives::Directives;
-use crate::error::{Error, Result};
-use crate::fs;
-use crate::inputs::Scope;
-use crate::jobs::Lane;
-use crate::plan::Unit;
-use crate::session::{Made, Session, Task, Tracked};
-use crate::steps::{self, Halt};
-use crate::sync::Guarded;
+use crate::base::digest::Description;
+use crate::base::directives::Directives;
+use crate::base::error::{Error, Result};
+use crate::base::fs;
+use crate::base::paths::OUT_DIR_MARK;
+use crate::base::sync::Guarded;
+use crate::compile::replay::Halt;
+use crate::cuda::diagnostics;
+use crate::engine::inputs::Scope;
+use crate::engine::jobs::Lane;
+use crate::engine::{Made, Session, Task, Tracked};
+use crate::plan::{Compiled, Language, Unit};
 use report::{Engine, Outcome, UnitRecord};
-use std::path::PathBuf;
 use watch::Watchlist;
-
-/// A finished unit.
-#[derive(Clone, Debug)]
-pub(crate) struct Compiled {
-    pub(crate) unit: Unit,
-    pub(crate) path: PathBuf,
-}
 
 struct Job<'a> {
     index: usize,
@@ -75,7 +67,7 @@ pub(crate) fn all(
 
     let run = Run {
         session,
-        steps_refusal: steps::refusal(session),
+        steps_refusal: replay::refusal(session),
         outstanding: Guarded::default(),
         results: Guarded::new(vec![None; units.len()]),
         watchlist: Guarded::default(),
@@ -91,11 +83,11 @@ pub(crate) fn all(
 
 /// Compiles a `.cu` file that is no part of the output, through the cache of steps if it can.
 pub(crate) fn aside(task: &Task, lane: &mut Lane, unit: &Unit) -> Result<Made> {
-    let by_steps = steps::refusal(task.session).is_none();
-    match by_steps.then(|| steps::compile(task, lane, unit, 1.0, 1)) {
+    let by_steps = replay::refusal(task.session).is_none();
+    match by_steps.then(|| replay::compile(task, lane, unit, 1.0, 1)) {
         Some(Ok(made)) => Ok(made),
         Some(Err(Halt::Failed(error))) => Err(error),
-        Some(Err(Halt::Unusable(_))) | None => direct::compile(task, lane, unit, 1.0, 1),
+        Some(Err(Halt::Unusable(_))) | None => whole::compile(task, lane, unit, 1.0, 1),
     }
 }
 
@@ -170,7 +162,7 @@ impl<'a> Run<'a> {
             (Some(reason), _) => Some(reason.clone()),
             (None, _) => {
                 *engine = Some(Engine::Steps);
-                match steps::compile(&job.task, lane, job.unit, job.estimate, width) {
+                match replay::compile(&job.task, lane, job.unit, job.estimate, width) {
                     Ok(made) => return Ok(self.portable(made)),
                     Err(Halt::Failed(error)) => return Err(error),
                     Err(Halt::Unusable(reason)) => Some(reason),
@@ -179,7 +171,7 @@ impl<'a> Run<'a> {
         };
         *engine = Some(reason.map_or(Engine::Host, Engine::Nvcc));
         let width = width.min(job.unit.archs.all().len());
-        direct::compile(&job.task, lane, job.unit, job.estimate, width)
+        whole::compile(&job.task, lane, job.unit, job.estimate, width)
             .map(|made| self.portable(made))
     }
 

@@ -1,11 +1,10 @@
 //! The records of a build: `report.json` for `cargo nvcc explain`, and the editors' database.
 
 use super::database::Database;
-use crate::config::Config;
-use crate::fs;
-use crate::json::Json;
-use crate::plan::Unit;
-use crate::session::{Session, StepRecord};
+use crate::base::fs;
+use crate::base::json::Json;
+use crate::engine::{Session, StepRecord};
+use crate::plan::{Config, Unit};
 use std::path::PathBuf;
 
 const FORMAT: f64 = 1.0;

@@ -1,9 +1,9 @@
 //! What cargo has to watch so that it reruns the script whenever a product could change.
 
-use crate::directives::Directives;
-use crate::inputs::Reads;
+use crate::base::directives::Directives;
+use crate::engine::Session;
+use crate::engine::inputs::Reads;
 use crate::plan::Unit;
-use crate::session::Session;
 use std::collections::BTreeSet;
 
 /// Portable paths.

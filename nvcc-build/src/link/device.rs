@@ -1,13 +1,12 @@
 //! The device link, which joins relocatable device code into images that a GPU can run.
 
-use crate::arch::Archs;
-use crate::compile::Compiled;
-use crate::config::sources::Language;
-use crate::directives::Directives;
-use crate::error::{Error, ErrorKind, Result};
-use crate::fs;
-use crate::plan::link as plan;
-use crate::session::{Step, Task};
+use super::commands;
+use crate::base::directives::Directives;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::fs;
+use crate::cuda::arch::Archs;
+use crate::engine::{Step, Task};
+use crate::plan::{Compiled, Language};
 use std::path::PathBuf;
 
 /// Returns the object that holds the linked code, if there is any CUDA code.
@@ -35,10 +34,10 @@ pub(crate) fn link(
     let runtime = toolkit
         .lib_dirs()
         .iter()
-        .map(|folder| folder.join(plan::library_file_name(config, "cudadevrt", false)));
+        .map(|folder| folder.join(commands::library_file_name(config, "cudadevrt", false)));
     let files =
         cuda.iter().map(|object| object.path.clone()).chain(runtime.filter(|path| path.exists()));
-    let plain_command = plan::device_link(config, toolkit.nvcc(), &archs, &names, output_name);
+    let plain_command = commands::device_link(config, toolkit.nvcc(), &archs, &names, output_name);
     let description =
         (task.session.identity.whole.clone().with("device link", plain_command.to_string()))
             .with_list("objects", super::digests_of(&files.collect::<Vec<_>>())?);
@@ -55,7 +54,7 @@ pub(crate) fn link(
                 false => toolkit.nvcc().to_owned(),
             };
             let command =
-                plan::device_link(config, &nvcc, &archs, &names, output_name).cwd(scratch);
+                commands::device_link(config, &nvcc, &archs, &names, output_name).cwd(scratch);
             // With LTO, the nvlink of CUDA 12.0 fails if this path is longer than about 50 bytes.
             let command = command.env("TMPDIR", ".");
             let printed = task.run(lane, &Step::heavy(name, 0.0), ErrorKind::Link, &command)?;

@@ -3,13 +3,13 @@
 //! A program has one CUDA runtime, and the linker would silently give both crates the first that it
 //! finds. So each library comes with an object that clashes with that of any other major version.
 
-use super::unless_made;
-use crate::config::Toolchain;
-use crate::digest::Description;
-use crate::directives::Directives;
-use crate::error::{Error, ErrorKind, Result};
-use crate::fs;
-use crate::plan::link::{self as plan, Guard};
+use super::commands::Guard;
+use super::{commands, unless_made};
+use crate::base::digest::Description;
+use crate::base::directives::Directives;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::fs;
+use crate::plan::Toolchain;
 use std::path::Path;
 
 pub(crate) fn emit(
@@ -18,7 +18,7 @@ pub(crate) fn emit(
     folder: &Path,
     directives: &mut Directives,
 ) -> Result<()> {
-    let Guard { name, source, text, archive, commands } = plan::guard(tools, library);
+    let Guard { name, source, text, archive, commands } = commands::guard(tools, library);
     let own = folder.with_file_name("guard");
     let recipe = Description::default().with("source", &text);
     let recipe = recipe.with_list("commands", commands.iter().map(ToString::to_string));

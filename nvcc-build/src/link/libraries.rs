@@ -1,9 +1,9 @@
 //! Finds NVIDIA's libraries, always in the toolkit that compiled where it has them.
 
-use crate::config::Toolchain;
-use crate::env::Env;
-use crate::error::{Error, ErrorKind, Result};
-use crate::fs;
+use crate::base::env::Env;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::fs;
+use crate::plan::Toolchain;
 use std::path::{Path, PathBuf};
 
 /// A library's name as its file spells it, its package for apt and conda, and its wheel.

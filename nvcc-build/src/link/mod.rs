@@ -1,20 +1,21 @@
 //! Turns objects into a static or a shared library, and has cargo link it.
 
+pub(crate) mod commands;
 mod device;
 pub(crate) mod guard;
 pub(crate) mod libraries;
+pub(crate) mod name;
 pub(crate) mod runtime;
 
 pub(crate) use device::link as device_link;
 
-use crate::digest::{Description, Digest};
-use crate::directives::Directives;
-use crate::env::Env;
-use crate::error::{Error, ErrorKind, Result};
-use crate::fs;
-use crate::plan::link as plan;
-use crate::session::{Step, Task};
-use crate::toolkit::Toolkit;
+use crate::base::digest::{Description, Digest};
+use crate::base::directives::Directives;
+use crate::base::env::Env;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::fs;
+use crate::cuda::toolkit::Toolkit;
+use crate::engine::{Step, Task};
 use runtime::Runtime;
 use std::path::{Path, PathBuf};
 
@@ -28,7 +29,7 @@ pub(crate) fn library(
 ) -> Result<PathBuf> {
     let config = task.session.config;
     let (settings, out_dir) = (&config.settings, &config.paths.out_dir);
-    let path_of = |shared| out_dir.join(plan::library_file_name(config, &config.name, shared));
+    let path_of = |shared| out_dir.join(commands::library_file_name(config, &config.name, shared));
     let path = path_of(settings.shared);
     // The linker would prefer one of the other kind that an earlier build left.
     fs::remove(&path_of(!settings.shared))?;
@@ -61,7 +62,7 @@ fn archive(task: &Task, objects: &[PathBuf], path: &Path) -> Result<()> {
     let partial = config.paths.work.join(fs::file_name(path));
     let names: Vec<_> = objects.iter().map(|object| fs::file_name(object).to_owned()).collect();
     let command =
-        task.prepare(plan::archive(config, &config.paths.work.join("obj"), &names, &partial))?;
+        task.prepare(commands::archive(config, &config.paths.work.join("obj"), &names, &partial))?;
     let recipe = Description::default().with("command", command.to_string());
     let recipe = recipe.with_list("names", &names).with_list("objects", digests_of(objects)?);
     unless_made(path, &recipe, &config.paths.work, || {
@@ -107,7 +108,7 @@ fn shared(
     let libraries: Vec<_> = runtime.libraries.iter().map(|library| library.path.clone()).collect();
     // A running program may have the old one mapped.
     fs::remove(path)?;
-    let command = task.prepare(plan::shared_library(
+    let command = task.prepare(commands::shared_library(
         config,
         objects,
         &libraries,

@@ -1,11 +1,12 @@
 //! Tells rustc what a library of CUDA code needs around it.
 
-use super::libraries::{self, Kind, Library};
-use crate::config::{Cudart, Settings, Toolchain, metadata_key};
-use crate::directives::Directives;
-use crate::env::Env;
-use crate::error::Result;
-use crate::fs;
+use super::libraries;
+use super::libraries::{Kind, Library};
+use crate::base::directives::Directives;
+use crate::base::env::Env;
+use crate::base::error::Result;
+use crate::base::fs;
+use crate::plan::{Cudart, Settings, Toolchain, metadata_key};
 use std::path::{Path, PathBuf};
 
 /// The key under which a crate exports the folders of its shared libraries, before its name.

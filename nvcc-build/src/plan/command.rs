@@ -1,10 +1,10 @@
 //! Spells a unit as a command line on which each path and define arrives intact.
 
 use super::{Product, Unit};
-use crate::config::sources::Language;
-use crate::config::{Config, checks};
-use crate::digest::Digest;
-use crate::process::Cmd;
+use crate::base::digest::Digest;
+use crate::base::process::Cmd;
+use crate::base::text::is_plain;
+use crate::plan::{Config, Language};
 use std::path::{Path, PathBuf};
 
 /// nvcc runs its steps through cmd.exe on Windows, whose lines end at 8,191 characters.
@@ -25,7 +25,7 @@ pub(crate) struct ResponseFile {
 
 impl ResponseFile {
     /// It is named by its contents, since a wrapper such as sccache hashes only the name.
-    pub(super) fn new(config: &Config, args: Vec<String>) -> Option<Self> {
+    pub(crate) fn new(config: &Config, args: Vec<String>) -> Option<Self> {
         let text: String = match config.tools.target.is_msvc() {
             // Without the byte order mark, Microsoft's tools assume the local code page.
             true => ["\u{feff}".to_owned()]
@@ -96,7 +96,7 @@ impl Unit {
     ) -> Invocation {
         let length: usize = [&includes, &defines].into_iter().flatten().map(String::len).sum();
         let is_short = !config.tools.target.is_msvc() || length < MAX_MSVC_ARGS_LENGTH;
-        let passes = |arg: &String| is_short && checks::is_plain(arg) && !arg.ends_with('=');
+        let passes = |arg: &String| is_short && is_plain(arg) && !arg.ends_with('=');
 
         let (mut direct, mut indirect): (Vec<_>, Vec<_>) = defines.into_iter().partition(passes);
         // Order matters within these two lists, so each goes one way as a whole.
@@ -142,7 +142,7 @@ impl Unit {
     }
 }
 
-pub(super) fn nvcc(config: &Config, program: &Path) -> Cmd {
+pub(crate) fn nvcc(config: &Config, program: &Path) -> Cmd {
     let host = &config.tools.host;
     let command = host.command(program);
     // A second `-ccbin` would draw a warning from nvcc.

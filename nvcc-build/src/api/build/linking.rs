@@ -1,0 +1,54 @@
+//! The builder's settings for what is made of the objects.
+
+use super::Build;
+use crate::plan::Cudart;
+use std::path::Path;
+
+impl Build {
+    /// Builds a shared library. The package's programs find it through an rpath into the build
+    /// folder, so they do not survive `cargo install`.
+    pub fn shared(&mut self, shared: bool) -> &mut Self {
+        self.settings.shared = shared;
+        self
+    }
+
+    /// Compiles relocatable device code and links it, so that device code can span files and
+    /// kernels can launch kernels. The result holds no PTX, so it does not run on later GPUs.
+    pub fn rdc(&mut self, rdc: bool) -> &mut Self {
+        self.settings.rdc = rdc;
+        self
+    }
+
+    /// Optimises device code across files. It implies [`rdc`](Self::rdc).
+    pub fn lto(&mut self, lto: bool) -> &mut Self {
+        self.settings.lto = lto;
+        self
+    }
+
+    /// Chooses how the CUDA runtime is linked. The default is [`Cudart::Static`].
+    pub fn cudart(&mut self, cudart: Cudart) -> &mut Self {
+        self.settings.cudart = cudart;
+        self
+    }
+
+    /// Links one of NVIDIA's libraries by name: `cublas`, `curand_static`, `nvrtc`, or `cuda` for
+    /// the driver.
+    pub fn link_lib(&mut self, name: &str) -> &mut Self {
+        self.settings.link_libs.push(name.to_owned());
+        self
+    }
+
+    /// Links each object of a static library, even one that nothing refers to.
+    pub fn whole_archive(&mut self, whole: bool) -> &mut Self {
+        self.settings.whole_archive = whole;
+        self
+    }
+
+    /// Adds a folder of headers, for this build and for those of the crates that depend on this
+    /// one. The package needs a `links` key.
+    pub fn export_include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        let folder = folder.as_ref().to_owned();
+        self.settings.exported_includes.push(folder);
+        self
+    }
+}

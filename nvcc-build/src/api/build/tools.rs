@@ -1,0 +1,120 @@
+//! The builder's settings for the toolkit and the architectures, and the questions about them.
+
+use super::Build;
+use crate::base::directives::Directives;
+use crate::base::env::Env;
+use crate::base::error::{Result, or_exit};
+use crate::cuda::arch::Archs;
+use crate::cuda::toolkit::Toolkit;
+use crate::driver::archs;
+use std::path::Path;
+
+impl Build {
+    /// The architectures to build unless the user sets `CUDA_ARCHS`, in any spelling that it takes.
+    /// Those that the toolkit lacks are dropped with a warning.
+    pub fn default_archs(&mut self, list: &str) -> &mut Self {
+        self.settings.default_archs = Some(list.to_owned());
+        self
+    }
+
+    /// The architectures to build if nothing names any and the machine has no GPU.
+    /// Without this it is `all-major`.
+    pub fn fallback_archs(&mut self, list: &str) -> &mut Self {
+        self.settings.fallback_archs = Some(list.to_owned());
+        self
+    }
+
+    /// Leaves out architectures below this one, such as 80. It is an error if none is left.
+    pub fn min_arch(&mut self, number: u32) -> &mut Self {
+        self.settings.main.min_arch(number);
+        self
+    }
+
+    /// Downloads a toolkit with pip if none is installed. `NVCC_BUILD_FETCH` beats this.
+    pub fn fetch(&mut self, fetch: bool) -> &mut Self {
+        self.settings.fetch = fetch;
+        self
+    }
+
+    /// Skips the build if no toolkit is installed or the target has no CUDA. Rust code tells by
+    /// `cfg(cuda_built)`. A toolkit that was named and is broken is still an error.
+    pub fn optional(&mut self, optional: bool) -> &mut Self {
+        self.settings.optional = optional;
+        self
+    }
+
+    /// Names the host compiler, in place of `NVCC_CCBIN`, `CUDAHOSTCXX` and `CXX`.
+    pub fn ccbin(&mut self, compiler: impl AsRef<Path>) -> &mut Self {
+        self.settings.ccbin = Some(compiler.as_ref().to_owned());
+        self
+    }
+
+    /// Sets the triple to build for. The default is cargo's `TARGET`.
+    pub fn target(&mut self, triple: &str) -> &mut Self {
+        self.settings.target = Some(triple.to_owned());
+        self
+    }
+
+    /// Sets the triple of the machine that builds. The default is cargo's `HOST`.
+    pub fn host(&mut self, triple: &str) -> &mut Self {
+        self.settings.host = Some(triple.to_owned());
+        self
+    }
+
+    /// Sets the folder for all outputs. The default is cargo's `OUT_DIR`; outside a build script
+    /// there is none.
+    pub fn out_dir(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.settings.out_dir = Some(folder.as_ref().to_owned());
+        self
+    }
+
+    /// With `false` nothing is printed for cargo, and warnings go to stderr.
+    pub fn cargo_metadata(&mut self, print: bool) -> &mut Self {
+        self.settings.without_directives = !print;
+        self
+    }
+
+    /// The toolkit that this build will use, or `None` if the build will be skipped. On failure it
+    /// prints a report and exits with status 1.
+    pub fn toolkit(&self) -> Option<Toolkit> {
+        or_exit(self.try_toolkit())
+    }
+
+    /// [`toolkit`](Self::toolkit), returning any error.
+    pub fn try_toolkit(&self) -> Result<Option<Toolkit>> {
+        self.ask(|_, toolkit, _| Ok(toolkit))
+    }
+
+    /// The architectures that this build will target; none if it will be skipped. On failure it
+    /// prints a report and exits with status 1.
+    pub fn archs(&self) -> Archs {
+        or_exit(self.try_archs())
+    }
+
+    /// [`archs`](Self::archs), returning any error.
+    pub fn try_archs(&self) -> Result<Archs> {
+        let selected = self.ask(|env, toolkit, directives| {
+            archs::select(
+                env,
+                &self.settings,
+                &toolkit,
+                &self.settings.resolve_target(env),
+                directives,
+            )
+        })?;
+        Ok(selected.map(|selected| selected.archs).unwrap_or_default())
+    }
+
+    /// A script chooses files by the answer, so what it rests on is watched.
+    fn ask<T>(
+        &self,
+        question: impl FnOnce(&Env, Toolkit, &mut Directives) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let env = Env::of_process();
+        let mut directives = Directives::default();
+        let toolkit = self.settings.find_toolkit(&env, &mut directives)?;
+        let answer = toolkit.map(|toolkit| question(&env, toolkit, &mut directives)).transpose()?;
+        directives.print(&env, !self.settings.without_directives)?;
+        Ok(answer)
+    }
+}

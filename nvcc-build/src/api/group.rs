@@ -1,0 +1,50 @@
+//! The setters of a group of files.
+
+use crate::Group;
+use std::path::Path;
+
+impl Group {
+    /// An empty group. The name must be a Rust identifier.
+    pub fn new(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    /// Adds a source. If `source_dir` finds it too, it belongs to this group alone.
+    pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.files([path])
+    }
+
+    /// Adds sources.
+    pub fn files(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> &mut Self {
+        let paths = paths.into_iter().map(|path| path.as_ref().to_owned());
+        self.files.extend(paths);
+        self
+    }
+
+    /// Adds an argument for nvcc, after the build's.
+    pub fn flag(&mut self, flag: impl AsRef<std::ffi::OsStr>) -> &mut Self {
+        self.flags.push(flag.as_ref().to_string_lossy().into_owned());
+        self
+    }
+
+    /// Defines a macro, in place of the build's macro of that name.
+    pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
+        let value = value.into().map(str::to_owned);
+        self.defines.push((name.to_owned(), value));
+        self
+    }
+
+    /// Compiles for those of these architectures that serve a GPU which the build targets. With
+    /// `"90a"`, the group is built for `90a` if the build targets 90, and is left out otherwise.
+    pub fn archs(&mut self, list: &str) -> &mut Self {
+        self.archs = Some(list.to_owned());
+        self
+    }
+
+    /// Compiles only for architectures from this one up, such as 80. With none, the group is left
+    /// out.
+    pub fn min_arch(&mut self, number: u32) -> &mut Self {
+        self.min_arch = Some(number);
+        self
+    }
+}

@@ -1,0 +1,136 @@
+//! What `cargo nvcc` needs. It is no part of the API, and may change in any release.
+
+#![allow(missing_docs)]
+
+mod store;
+mod trial;
+
+pub use store::{Store, Usage, fetch, folder_size};
+pub use trial::{HostCompiler, build_program, host_compiler};
+
+use crate::base::directives::Directives;
+use crate::base::env::{Env, parse_switch};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::cuda::arch::{Arch, ArchSpec, Archs, Supported, Unsupported};
+use crate::cuda::target::Target;
+use crate::cuda::toolkit;
+use crate::cuda::toolkit::{Toolkit, search};
+use crate::driver::archs;
+use crate::plan::Settings;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+/// A place where a build looks for a toolkit.
+pub struct Candidate {
+    pub place: String,
+    /// Whether the search of a build ends here.
+    pub is_decisive: bool,
+    pub verdict: Result<Toolkit, String>,
+}
+
+/// Every place, those after the decisive one too.
+pub fn candidates() -> Result<Vec<Candidate>> {
+    let env = Env::of_process();
+    let mut all: Vec<Candidate> = Vec::new();
+    search::visit(&env, &own_target(&env), &mut |found| {
+        let is_open = !all.iter().any(|earlier| earlier.is_decisive);
+        let is_decisive = is_open && (found.is_named || found.verdict.is_ok());
+        all.push(Candidate { place: found.place, is_decisive, verdict: found.verdict });
+        ControlFlow::<()>::Continue(())
+    })?;
+    Ok(all)
+}
+
+/// The toolkit of a build, except that a question never starts a download.
+pub fn installed_toolkit() -> Result<Toolkit> {
+    let env = Env::of_process();
+    let target = own_target(&env);
+    target.check_has_cuda()?;
+    let fetch = env.get("NVCC_BUILD_FETCH")?.filter(|value| parse_switch(value) != Some(false));
+    if let Some(value) = fetch
+        && !candidates()?.iter().any(|candidate| candidate.is_decisive)
+    {
+        let version = if parse_switch(&value).is_some() { "" } else { &value };
+        let command = format!("cargo nvcc fetch {version}");
+        return Err(Error::new(ErrorKind::ToolkitNotFound, "no CUDA toolkit is installed yet")
+            .note(format!("NVCC_BUILD_FETCH={value} lets the next build download one"))
+            .help(format!("run `{}` to download it now", command.trim_end())));
+    }
+    search::find(&env, &target, false, &mut Directives::default())
+}
+
+/// How it was found, such as `found on PATH`.
+pub fn origin(toolkit: &Toolkit) -> &str {
+    &toolkit.origin
+}
+
+/// The compute capabilities of the GPUs present.
+pub fn gpus(toolkit: &Toolkit) -> Vec<u32> {
+    toolkit::gpus_present(&Env::of_process(), toolkit)
+}
+
+/// What a build with no settings targets, and where that list comes from.
+pub fn default_archs(toolkit: &Toolkit) -> Result<(Archs, &'static str)> {
+    let env = Env::of_process();
+    let (settings, target) = (Settings::default(), own_target(&env));
+    let selected = archs::select(&env, &settings, toolkit, &target, &mut Directives::default())?;
+    Ok((selected.archs, selected.origin))
+}
+
+/// `origin` names the list in errors.
+pub fn parse_archs(origin: &str, list: &str) -> Result<ArchSpec> {
+    let spec = ArchSpec::parse(origin, list)?;
+    if spec.is_empty() {
+        return Err(Error::invalid(format!("{origin} names no architecture"))
+            .help("write a list as for CUDA_ARCHS, such as 80,90"));
+    }
+    Ok(spec)
+}
+
+/// The images of a list. Only `all`, `all-major` and `native` need a toolkit.
+pub fn images_of(origin: &str, list: &str) -> Result<Archs> {
+    let spec = parse_archs(origin, list)?;
+    let lower = list.to_lowercase();
+    let mut words = lower.split(|c: char| !c.is_ascii_alphanumeric());
+    if words.any(|word| matches!(word, "all" | "native")) {
+        return spec.resolve(&installed_toolkit()?);
+    }
+    let variants = |number| ["", "a", "f"].map(|suffix| Arch::parse(&format!("{number}{suffix}")));
+    let any = Supported {
+        release: String::new(),
+        whereabouts: String::new(),
+        archs: (20..300).flat_map(variants).flatten().collect(),
+    };
+    let resolved = spec.resolve_with(&any, &Vec::new, Unsupported::Drop)?;
+    if !resolved.dropped.is_empty() {
+        let message = format!("{origin} has a number that is no architecture: \"{list}\"");
+        return Err(Error::new(ErrorKind::Architecture, message)
+            .help("write compute capabilities, such as 86 or 8.6"));
+    }
+    Ok(resolved.archs)
+}
+
+/// The first line of its report, without `error:`.
+pub fn message(error: &Error) -> &str {
+    error.message()
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    Env::of_process().peek(name)
+}
+
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    Env::of_process().find_program(name)
+}
+
+pub fn parse_size(text: &str) -> Option<u64> {
+    crate::base::size::parse_size(text)
+}
+
+pub fn show_size(bytes: u64) -> String {
+    crate::base::size::show_size(bytes)
+}
+
+fn own_target(env: &Env) -> Target {
+    Target::new(env, None, None)
+}

@@ -1,0 +1,61 @@
+//! The parts of a build that `cargo nvcc doctor` tries out.
+
+use crate::api::build::Build;
+use crate::base::directives::Directives;
+use crate::base::env::Env;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::fs;
+use crate::cuda::toolkit::Toolkit;
+use crate::link::runtime::Runtime;
+use crate::plan::{Settings, Toolchain};
+use std::path::{Path, PathBuf};
+
+pub struct HostCompiler {
+    pub path: PathBuf,
+    pub name: String,
+    pub origin: String,
+}
+
+pub fn host_compiler(toolkit: &Toolkit, scratch: &Path) -> Result<HostCompiler> {
+    let host = toolchain(&Env::of_process(), toolkit, scratch)?.host;
+    Ok(HostCompiler { name: host.name(), path: host.path, origin: host.origin })
+}
+
+/// Builds CUDA source that has a `main` as a build script would, and links it with the libraries
+/// that rustc would be told of. Returns the program.
+pub fn build_program(toolkit: &Toolkit, source: &str, folder: &Path) -> Result<PathBuf> {
+    let file = folder.join("trial.cu");
+    fs::write(&file, source)?;
+    let output =
+        Build::new().file(&file).out_dir(folder).cargo_metadata(false).try_compile("trial")?;
+    let library = output.library().ok_or_else(|| {
+        Error::invalid("nothing was compiled").help("unset NVCC_BUILD_SKIP and DOCS_RS")
+    })?;
+
+    let env = Env::of_process();
+    let tools = toolchain(&env, toolkit, folder)?;
+    let runtime = Runtime::resolve(&env, &tools, &Settings::default())?;
+    let program = folder.join("trial").with_extension(std::env::consts::EXE_EXTENSION);
+    let command = (tools.host.command(&tools.host.path).cwd(folder))
+        .arg(library)
+        .args(runtime.libraries.iter().map(|library| &library.path))
+        .args(runtime.system_libraries.iter().map(|name| format!("-l{name}")));
+    let command = match tools.target.is_msvc() {
+        true => {
+            command.arg(format!("/Fe{}", program.display())).args(["/link", "/subsystem:console"])
+        }
+        false => command.arg("-o").arg(&program),
+    };
+    command.ask().map_err(|output| {
+        Error::new(ErrorKind::Link, "a test program compiles, but does not link")
+            .tool_output(&output)
+            .note(format!("command: {command}"))
+            .help("install the C++ standard library's development files, or check CXXSTDLIB")
+    })?;
+    Ok(program)
+}
+
+fn toolchain(env: &Env, toolkit: &Toolkit, scratch: &Path) -> Result<Toolchain> {
+    let settings = Settings::default();
+    Toolchain::resolve(env, &settings, toolkit.clone(), scratch, &mut Directives::default())
+}

@@ -1,0 +1,8 @@
+//! What users call: the builders, their setters and their documentation.
+
+pub(crate) mod build;
+#[cfg(feature = "cmake")]
+pub(crate) mod cmake;
+mod group;
+pub mod internal;
+mod output;

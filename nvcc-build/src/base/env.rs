@@ -1,0 +1,139 @@
+//! A snapshot of the environment that records what was read. Nothing else reads variables.
+
+use crate::base::error::{Error, Result};
+use crate::base::os;
+use crate::base::sync::Guarded;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+pub(crate) struct Env {
+    values: BTreeMap<String, OsString>,
+    read: Guarded<BTreeSet<String>>,
+}
+
+impl Env {
+    #[expect(clippy::disallowed_methods, reason = "this is the one reader")]
+    pub(crate) fn of_process() -> Self {
+        Self::from_pairs(
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value))),
+        )
+    }
+
+    pub(crate) fn from_pairs(
+        pairs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<OsString>)>,
+    ) -> Self {
+        let values = pairs
+            .into_iter()
+            .map(|(name, value)| (fold_case(name.as_ref()), value.into()))
+            .collect();
+        Self { values, read: Guarded::default() }
+    }
+
+    /// The value, which cargo will watch. Empty is unset.
+    pub(crate) fn get(&self, name: &str) -> Result<Option<String>> {
+        self.read.lock().insert(name.to_owned());
+        let Some(value) = self.raw(name) else {
+            return Ok(None);
+        };
+        match value.to_str() {
+            Some(text) => Ok((!text.trim().is_empty()).then(|| text.to_owned())),
+            None => Err(Error::invalid(format!("{name}={value:?} is not UTF-8"))
+                .help(format!("unset {name}, or give it a UTF-8 value"))),
+        }
+    }
+
+    /// The first of these variables that is set. The later ones are not watched.
+    pub(crate) fn first_of<'a>(&self, names: &[&'a str]) -> Result<Option<(&'a str, String)>> {
+        for name in names {
+            if let Some(value) = self.get(name)? {
+                return Ok(Some((name, value)));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn switch(&self, name: &str) -> Result<Option<bool>> {
+        let parse = |value: String| {
+            parse_switch(&value).ok_or_else(|| {
+                Error::invalid(format!("{name}={value:?} is neither on nor off"))
+                    .help("use 1 or on, 0 or off")
+            })
+        };
+        self.get(name)?.map(parse).transpose()
+    }
+
+    /// The value, unwatched: for cargo's own variables, and those in which an editor and a shell
+    /// differ, since the two would rebuild each other's work for ever.
+    pub(crate) fn peek(&self, name: &str) -> Option<String> {
+        self.raw(name)?.to_str().map(str::to_owned)
+    }
+
+    /// An unwatched list of folders, such as `PATH`.
+    pub(crate) fn peek_paths(&self, name: &str) -> Vec<PathBuf> {
+        let list = self.raw(name).into_iter().flat_map(std::env::split_paths);
+        list.filter(|path| !path.as_os_str().is_empty()).collect()
+    }
+
+    /// Where `PATH` has a program. A name with a slash is taken as a path.
+    pub(crate) fn find_program(&self, name: &str) -> Option<PathBuf> {
+        which::which_in(name, self.raw("PATH"), std::env::current_dir().ok()?).ok()
+    }
+
+    /// The folders that direct dependencies exported under keys that start with `key`.
+    pub(crate) fn dependency_paths(&self, key: &str) -> Vec<PathBuf> {
+        let infix = format!("_{}_", key.to_uppercase());
+        let names = self.values.keys();
+        names
+            .filter(|name| name.starts_with("DEP_") && name.contains(&infix))
+            .flat_map(|name| self.peek_paths(name))
+            .collect()
+    }
+
+    /// `cargo run` sets `OUT_DIR` too, but only a build script gets `HOST` and `TARGET`.
+    pub(crate) fn in_build_script(&self) -> bool {
+        ["OUT_DIR", "HOST", "TARGET"].iter().all(|name| self.raw(name).is_some())
+    }
+
+    pub(crate) fn watched(&self) -> BTreeSet<String> {
+        self.read.lock().clone()
+    }
+
+    fn raw(&self, name: &str) -> Option<&OsString> {
+        let value = self.values.get(&fold_case(name));
+        value.filter(|value| !value.is_empty())
+    }
+}
+
+pub(crate) fn parse_switch(value: &str) -> Option<bool> {
+    match value.trim().to_ascii_lowercase().as_str() {
+        "1" | "on" | "true" | "yes" => Some(true),
+        "0" | "off" | "false" | "no" => Some(false),
+        _ => None,
+    }
+}
+
+/// Windows ignores the case of names.
+pub(crate) fn fold_case(name: &str) -> String {
+    if os::IS_WINDOWS { name.to_uppercase() } else { name.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn watches_up_to_the_first_variable_that_is_set() {
+        let env = Env::from_pairs([("A", " "), ("B", "b"), ("C", "c"), ("PATH", "/bin")]);
+        assert_eq!(env.first_of(&["A", "B", "C"]).unwrap(), Some(("B", "b".into())));
+        assert_eq!(env.peek("PATH").as_deref(), Some("/bin"));
+        assert_eq!(Vec::from_iter(env.watched()), ["A", "B"]);
+    }
+
+    #[test]
+    fn a_switch_refuses_other_words() {
+        let env = Env::from_pairs([("A", "OFF"), ("B", "maybe")]);
+        assert_eq!(env.switch("A").unwrap(), Some(false));
+        assert!(env.switch("B").unwrap_err().message().contains("B=\"maybe\""));
+    }
+}

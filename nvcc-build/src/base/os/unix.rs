@@ -1,0 +1,60 @@
+//! The system's own calls on Unix.
+
+use std::fs::Metadata;
+pub(crate) use std::os::unix::fs::symlink as link;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Child, ExitStatus};
+use std::{fs, io};
+
+/// Cargo compiles build dependencies unoptimised, where any search written in Rust crawls. The C
+/// library's is optimised regardless.
+pub(crate) fn find(haystack: &[u8], needle: &[u8]) -> Option<usize> {
+    let start = haystack.as_ptr();
+    // SAFETY: each pointer comes with the length of its own slice.
+    let found =
+        unsafe { libc::memmem(start.cast(), haystack.len(), needle.as_ptr().cast(), needle.len()) };
+    (!found.is_null()).then(|| found.addr() - start.addr())
+}
+
+/// Creates a folder that only its owner can write, or checks that an existing one is such.
+pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    let metadata = fs::metadata(path)?;
+    // SAFETY: `geteuid` has no preconditions.
+    let user = unsafe { libc::geteuid() };
+    let owners = [metadata.uid(), fs::symlink_metadata(path)?.uid()];
+    if owners != [user; 2] || metadata.mode() & 0o022 != 0 {
+        return Err(io::Error::other("another user can write to it"));
+    }
+    Ok(())
+}
+
+/// The time is in nanoseconds since 1970.
+pub(crate) fn inode_and_change_time(metadata: &Metadata) -> Option<(u64, i128)> {
+    let seconds = i128::from(metadata.ctime());
+    Some((metadata.ino(), seconds * 1_000_000_000 + i128::from(metadata.ctime_nsec())))
+}
+
+pub(crate) fn was_killed(status: ExitStatus) -> bool {
+    status.signal() == Some(libc::SIGKILL)
+}
+
+/// Also returns the seconds of CPU time and the peak memory in bytes.
+pub(crate) fn wait(child: Child) -> io::Result<(ExitStatus, f64, u64)> {
+    let mut status = 0;
+    // SAFETY: `rusage` holds only integers.
+    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+    // SAFETY: both pointers are to live locals, and nothing else waits for this child.
+    while unsafe { libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage) } < 0 {
+        let cause = io::Error::last_os_error();
+        if cause.kind() != io::ErrorKind::Interrupted {
+            return Err(cause);
+        }
+    }
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    let cpu_seconds = seconds(usage.ru_utime) + seconds(usage.ru_stime);
+    let peak_memory = usage.ru_maxrss as u64 * 1024;
+    Ok((ExitStatus::from_raw(status), cpu_seconds, peak_memory))
+}

@@ -1,0 +1,219 @@
+//! The device side: preprocessing, cicc and ptxas for each architecture, then fatbinary.
+
+use super::preprocess::{Preprocessed, Request};
+use super::recipe::{Command, Front};
+use super::runner::Replay;
+use super::{Halt, fatbin_source};
+use crate::base::bytes::find;
+use crate::base::digest::Description;
+use crate::base::fs;
+use crate::compile::replay::runner::HOST_COMPILE;
+use crate::engine::Step;
+use crate::engine::inputs::Scope;
+use crate::engine::jobs::Lane;
+
+pub(super) const MODULE_ID_FILE: &str = "module_id";
+pub(super) const FATBIN_SOURCE_FILE: &str = "fatbin.c";
+
+/// For equal text cicc gives these the same PTX but for its `.target` line, unless the text calls
+/// a function of libdevice that asks for the architecture.
+const ALIKE: [&str; 3] = ["compute_80", "compute_86", "compute_89"];
+
+#[derive(Clone)]
+pub(super) struct DeviceCode {
+    /// PTX, or with LTO cicc's own intermediate code.
+    pub(super) ptx: Vec<u8>,
+    pub(super) stubs: Vec<u8>,
+    pub(super) module_id: Vec<u8>,
+    pub(super) printed: String,
+    /// What ptxas adds to line information: the paths and mtimes of the sources.
+    places: Description,
+}
+
+pub(super) struct Packed {
+    pub(super) fatbin: Vec<u8>,
+    /// See `fatbin_source::frame`. Empty if there is no host side.
+    pub(super) frame: Vec<u8>,
+}
+
+/// The host's `-O` and `-g` reach this step too. They change which inline functions the C library
+/// defines, which would keep debug and release builds from sharing cicc's work; so they are
+/// levelled, unless the project's own code can tell.
+pub(super) fn preprocess<'a>(
+    replay: &Replay,
+    lane: &mut Lane,
+    front: &Front,
+) -> Result<Preprocessed<'a>, Halt> {
+    let name = format!("preprocess {}", front.arch);
+    let step = Step::light(&name, replay.urgency_before_cicc(&[&name]));
+    let mut levelled = front.preprocess.clone();
+    levelled.options.retain(|option| !option.starts_with("-O") && !option.starts_with("-g"));
+    levelled.options.push("-O3".into());
+    let text = Request::of_source(replay, step.clone(), levelled).submit(replay, lane)?;
+
+    let scope = Scope { defines: &replay.unit.defines, arch_list: "" };
+    let level = front.preprocess.options.iter().rfind(|option| option.starts_with("-O"));
+    if level.is_none_or(|level| level != "-O3")
+        && replay.task.session.inputs.senses_optimisation(&text.reads, &scope)
+    {
+        return Request::of_source(replay, step, front.preprocess.clone()).submit(replay, lane);
+    }
+    Ok(text)
+}
+
+/// Runs cicc. With no `module_id`, it makes one.
+pub(super) fn generate(
+    replay: &Replay,
+    lane: &mut Lane,
+    front: &Front,
+    source: &Preprocessed,
+    module_id: Option<&[u8]>,
+) -> Result<DeviceCode, Halt> {
+    let (text, arch) = (&source.text, &front.arch);
+    let name = format!("cicc {arch}");
+    let has_line_info = replay.task.session.config.has_device_line_info();
+    // The intermediate code of LTO holds the positions of inline assembly.
+    let is_lto = front.cicc.options.iter().any(|option| option == "-lto");
+    let is_shared =
+        ALIKE.contains(&arch.as_str()) && !text.asks_for_arch && !is_lto && !has_line_info;
+    let text_key = replay.text_key(text, &source.reads, is_lto);
+    let description = (replay.describe("cicc", &front.cicc.options).and(&text_key))
+        .with_list("architecture", if is_shared { ALIKE.to_vec() } else { vec![arch.as_str()] });
+    let key_for =
+        |module_id: Option<&[u8]>| description.clone().with_list("module id", module_id).key();
+
+    let file = |ending: &str| replay.file(&format!("{arch}.{ending}"));
+    let code = replay.reuse(lane, &name, key_for(module_id), text, |lane| {
+        let input = source.on_disk(replay, lane, true)?;
+        let command = (replay.command(&front.cicc)?.args([
+            "-arch",
+            arch,
+            "--include_file_name",
+            FATBIN_SOURCE_FILE,
+        ]))
+        .args(module_id.is_none().then_some("--gen_module_id_file"))
+        .arg("--module_id_file_name")
+        .arg(replay.file(MODULE_ID_FILE))
+        .arg("--gen_c_file_name")
+        .arg(file("cudafe1.c"))
+        .arg("--stub_file_name")
+        .arg(file("cudafe1.stub.c"))
+        .arg("--gen_device_file_name")
+        .arg(file("cudafe1.gpu"))
+        .arg(input)
+        .arg("-o")
+        .arg(file("ptx"));
+        let feeds_host = replay
+            .recipe
+            .host
+            .as_ref()
+            .is_some_and(|side| replay.recipe.fronts[side.stubs_from].arch == *arch);
+        let after = if feeds_host { replay.urgency(&[HOST_COMPILE]) } else { 0.0 };
+        let urgency = replay.urgency(&[&name]) + after.max(replay.urgency(&["ptxas"]));
+        let printed = replay.run_step(lane, &Step::heavy(&name, urgency), &command)?;
+        let stubs = fatbin_source::without_markers(&fs::read(&file("cudafe1.stub.c"))?);
+        Ok(([fs::read(&file("ptx"))?, stubs, fs::read(&replay.file(MODULE_ID_FILE))?], printed))
+    })?;
+    if module_id.is_none() && !code.has_moved {
+        // Another architecture makes the id once a higher one is added.
+        replay.task.store(key_for(Some(&code.outputs[2])), &code.to_parts(text));
+    }
+    let [mut ptx, stubs, module_id] = code.outputs;
+    if is_shared {
+        retarget(&mut ptx, arch).ok_or_else(|| Halt::Unusable("the PTX names no target".into()))?;
+    }
+    let places = if has_line_info { text_key } else { Description::default() };
+    Ok(DeviceCode { ptx, stubs, module_id, printed: code.printed, places })
+}
+
+fn retarget(ptx: &mut [u8], arch: &str) -> Option<()> {
+    const DIRECTIVE: &[u8] = b"\n.target sm_";
+    let number = arch.strip_prefix("compute_")?.as_bytes();
+    let at = find(ptx, DIRECTIVE)? + DIRECTIVE.len();
+    ptx.get_mut(at..at + number.len())?.copy_from_slice(number);
+    Some(())
+}
+
+/// Runs ptxas for the image at `place`. Returns the cubin and what was printed.
+pub(super) fn assemble(
+    replay: &Replay,
+    lane: &mut Lane,
+    place: usize,
+    ptxas: &Command,
+    code: &DeviceCode,
+) -> Result<(Vec<u8>, String), Halt> {
+    let arch = ptxas.options.iter().find_map(|option| option.strip_prefix("-arch="));
+    let name = format!("ptxas {}", arch.unwrap_or_default());
+    let key =
+        (replay.describe("ptxas", &ptxas.options).and(&code.places)).with("PTX", &code.ptx).key();
+    let [cubin, printed] = replay.task.cached_parts(lane, &name, key, |lane| {
+        // With `-G` the cubin holds the names of both files, though not their folder.
+        let folder = replay.file(&place.to_string());
+        fs::create_dir(&folder)?;
+        let [input, output] = ["device.ptx", "device.cubin"].map(|name| folder.join(name));
+        fs::write(&input, &code.ptx)?;
+        let command = replay.command(ptxas)?.arg(input).arg("-o").arg(&output);
+        let printed =
+            replay.run_step(lane, &Step::heavy(&name, replay.urgency(&[&name])), &command)?;
+        Ok::<_, Halt>([fs::read(&output)?, printed.into_bytes()])
+    })?;
+    Ok((cubin, String::from_utf8_lossy(&printed).into_owned()))
+}
+
+/// Has ptxas check PTX that goes into the binary as it is. Returns what was printed.
+pub(super) fn check(
+    replay: &Replay,
+    lane: &mut Lane,
+    front: &Front,
+    code: &DeviceCode,
+) -> Result<String, Halt> {
+    let Some(ptxas) = &front.check else {
+        return Ok(String::new());
+    };
+    let name = format!("ptxas {}", front.arch);
+    let key = replay.describe("ptxas", &ptxas.options).with("PTX to check", &code.ptx).key();
+    let [printed] = replay.task.cached_parts(lane, &name, key, |lane| {
+        let input = replay.file(&format!("{}.checked.ptx", front.arch));
+        fs::write(&input, &code.ptx)?;
+        let step = Step::heavy(&name, replay.urgency(&[&name]));
+        replay
+            .run_step(lane, &step, &replay.command(ptxas)?.arg(input))
+            .map(|printed| [printed.into_bytes()])
+    })?;
+    Ok(String::from_utf8_lossy(&printed).into_owned())
+}
+
+/// Runs fatbinary on the first images of the recipe, which may be none.
+pub(super) fn pack(replay: &Replay, lane: &mut Lane, images: &[Vec<u8>]) -> Result<Packed, Halt> {
+    let recipe = replay.recipe;
+    let name = if images.is_empty() { "frame" } else { "fatbinary" };
+    let options = recipe.images.iter().take(images.len()).map(|image| &image.option);
+    let description =
+        (replay.describe("fatbinary", &recipe.pack.options).with_list("kinds", options.clone()))
+            .with_list("images", images)
+            .with("embedded", [u8::from(recipe.host.is_some())]);
+    let [fatbin, frame] = replay.task.cached_parts(lane, name, description.key(), |lane| {
+        let [output, source] =
+            ["fatbin", "c"].map(|ending| replay.file(&format!("{name}.{ending}")));
+        let mut command =
+            replay.command(&recipe.pack)?.arg(format!("--create={}", output.display()));
+        for (place, (option, image)) in options.zip(images).enumerate() {
+            let file = replay.file(&format!("{place}.image"));
+            fs::write(&file, image)?;
+            command = command.arg(format!("{option}{}", file.display()));
+        }
+        command = command
+            .args(recipe.host.iter().map(|_| format!("--embedded-fatbin={}", source.display())));
+        // It is short, and what waits for it holds memory.
+        replay.run_silent_step(lane, &Step::light(name, f64::MAX), &command)?;
+        let fatbin = fs::read(&output)?;
+        if recipe.host.is_none() {
+            return Ok([fatbin, Vec::new()]);
+        }
+        match fatbin_source::frame(&fs::read(&source)?) {
+            Some((frame, length)) if length == fatbin.len() => Ok([fatbin, frame]),
+            _ => Err(Halt::Unusable("fatbinary's C source is not of the known form".into())),
+        }
+    })?;
+    Ok(Packed { fatbin, frame })
+}

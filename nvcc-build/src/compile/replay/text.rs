@@ -1,0 +1,243 @@
+//! What later steps need to know of a preprocessed text, without keeping the text.
+
+use super::lines::Lines;
+use crate::base::bytes::{contains, find, find_all, line_end};
+use crate::base::digest::Digest;
+use crate::engine::cache::Parts;
+use std::collections::BTreeSet;
+
+/// With these, equal tokens on other lines or in other files give other code.
+const POSITION_WORDS: [&str; 4] =
+    ["__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE", "source_location"];
+
+/// The functions of libdevice that choose other code for 80 than for 86 and 89, and the intrinsic
+/// through which they ask. `scripts/libdevice-arch-tests.sh` lists them for a toolkit.
+const ARCH_WORDS: [&str; 4] = ["sinpi", "cospi", "tgamma", "__nvvm_reflect"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Text {
+    pub(super) exact: Digest,
+    /// Of the text without the project's line markers, blank lines and indentation.
+    pub(super) tokens: Digest,
+    pub(super) positions_matter: bool,
+    /// Whether it may use one of `ARCH_WORDS`.
+    pub(super) asks_for_arch: bool,
+    /// Whether the assembler may be told to read a file.
+    pub(super) embeds_files: bool,
+    pub(super) lines: Lines,
+}
+
+/// `# 12 "file" 1 3`
+struct Marker<'a> {
+    line: u32,
+    quoted_file: &'a [u8],
+    flags: &'a [u8],
+}
+
+impl Text {
+    /// Also returns the files that were read. System headers are hashed as they stand, in bulk,
+    /// since they are most of the text and no edit moves their lines.
+    pub(super) fn analyse(
+        text: &[u8],
+        is_system: impl Fn(&str) -> bool,
+    ) -> (Self, BTreeSet<String>) {
+        let mut tokens = blake3::Hasher::new();
+        let (mut files, mut lines) = (BTreeSet::new(), Lines::default());
+        let mut arch_words: Vec<_> =
+            ARCH_WORDS.iter().flat_map(|word| find_all(text, word)).collect();
+        arch_words.sort_unstable_by(|a, b| b.cmp(a));
+        let mut asks_for_arch = false;
+
+        let (mut quoted_file, mut file, mut in_system) = (&b""[..], String::new(), false);
+        let mut unhashed = 0;
+        let mut at = 0;
+        while at < text.len() {
+            let marker_end = line_end(text, at);
+            let end = find(&text[marker_end..], b"\n# ")
+                .map_or(text.len(), |length| marker_end + length + 1);
+            let marker = Marker::parse(&text[at..marker_end]);
+            if let Some(marker) = &marker {
+                if marker.quoted_file != quoted_file {
+                    quoted_file = marker.quoted_file;
+                    file = unquote(quoted_file);
+                    in_system = is_system(&file);
+                }
+                if at == 0 || marker.flags.starts_with(b" 1") {
+                    files.insert(file.clone());
+                }
+            }
+            while arch_words.pop_if(|place| *place < end).is_some() {
+                asks_for_arch |= !(in_system && only_declares_math(&file));
+            }
+            if let Some(marker) = marker.filter(|_| !in_system) {
+                tokens.update(&text[unhashed..at]);
+                unhashed = end;
+                // Warnings are off in what a system macro expands to.
+                let is_quiet = marker.flags.contains(&b'3');
+                let mut kept = Vec::new();
+                let (mut start, mut number) = (marker_end + 1, marker.line);
+                while start < end {
+                    let stop = line_end(text, start);
+                    let line = text[start..stop].trim_ascii();
+                    if !line.is_empty() {
+                        kept.extend_from_slice(line);
+                        kept.extend_from_slice(if is_quiet { b" \n" } else { b"\n" });
+                        lines.push(&file, number);
+                    }
+                    (start, number) = (stop + 1, number.saturating_add(1));
+                }
+                tokens.update(&kept);
+            }
+            at = end;
+        }
+        tokens.update(&text[unhashed..]);
+        let summary = Self {
+            exact: Digest::of(text),
+            tokens: tokens.finalize().into(),
+            positions_matter: POSITION_WORDS.iter().any(|word| contains(text, word))
+                || has_raw_string(text),
+            asks_for_arch,
+            embeds_files: contains(text, ".incbin") || contains(text, ".include "),
+            lines,
+        };
+        (summary, files)
+    }
+
+    pub(super) fn to_parts(&self) -> Parts {
+        let switches = [self.positions_matter, self.asks_for_arch, self.embeds_files];
+        vec![
+            self.exact.0.into(),
+            self.tokens.0.into(),
+            switches.map(u8::from).into(),
+            self.lines.to_bytes(),
+        ]
+    }
+
+    pub(super) fn from_parts(parts: &[Vec<u8>]) -> Option<Self> {
+        let [exact, tokens, switches, lines, ..] = parts else {
+            return None;
+        };
+        let [positions_matter, asks_for_arch, embeds_files] =
+            <[u8; 3]>::try_from(&switches[..]).ok()?.map(|byte| byte != 0);
+        Some(Self {
+            exact: Digest::from_slice(exact)?,
+            tokens: Digest::from_slice(tokens)?,
+            positions_matter,
+            asks_for_arch,
+            embeds_files,
+            lines: Lines::from_bytes(lines)?,
+        })
+    }
+}
+
+impl<'a> Marker<'a> {
+    fn parse(line: &'a [u8]) -> Option<Self> {
+        let mut line_number = 0_u32;
+        let (mut open, mut close) = (2, line.len().checked_sub(1)?);
+        while let Some(digit @ b'0'..=b'9') = line.get(open) {
+            line_number = line_number.wrapping_mul(10).wrapping_add(u32::from(digit - b'0'));
+            open += 1;
+        }
+        while close > open && line[close] != b'"' {
+            close -= 1;
+        }
+        let is_marker =
+            line.starts_with(b"# ") && open > 2 && close > open + 1 && line[open + 1] == b'"';
+        is_marker.then(|| Self {
+            line: line_number,
+            quoted_file: &line[open + 2..close],
+            flags: &line[close + 1..],
+        })
+    }
+}
+
+/// gcc escapes `\` and `"`. Older releases write other bytes in octal, which gives the name of no
+/// file, so that the result is not stored.
+fn unquote(name: &[u8]) -> String {
+    let name = String::from_utf8_lossy(name);
+    match contains(name.as_bytes(), "\\") {
+        true => name
+            .split("\\\\")
+            .map(|piece| piece.replace("\\\"", "\""))
+            .collect::<Vec<_>>()
+            .join("\\"),
+        false => name.into_owned(),
+    }
+}
+
+/// These headers declare the functions, or wrap them under names that `ARCH_WORDS` match too.
+fn only_declares_math(file: &str) -> bool {
+    let ends = [
+        "/cmath",
+        "/bits/mathcalls.h",
+        "/math.h",
+        "/math_functions.h",
+        "/math_functions.hpp",
+        "_function.tcc",
+        "_zeta.tcc",
+    ];
+    ends.iter().any(|end| file.ends_with(end))
+        || file.contains("/cuda/std/") && file.contains("math")
+}
+
+/// In a raw string, blank lines and indentation are text.
+fn has_raw_string(text: &[u8]) -> bool {
+    find_all(text, "R\"").any(|at| {
+        let word = text[..at].rsplit(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next();
+        matches!(word, Some(b"" | b"u8" | b"u" | b"U" | b"L"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    fn analyse(text: &str) -> Text {
+        Text::analyse(text.as_bytes(), |file| file.starts_with("/usr/")).0
+    }
+
+    const HEADER: &str =
+        "# 0 \"k.cu\"\n# 1 \"/usr/math.h\" 1 3\nfloat sinpif(float);\n# 2 \"k.cu\" 2\n";
+
+    #[test]
+    fn lists_the_files_that_were_entered_and_not_those_that_a_line_directive_names() {
+        let text = format!("{HEADER}# 1 \"a\\\\b \\\"c\\\".h\" 1\n# 7 \"ghost.y\"\n");
+        let files = Text::analyse(text.as_bytes(), |_| false).1;
+        assert_eq!(Vec::from_iter(files), ["/usr/math.h", "a\\b \"c\".h", "k.cu"]);
+    }
+
+    #[test]
+    fn notices_what_makes_equal_tokens_differ() {
+        let with = |code: &str| analyse(&format!("{HEADER}{code}\n"));
+        assert!(!with("puts(\"ERROR\");").positions_matter && !with("").asks_for_arch);
+        assert!(with("int a = __builtin_LINE();").positions_matter);
+        assert!(with("auto a = u8R\"(\n\n)\";").positions_matter);
+        assert!(with("float a = sinpif(b);").asks_for_arch);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn tokens_follow_the_code_and_not_its_place(
+            code in prop::collection::vec(("[a-z;#][a-z;]{0,5}", "( {0,3}|\n{1,3}|# [0-9]{1,3} \"k\\.cu\"\n)"), 1..9),
+            changed: prop::sample::Index,
+        ) {
+            let plain: Vec<_> = code.iter().map(|(line, _)| format!("{line}\n")).collect();
+            let moved: String = code.iter().map(|(line, gap)| format!("{gap}{line}\n")).collect();
+            let text = analyse(&format!("{HEADER}{}", plain.concat()));
+            prop_assert_eq!(text.tokens, analyse(&format!("{HEADER}{moved}")).tokens);
+            prop_assert_eq!(Text::from_parts(&text.to_parts()), Some(text.clone()));
+
+            let mut edited = plain.clone();
+            edited[changed.index(plain.len())].insert(0, 'X');
+            prop_assert_ne!(text.tokens, analyse(&format!("{HEADER}{}", edited.concat())).tokens);
+        }
+
+        #[test]
+        fn different_bytes_have_different_exact_digests(text in "(# |\n|\"|[0-9]| |a|\\\\){0,30}") {
+            prop_assert_ne!(analyse(&text).exact, analyse(&format!("{text}\n")).exact);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Compiles a unit with one run of nvcc or of the host compiler, through a wrapper if one is set.
+
+use crate::base::error::{ErrorKind, Result};
+use crate::base::fs;
+use crate::base::process::{Cmd, Finished};
+use crate::base::text::is_plain_path;
+use crate::cuda::{depfile, diagnostics};
+use crate::engine::jobs::Lane;
+use crate::engine::{Made, Step, Task};
+use crate::plan::{Language, Unit, Wrapper};
+use std::path::{MAIN_SEPARATOR, PathBuf};
+
+const WITHOUT_WRAPPER: &str = "NVCC_BUILD_WRAPPER=off builds without it";
+
+struct Compile<'a> {
+    task: &'a Task<'a>,
+    unit: &'a Unit,
+    command: Cmd,
+    step: Step,
+    output: PathBuf,
+    depfile: PathBuf,
+}
+
+/// `width` is the most slots that nvcc may use for its architectures.
+pub(super) fn compile(
+    task: &Task,
+    lane: &mut Lane,
+    unit: &Unit,
+    urgency: f64,
+    width: usize,
+) -> Result<Made> {
+    let config = task.session.config;
+    let output = task.scratch()?.join(unit.file_name(config));
+    let depfile = output.with_extension("d");
+    let command = task.prepare(unit.compile(config, &output, Some(&depfile)))?;
+    let step = match unit.language {
+        Language::Cuda => Step { width, ..Step::heavy("nvcc", urgency) },
+        Language::C | Language::Cpp => Step::heavy("cc", urgency),
+    };
+    let compile = Compile { task, unit, command, step, output, depfile };
+    match &config.wrapper {
+        Some(wrapper) => compile.through(lane, wrapper),
+        None => compile.plainly(lane),
+    }
+}
+
+impl Compile<'_> {
+    fn plainly(&self, lane: &mut Lane) -> Result<Made> {
+        let command = |slots| self.with_stable_names(self.with_threads(slots));
+        let finished = self.task.attempt(lane, &self.step, command)?;
+        let details = [format!("command: {}", command(1))];
+        self.collect(&self.task.check(ErrorKind::Compile, finished, &details)?)
+    }
+
+    fn through(&self, lane: &mut Lane, wrapper: &Wrapper) -> Result<Made> {
+        let is_sccache = wrapper.path.file_stem().is_some_and(|stem| stem == "sccache");
+        let command = match is_sccache {
+            true => for_sccache(self.with_threads(1)),
+            false => self.with_stable_names(self.with_threads(1)),
+        };
+        let command = command.through(&wrapper.path);
+        // A wrapper hashes the command line, so that must not vary with the free slots.
+        let step = Step { width: 1, is_client: is_sccache, ..self.step.clone() };
+        let finished = self.task.attempt(lane, &step, |_| command.clone())?;
+        let Some(fault) = self.fault_of(&finished) else {
+            return self.collect(&self.with_relative_paths(&finished.output));
+        };
+
+        let named = format!("the wrapper {} ({})", wrapper.path.display(), wrapper.variable);
+        if wrapper.variable == "RUSTC_WRAPPER" {
+            // It was set up for Rust, and must not break a CUDA build that works without it.
+            [&self.output, &self.depfile].into_iter().try_for_each(|file| fs::remove(file))?;
+            let mut made = self.plainly(lane)?;
+            let warning = format!("warning: {named} failed and was left out; {WITHOUT_WRAPPER}\n");
+            made.parts[1].extend(warning.into_bytes());
+            return Ok(made);
+        }
+        let mut details = vec![
+            format!("command: {command}"),
+            format!("it ran through {named}; {WITHOUT_WRAPPER}"),
+        ];
+        if is_sccache && finished.output.contains("Could not open input file") {
+            details.push("sccache 0.11 cannot follow nvcc's steps with LTO or on CUDA 13.5".into());
+        }
+        let message = format!("could not compile {} ({fault})", self.task.label);
+        let error = diagnostics::failure(ErrorKind::Compile, message, &finished.output, &details);
+        Err(self.task.session.jobs.fail(error))
+    }
+
+    /// What is wrong with a wrapper's run. Without a depfile, cargo would miss edits to headers.
+    fn fault_of(&self, finished: &Finished) -> Option<String> {
+        if !finished.status.success() {
+            return Some(finished.status.to_string());
+        }
+        let missing = [&self.output, &self.depfile].into_iter().find(|file| !file.exists())?;
+        Some(format!("the wrapper did not write {}", fs::file_name(missing)))
+    }
+
+    /// sccache makes the source's path absolute, and the messages are replayed in other checkouts.
+    fn with_relative_paths(&self, printed: &str) -> String {
+        let root = format!("{}{MAIN_SEPARATOR}", self.task.session.config.paths.root.display());
+        let lines = printed.split_inclusive('\n');
+        lines.map(|line| line.strip_prefix(&root).unwrap_or(line)).collect()
+    }
+
+    fn is_cuda(&self) -> bool {
+        self.unit.language == Language::Cuda
+    }
+
+    fn with_threads(&self, slots: usize) -> Cmd {
+        let user_sets_threads = self.task.session.config.flag_facts.has(&["-t", "--threads"]);
+        let is_needed = self.is_cuda() && (slots > 1 || user_sets_threads);
+        self.command.clone().args(is_needed.then(|| format!("--threads={slots}")))
+    }
+
+    /// Otherwise the object holds the name of a temporary file, with a process id in it.
+    fn with_stable_names(&self, command: Cmd) -> Cmd {
+        command.args(self.is_cuda().then_some("--objdir-as-tempdir"))
+    }
+
+    fn collect(&self, printed: &str) -> Result<Made> {
+        let session = self.task.session;
+        let product = fs::read(&self.output).map_err(|error| error.tool_output(printed))?;
+        let parse = match (self.is_cuda(), session.config.tools.target.is_msvc()) {
+            (true, _) => depfile::parse_nvcc,
+            (false, true) => depfile::parse_msvc,
+            (false, false) => depfile::parse_make,
+        };
+        let listed = std::fs::read(&self.depfile).ok();
+        let paths = listed.and_then(|text| parse(&String::from_utf8_lossy(&text)));
+        let reads = paths.map(|paths| {
+            session.inputs.reads(paths.iter().chain([&self.unit.source]).map(String::as_str))
+        });
+        // cl prints the name of each file that it compiles.
+        let name = fs::file_name(self.unit.source.as_ref());
+        let printed: String =
+            printed.split_inclusive('\n').filter(|line| line.trim_end() != name).collect();
+        Ok(Made { parts: vec![product, printed.into_bytes()], reads })
+    }
+}
+
+/// sccache gives nvcc's temporary files stable names itself, and loses track of them under
+/// `--objdir-as-tempdir`.
+fn for_sccache(command: Cmd) -> Cmd {
+    // Its direct mode skips the preprocessor, and so misses a header that shadows another.
+    let command = command.env("SCCACHE_DIRECT", "false");
+    // nvcc hands the paths of temporary files to a shell.
+    match std::env::temp_dir().to_str().is_some_and(is_plain_path) {
+        true => command,
+        false => command.env("TMPDIR", "/tmp"),
+    }
+}

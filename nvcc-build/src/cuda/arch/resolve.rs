@@ -1,0 +1,202 @@
+//! Turns a parsed list into images, given what a toolkit supports and which GPUs are present.
+
+use super::parse::{Entry, Want, Which};
+use super::{Arch, ArchSpec, Archs, Reach, error};
+use crate::base::error::{Error, Result};
+use std::collections::BTreeSet;
+
+/// What one toolkit can build.
+#[derive(Clone, Debug)]
+pub(crate) struct Supported {
+    /// Such as `13.0`.
+    pub(crate) release: String,
+    /// The toolkit's folder and how it was found.
+    pub(crate) whereabouts: String,
+    pub(crate) archs: BTreeSet<Arch>,
+}
+
+/// What to do with an entry that cannot be built.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Unsupported {
+    /// The user asked for it.
+    Refuse,
+    /// A project's list has to serve every toolkit.
+    Drop,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Resolved {
+    pub(crate) archs: Archs,
+    pub(crate) dropped: Vec<Error>,
+}
+
+impl ArchSpec {
+    /// `gpus` is called only for `native`.
+    pub(crate) fn resolve_with(
+        &self,
+        supported: &Supported,
+        gpus: &dyn Fn() -> Vec<u32>,
+        unsupported: Unsupported,
+    ) -> Result<Resolved> {
+        let resolver = Resolver { origin: &self.origin, supported, gpus };
+        let wants = || self.entries.iter().map(|entry| entry.want);
+        let as_in_cmake = wants().any(|want| matches!(want, Want::Real | Want::Virtual));
+        let mut resolved = Resolved::default();
+        let mut ptx_candidates = BTreeSet::new();
+        for entry in &self.entries {
+            let members = match resolver.members(entry) {
+                Ok(members) => members,
+                Err(refusal) if unsupported == Unsupported::Refuse => return Err(refusal),
+                Err(refusal) => {
+                    resolved.dropped.push(refusal);
+                    continue;
+                }
+            };
+            for (arch, want) in members {
+                let want = if want == Want::Bare && as_in_cmake { Want::Both } else { want };
+                resolved.archs.add(arch, want);
+                // nvcc's `all` takes its PTX from the highest major architecture.
+                let is_minor_of_all =
+                    matches!(entry.which, Which::All) && !arch.number.is_multiple_of(10);
+                if arch.reach == Reach::Later && !is_minor_of_all {
+                    ptx_candidates.insert(arch);
+                }
+            }
+        }
+        if wants().all(|want| want == Want::Bare) {
+            resolved.archs.ptx.extend(ptx_candidates.last());
+        }
+        resolver.check_families(&resolved.archs)?;
+        Ok(resolved)
+    }
+}
+
+impl Archs {
+    fn add(&mut self, arch: Arch, want: Want) {
+        match want {
+            Want::Bare | Want::Real | Want::Both => drop(self.sass.insert(arch, arch)),
+            Want::SassFrom(from) => {
+                let chosen = self.sass.entry(arch).or_insert(from);
+                *chosen = from.max(*chosen);
+            }
+            Want::Virtual | Want::Ptx => {}
+        }
+        if matches!(want, Want::Both | Want::Virtual | Want::Ptx) {
+            self.ptx.insert(arch);
+        }
+    }
+}
+
+struct Resolver<'a> {
+    origin: &'a str,
+    supported: &'a Supported,
+    gpus: &'a dyn Fn() -> Vec<u32>,
+}
+
+impl Resolver<'_> {
+    fn plain(&self) -> impl DoubleEndedIterator<Item = Arch> {
+        let archs = self.supported.archs.iter().copied();
+        archs.filter(|arch| arch.reach == Reach::Later)
+    }
+
+    fn members(&self, entry: &Entry) -> Result<Vec<(Arch, Want)>> {
+        let archs: Vec<_> = match entry.which {
+            Which::One(arch) => {
+                if let Want::SassFrom(from) = entry.want {
+                    self.check(&format!("compute_{from}"), from)?;
+                }
+                vec![self.check(&entry.typed, arch)?]
+            }
+            Which::Family(numbers) => {
+                let check = |&number: &u32| self.check(&entry.typed, Arch::plain(number));
+                let (known, unknown): (Vec<_>, _) =
+                    numbers.iter().map(check).partition(Result::is_ok);
+                let verdicts = if known.is_empty() { unknown } else { known };
+                verdicts.into_iter().collect::<Result<_>>()?
+            }
+            Which::All => self.plain().collect(),
+            Which::AllMajor => {
+                let oldest = self.plain().next();
+                let is_major =
+                    |arch: &Arch| arch.number.is_multiple_of(10) || Some(*arch) == oldest;
+                self.plain().filter(is_major).collect()
+            }
+            Which::Native => return self.native(entry),
+        };
+        Ok(archs.into_iter().map(|arch| (arch, entry.want)).collect())
+    }
+
+    /// A GPU that the toolkit does not know gets PTX of the nearest older one.
+    fn native(&self, entry: &Entry) -> Result<Vec<(Arch, Want)>> {
+        let gpus = (self.gpus)();
+        if gpus.is_empty() {
+            let message =
+                format!("{} asks for \"{}\", but no GPU was found", self.origin, entry.typed);
+            return Err(error(message)
+                .note("neither nvidia-smi nor the toolkit's device query reports one")
+                .help("name the architectures, such as CUDA_ARCHS=\"80,90\", or use all-major"));
+        }
+        let serve = |gpu| match self.plain().rfind(|arch| arch.number <= gpu) {
+            Some(nearest) if nearest.number < gpu => Ok((nearest, Want::Ptx)),
+            _ => Ok((self.check(&entry.typed, Arch::plain(gpu))?, entry.want)),
+        };
+        gpus.into_iter().map(serve).collect()
+    }
+
+    fn check(&self, typed: &str, arch: Arch) -> Result<Arch> {
+        if self.supported.archs.contains(&arch) {
+            return Ok(arch);
+        }
+        let has = |number| self.supported.archs.contains(&Arch::plain(number));
+        let number = arch.number;
+        let (verdict, help) = match number {
+            _ if has(number) => ("does not have", self.suffix_help(arch)),
+            101 if has(110) => ("calls 110", "write 110".to_owned()),
+            110 if has(101) => ("calls 101", "write 101, or use CUDA 13".to_owned()),
+            300.. if number.is_multiple_of(10) => {
+                ("does not know", format!("write {} for __CUDA_ARCH__ {number}", number / 10))
+            }
+            10..20 if has(number * 10) => {
+                ("does not know", format!("write {number}.0 or {number}0"))
+            }
+            _ if self.plain().all(|known| known.number > number) => {
+                let last = if number >= 50 { 12 } else { 11 };
+                let help = format!("remove {arch}, or point CUDA_HOME at a CUDA {last} toolkit");
+                ("no longer supports", help)
+            }
+            _ => ("does not know", format!("remove {arch}, or point CUDA_HOME at a newer toolkit")),
+        };
+        let (origin, release) = (self.origin, &self.supported.release);
+        let list: Vec<_> = self.plain().map(|arch| arch.to_string()).collect();
+        let message =
+            format!("{origin} asks for \"{typed}\" (sm_{arch}), which CUDA {release} {verdict}");
+        Err(error(message)
+            .note(format!("toolkit: {}", self.supported.whereabouts))
+            .note(format!("it supports: {}", list.join(" ")))
+            .help(help))
+    }
+
+    fn suffix_help(&self, arch: Arch) -> String {
+        let archs = self.supported.archs.iter();
+        let variants = archs.filter(|known| known.number == arch.number);
+        let variants: Vec<_> = variants.map(Arch::to_string).collect();
+        format!("write {}", variants.join(" or "))
+    }
+
+    /// nvcc refuses these pairs, since they would be two images of one name.
+    fn check_families(&self, archs: &Archs) -> Result<()> {
+        let clashes = |arch: &&Arch| {
+            arch.reach == Reach::Family && archs.sass.contains_key(&Arch::plain(arch.number))
+        };
+        match archs.sass.keys().find(clashes) {
+            Some(arch) => {
+                let (origin, number) = (self.origin, arch.number);
+                let message = format!(
+                    "{origin} asks for both {number} and {arch}, which one binary cannot hold"
+                );
+                Err(error(message).help(format!("keep {arch}, which runs on the same GPUs")))
+            }
+            None => Ok(()),
+        }
+    }
+}

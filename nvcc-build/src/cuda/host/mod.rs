@@ -1,0 +1,252 @@
+//! The host compiler and the archiver for a toolkit. Nothing else uses the `cc` crate.
+
+mod limits;
+
+use crate::base::env::Env;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::fs;
+use crate::base::process::Cmd;
+use crate::base::version::Version;
+use crate::cuda::target::Target;
+use crate::cuda::toolkit::Toolkit;
+use limits::Limits;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Family {
+    Gcc,
+    Clang,
+    Msvc,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Host {
+    pub(crate) path: PathBuf,
+    pub(crate) family: Family,
+    /// `None` for MSVC, whose version nvcc judges.
+    pub(crate) version: Option<Version>,
+    pub(crate) origin: String,
+    /// The programs that the driver runs, and the driver.
+    pub(crate) parts: Vec<PathBuf>,
+    /// Where it looks for `<headers>` by itself, folders that do not exist yet included.
+    pub(crate) search_dirs: Vec<String>,
+    /// What MSVC needs set outside a developer prompt.
+    pub(crate) env: Vec<(String, String)>,
+}
+
+pub(crate) struct Request<'a> {
+    pub(crate) env: &'a Env,
+    pub(crate) target: &'a Target,
+    pub(crate) toolkit: &'a Toolkit,
+    /// From the builder, or from `-ccbin` in nvcc's own variables, with where it came from.
+    pub(crate) named: Option<(String, String)>,
+    /// Whether the user passes `-allow-unsupported-compiler`.
+    pub(crate) allow_unsupported: bool,
+    /// For `cc`'s test files.
+    pub(crate) scratch: &'a Path,
+}
+
+impl Request<'_> {
+    /// A compiler that was named for CUDA is used or refused; any other may be replaced.
+    pub(crate) fn choose(&self) -> Result<Host> {
+        let limits = match self.allow_unsupported {
+            true => Limits::default(),
+            false => Limits::of(self.toolkit),
+        };
+        let from_variable = || self.env.first_of(&["NVCC_CCBIN", "CUDAHOSTCXX"]);
+        let named = match self.named.clone() {
+            Some(named) => Some(named),
+            None => from_variable()?.map(|(variable, value)| (variable.to_owned(), value)),
+        };
+        if let Some((origin, value)) = named {
+            let host = self.probe_named(&origin, &value).map_err(|reason| {
+                error(format!("{origin} names \"{value}\", which is not a usable C++ compiler"))
+                    .note(reason)
+                    .help(format!("point {origin} at g++ or clang++, or unset it"))
+            })?;
+            return limits.check(host, self.toolkit);
+        }
+        let default = self.default().and_then(|host| limits.check(host, self.toolkit));
+        default.or_else(|refusal| self.substitute(&limits).ok_or(refusal))
+    }
+
+    /// nvcc takes a folder too.
+    fn probe_named(&self, origin: &str, value: &str) -> Result<Host, String> {
+        let in_folder = |name| self.env.find_program(Path::new(value).join(name).to_str()?);
+        let path = ["g++", "gcc", "cl"].into_iter().find_map(in_folder);
+        let path = path.or_else(|| self.env.find_program(value));
+        let mut host =
+            self.probe(path.ok_or("there is no such program")?, format!("named by {origin}"))?;
+        if host.family == Family::Msvc {
+            host.env = self.default().map(|default| default.env).unwrap_or_default();
+        }
+        Ok(host)
+    }
+
+    fn default(&self) -> Result<Host> {
+        let variable = self.target.variable(self.env, "CXX")?;
+        let missing = |reason: String| {
+            let what = match &variable {
+                Some((name, value)) => format!("{name}=\"{value}\" is not a usable C++ compiler"),
+                None => format!("no C++ compiler for {} was found", self.target.triple),
+            };
+            let install = match (self.target.is_msvc(), self.target.is_cross()) {
+                (true, _) => "Visual Studio's C++ build tools".to_owned(),
+                (false, true) => format!("g++-{}", self.target.multiarch()),
+                (false, false) => "g++".to_owned(),
+            };
+            error(what)
+                .note(reason)
+                .help(format!("install {install}, or name a compiler with NVCC_CCBIN"))
+        };
+        let tool = self.cc().try_get_compiler().map_err(|cause| missing(cause.to_string()))?;
+        let name = tool.path().to_string_lossy();
+        let path = self.env.find_program(&name);
+        let path = path.ok_or_else(|| missing(format!("there is no program {name}")))?;
+        let origin =
+            variable.as_ref().map_or("the default".into(), |(name, _)| format!("named by {name}"));
+        let mut host = self.probe(path, origin).map_err(missing)?;
+        let text = |os: &std::ffi::OsStr| os.to_string_lossy().into_owned();
+        let command = tool.to_command();
+        host.env = command
+            .get_envs()
+            .filter_map(|(name, value)| Some((text(name), text(value?))))
+            .collect();
+        host.env.retain(|_| host.family == Family::Msvc);
+        let include = host.env.iter().find(|(name, _)| name == "INCLUDE");
+        host.search_dirs
+            .extend(include.iter().flat_map(|(_, list)| list.split(';').map(str::to_owned)));
+        Ok(host)
+    }
+
+    /// The newest installed compiler that the toolkit accepts. The system's come before conda's,
+    /// since the program is linked against the system's libstdc++.
+    fn substitute(&self, limits: &Limits) -> Option<Host> {
+        let prefix = match self.target.is_cross() {
+            true => format!("{}-", self.target.multiarch()),
+            false => String::new(),
+        };
+        let versioned = |name: String, newest: Option<u32>| {
+            (5..=newest.unwrap_or(30)).rev().map(move |major| format!("{name}-{major}"))
+        };
+        let conda = format!("bin/{}-conda-linux-gnu-g++", self.target.cpu());
+        let conda = self.toolkit.root().join(conda).to_string_lossy().into_owned();
+        let clangs = versioned("clang++".into(), limits.clang).chain(["clang++".into()]);
+        let names = versioned(format!("{prefix}g++"), limits.gcc)
+            .chain([format!("{prefix}g++"), conda])
+            .chain(clangs.filter(|_| !self.target.is_cross()));
+        let origin = "chosen since the default one is missing, or too new for the toolkit";
+        names
+            .filter(|_| !self.target.is_msvc())
+            .filter_map(|name| self.probe(self.env.find_program(&name)?, origin.into()).ok())
+            .find_map(|host| limits.check(host, self.toolkit).ok())
+    }
+
+    /// Asked on each build, since a script such as ccache's hides a changed compiler.
+    fn probe(&self, path: PathBuf, origin: String) -> Result<Host, String> {
+        let mut host = Host {
+            parts: vec![path.clone()],
+            family: Family::Msvc,
+            version: None,
+            search_dirs: Vec::new(),
+            env: Vec::new(),
+            path,
+            origin,
+        };
+        if self.target.is_msvc() {
+            let include = self.env.peek("INCLUDE").unwrap_or_default();
+            host.search_dirs.extend(include.split_terminator(';').map(str::to_owned));
+            return Ok(host);
+        }
+        let question = Cmd::new(&host.path).args(["-E", "-dM", "-v", "-x", "c++", "/dev/null"]);
+        let answer = question.ask().map_err(|cause| {
+            format!("`{question}` failed: {}", cause.lines().last().unwrap_or_default())
+        })?;
+        let value = |name: &str| answer.split_once(&format!("#define {name} "))?.1.lines().next();
+        let (family, names) = match value("__clang_major__") {
+            Some(_) => {
+                (Family::Clang, ["__clang_major__", "__clang_minor__", "__clang_patchlevel__"])
+            }
+            None => (Family::Gcc, ["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"]),
+        };
+        let version = Version::parse(&names.map(|name| value(name).unwrap_or_default()).join("."));
+        (host.family, host.version) = (family, Some(version.ok_or("it is neither gcc nor clang")?));
+
+        // The macros come first, on stdout.
+        let report = answer.rsplit_once("\n#define ").map_or("", |(_, report)| report);
+        let report = report.split_once("End of search list").map_or("", |(report, _)| report);
+        let mut in_list = false;
+        for line in report.lines() {
+            in_list |= line.contains("search starts here");
+            if let Some(folder) = line.strip_prefix("ignoring nonexistent directory ") {
+                host.search_dirs.push(folder.trim_matches('"').to_owned());
+            } else if let Some(text) = line.strip_prefix(' ') {
+                match in_list {
+                    true => host.search_dirs.push(text.to_owned()),
+                    false => host.parts.extend(program_of(text)),
+                }
+            }
+        }
+        let assembler = Cmd::new(&host.path).arg("-print-prog-name=as").ask();
+        host.parts.extend(assembler.ok().and_then(|name| self.env.find_program(name.trim())));
+        Ok(host)
+    }
+
+    /// `ar`, or `lib.exe`, with no arguments.
+    pub(crate) fn archiver(&self) -> Result<Cmd> {
+        self.target.variable(self.env, "AR")?;
+        let command = self.cc().try_get_archiver().map_err(|cause| {
+            error(format!("no archiver was found: {cause}")).help("install binutils, or set AR")
+        })?;
+        let mut archiver = Cmd::new(command.get_program());
+        for (name, value) in command.get_envs() {
+            archiver = archiver.env(name, value.unwrap_or_default());
+        }
+        Ok(archiver)
+    }
+
+    fn cc(&self) -> cc::Build {
+        let mut build = cc::Build::new();
+        build
+            .cpp(true)
+            .target(&self.target.triple)
+            .host(&self.target.host)
+            .out_dir(self.scratch)
+            .opt_level(0)
+            .debug(false)
+            .no_default_flags(true)
+            .inherit_rustflags(false)
+            .cargo_metadata(false)
+            .cargo_warnings(false)
+            .cargo_output(false)
+            .emit_rerun_if_env_changed(false);
+        build
+    }
+}
+
+impl Host {
+    pub(crate) fn command(&self, program: &Path) -> Cmd {
+        let add = |command: Cmd, (name, value): &(String, String)| command.env(name, value);
+        self.env.iter().fold(Cmd::new(program), add)
+    }
+
+    /// Such as `gcc 12.2.0`.
+    pub(crate) fn name(&self) -> String {
+        let family = match self.family {
+            Family::Gcc => "gcc",
+            Family::Clang => "clang",
+            Family::Msvc => "MSVC",
+        };
+        self.version.map_or(family.into(), |version| format!("{family} {version}"))
+    }
+}
+
+/// The program in a line that `-v` echoes, such as cc1plus.
+fn program_of(command: &str) -> Option<PathBuf> {
+    let program = command.split(" -").next()?.trim_matches('"');
+    fs::real_path(program.as_ref()).ok()
+}
+
+fn error(message: String) -> Error {
+    Error::new(ErrorKind::HostCompiler, message)
+}

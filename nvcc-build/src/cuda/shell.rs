@@ -1,0 +1,23 @@
+//! nvcc runs its steps through `sh -c`, with paths in double quotes and many values in none.
+
+use crate::base::error::{Error, Result};
+use crate::base::text::no_line_break;
+use crate::base::{fs, os};
+use std::path::Path;
+
+/// For a path that nvcc itself puts into a command. A symlink does not hide the real one.
+pub(crate) fn check_path(what: &str, path: &Path) -> Result<()> {
+    let live: &[char] = if os::IS_WINDOWS { &['"', '%'] } else { &['$', '`', '"', '\\'] };
+    for path in [Ok(path.to_owned()), fs::real_path(path)].iter().flatten() {
+        let text = fs::utf8(path)?;
+        no_line_break(what, text)?;
+        if let Some(found) = text.chars().find(|c| live.contains(c)) {
+            return Err(Error::invalid(format!(
+                "{what} {text} has the character {found} in its path"
+            ))
+            .note("nvcc passes this path to a shell, which would interpret it")
+            .help("rename or move it"));
+        }
+    }
+    Ok(())
+}

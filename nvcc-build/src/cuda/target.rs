@@ -1,0 +1,75 @@
+//! The platform that the code is built for.
+
+use crate::base::env::Env;
+use crate::base::error::{Error, ErrorKind, Result};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Target {
+    pub(crate) triple: String,
+    /// The triple of the machine that builds.
+    pub(crate) host: String,
+}
+
+impl Target {
+    pub(crate) fn new(env: &Env, target: Option<&str>, host: Option<&str>) -> Self {
+        let choose = |set: Option<&str>, name| {
+            let from_cargo = || env.in_build_script().then(|| env.peek(name)).flatten();
+            set.map(str::to_owned).or_else(from_cargo)
+        };
+        let host = choose(host, "HOST").unwrap_or_else(own_triple);
+        Self { triple: choose(target, "TARGET").unwrap_or_else(|| host.clone()), host }
+    }
+
+    pub(crate) fn check_has_cuda(&self) -> Result<()> {
+        let linux = self.triple.contains("-linux-gnu")
+            && ["x86_64", "aarch64", "powerpc64le"].contains(&self.cpu());
+        if linux || self.is_msvc() && ["x86_64", "aarch64"].contains(&self.cpu()) {
+            return Ok(());
+        }
+        let message = format!(
+            "CUDA does not exist for {}: it needs 64-bit Linux with glibc, or Windows with MSVC",
+            self.triple
+        );
+        Err(Error::new(ErrorKind::UnsupportedTarget, message))
+    }
+
+    pub(crate) fn cpu(&self) -> &str {
+        self.triple.split('-').next().unwrap_or_default()
+    }
+
+    pub(crate) fn is_msvc(&self) -> bool {
+        self.triple.ends_with("-msvc")
+    }
+
+    pub(crate) fn is_cross(&self) -> bool {
+        self.host.split('-').next() != Some(self.cpu())
+    }
+
+    /// Debian's name for the folder of this target's libraries.
+    pub(crate) fn multiarch(&self) -> String {
+        format!("{}-linux-gnu", self.cpu())
+    }
+
+    /// `NAME` in each form that `cc` reads, the most specific first.
+    pub(crate) fn variable(&self, env: &Env, name: &str) -> Result<Option<(String, String)>> {
+        let kind = if self.triple == self.host { "HOST" } else { "TARGET" };
+        let names = [
+            format!("{name}_{}", self.triple),
+            format!("{name}_{}", self.triple.replace(['-', '.'], "_")),
+            format!("{kind}_{name}"),
+            name.to_owned(),
+        ];
+        let found = env.first_of(&names.each_ref().map(String::as_str))?;
+        Ok(found.map(|(name, value)| (name.to_owned(), value)))
+    }
+}
+
+fn own_triple() -> String {
+    let system = match std::env::consts::OS {
+        "linux" => "unknown-linux-gnu",
+        "windows" => "pc-windows-msvc",
+        "macos" => "apple-darwin",
+        other => other,
+    };
+    format!("{}-{system}", std::env::consts::ARCH)
+}

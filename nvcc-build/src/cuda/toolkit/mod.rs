@@ -1,0 +1,117 @@
+//! A CUDA toolkit: where its parts are, and what it can build.
+
+mod complete;
+pub(crate) mod fetch;
+mod gpus;
+mod layout;
+mod probe;
+pub(crate) mod search;
+
+pub(crate) use gpus::present as gpus_present;
+
+use crate::base::directives::Directives;
+use crate::base::env::Env;
+use crate::base::error::Result;
+use crate::base::version::Version;
+use crate::cuda::arch::{ArchSpec, Archs, Supported, Unsupported};
+use crate::cuda::target::Target;
+use std::path::{Path, PathBuf};
+
+/// An installed CUDA toolkit whose nvcc runs.
+#[derive(Clone, Debug)]
+pub struct Toolkit {
+    nvcc: PathBuf,
+    root: PathBuf,
+    version: Version,
+    layout: layout::Layout,
+    /// How it was found, such as `found on PATH`.
+    pub(crate) origin: String,
+    pub(crate) supported: Supported,
+    /// Whether `nvcc` is a script or a launcher in front of the real one.
+    pub(crate) is_wrapped: bool,
+    pub(crate) has_random_seed: bool,
+    /// Symlinks on the way to nvcc, such as `/usr/local/cuda`, which may come to point elsewhere.
+    links: Vec<PathBuf>,
+}
+
+impl Toolkit {
+    /// Finds the toolkit that a [`Build`](crate::Build) with no settings would use.
+    ///
+    /// The order is `CUDACXX` or `NVCC`; `CUDA_HOME`, `CUDA_PATH`, `CUDA_ROOT` or
+    /// `CUDAToolkit_ROOT`; `PATH`; `CONDA_PREFIX`; `VIRTUAL_ENV`; the system's usual places; a
+    /// toolkit fetched earlier; and a new download, if `NVCC_BUILD_FETCH` allows it.
+    /// In a build script, cargo is told to watch what was read.
+    pub fn find() -> Result<Self> {
+        let env = Env::of_process();
+        let mut directives = Directives::default();
+        let target = Target::new(&env, None, None);
+        let toolkit = search::find(&env, &target, false, &mut directives)?;
+        directives.print(&env, env.in_build_script())?;
+        Ok(toolkit)
+    }
+
+    /// The compiler driver.
+    pub fn nvcc(&self) -> &Path {
+        &self.nvcc
+    }
+
+    /// The folder that `CUDA_HOME` would name.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The version of nvcc.
+    pub fn version(&self) -> Version {
+        self.version
+    }
+
+    /// The folders with CUDA's headers.
+    pub fn include_dirs(&self) -> &[PathBuf] {
+        &self.layout.include_dirs
+    }
+
+    /// The folders with CUDA's libraries for the target, without the stubs.
+    pub fn lib_dirs(&self) -> &[PathBuf] {
+        &self.layout.lib_dirs
+    }
+
+    /// The programs and data that turn a source into an object.
+    pub(crate) fn parts(&self) -> &[PathBuf] {
+        &self.layout.parts
+    }
+
+    /// A file of `parts`, by its name without the extension.
+    pub(crate) fn part(&self, name: &str) -> Option<&PathBuf> {
+        let is_named = |part: &&PathBuf| part.file_stem().is_some_and(|stem| stem == name);
+        self.parts().iter().find(is_named)
+    }
+
+    fn watch(&self, directives: &mut Directives) {
+        let files = std::iter::once(&self.nvcc).chain(self.parts());
+        for path in files.chain(&self.links) {
+            directives.watch(path);
+        }
+        // Package managers keep old mtimes on files, but replacing one changes its folder's.
+        if let Some(folder) = self.part("cicc").and_then(|cicc| cicc.parent()) {
+            directives.watch(folder);
+        }
+    }
+}
+
+impl ArchSpec {
+    /// The images that this list means with a toolkit. An empty list means the GPUs present, or
+    /// `all-major` if there are none.
+    pub fn resolve(&self, toolkit: &Toolkit) -> Result<Archs> {
+        let env = Env::of_process();
+        let gpus = || gpus_present(&env, toolkit);
+        let implied;
+        let spec = if self.is_empty() {
+            implied = if gpus().is_empty() { "all-major" } else { "native" }.parse()?;
+            &implied
+        } else {
+            self
+        };
+        let resolved = spec.resolve_with(&toolkit.supported, &gpus, Unsupported::Refuse)?;
+        Ok(resolved.archs)
+    }
+}

@@ -1,0 +1,108 @@
+//! Refuses the settings that cannot work, before any tool is looked for.
+
+use crate::Group;
+use crate::base::error::{Error, Result};
+use crate::base::text::{is_identifier, is_plain, no_line_break};
+use crate::plan::Settings;
+
+/// Flags whose effect the link and the generated constants must know of.
+const MANAGED_FLAGS: [(&[&str], &str); 4] = [
+    (
+        &["-arch", "--gpu-architecture", "-code", "--gpu-code", "-gencode", "--generate-code"],
+        "use CUDA_ARCHS, `default_archs(..)` or a group's `archs(..)`",
+    ),
+    (
+        &["-rdc", "--relocatable-device-code", "-dc", "--device-c", "-dlto", "--dlink-time-opt"],
+        "use `rdc(true)` or `lto(true)`",
+    ),
+    (
+        &[
+            "-o",
+            "--output-file",
+            "-c",
+            "--compile",
+            "-lib",
+            "--lib",
+            "-shared",
+            "--shared",
+            "-ptx",
+            "--ptx",
+            "-cubin",
+            "--cubin",
+            "-fatbin",
+            "--fatbin",
+            "-E",
+            "-MF",
+            "-MD",
+            "-MMD",
+        ],
+        "the outputs are chosen by `compile`, `compile_objects`, `compile_fatbins` and `shared(true)`",
+    ),
+    (&["-ccbin", "--compiler-bindir"], "use `ccbin(..)`"),
+];
+
+pub(crate) fn flag(flag: &str) -> Result<()> {
+    no_line_break("the flag", flag)?;
+    if let Some(found) = flag.chars().find(|c| "$`;|&<>".contains(*c)) {
+        return Err(Error::invalid(format!("the flag {flag:?} has the character {found}"))
+            .note("nvcc passes flags to a shell, which would interpret it")
+            .help("`define(..)`, `include(..)` and `host_flag(..)` carry any text intact"));
+    }
+    let name = flag.split(['=', ' ']).next().unwrap_or(flag);
+    match MANAGED_FLAGS.iter().find(|(names, _)| names.contains(&name)) {
+        Some((_, help)) => {
+            Err(Error::invalid(format!("the flag {flag:?} is one that nvcc-build sets itself"))
+                .help(*help))
+        }
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn define(name: &str, value: Option<&str>) -> Result<()> {
+    no_line_break("the macro", name)?;
+    no_line_break(&format!("the value of {name},"), value.unwrap_or_default())?;
+    // `cc` lets a name carry its value, as in `define("N=4", None)`.
+    let identifier = name.split(['(', '=']).next().unwrap_or(name);
+    if !is_identifier(identifier) {
+        return Err(Error::invalid(format!("{name:?} is not the name of a macro"))
+            .help("use letters, digits and _, with no -D, and pass the value separately"));
+    }
+    Ok(())
+}
+
+/// What needs no toolkit to be judged.
+pub(crate) fn settings(settings: &Settings) -> Result<()> {
+    for group in settings.all_groups() {
+        group.flags.iter().try_for_each(|word| flag(word))?;
+        for (name, value) in &group.defines {
+            define(name, value.as_deref())?;
+        }
+    }
+    for (index, Group { name, .. }) in settings.groups.iter().enumerate() {
+        let is_repeated = settings.groups[..index].iter().any(|earlier| earlier.name == *name);
+        if !is_identifier(name) || is_repeated {
+            let message = format!("the group name {name:?} is used twice, or is not an identifier");
+            return Err(
+                Error::invalid(message).help("it becomes a `cfg`: use letters, digits and _")
+            );
+        }
+    }
+    for flag in &settings.host_flags {
+        no_line_break("the host flag", flag)?;
+    }
+    for name in &settings.link_libs {
+        crate::link::name::check("a library to link", name)?;
+    }
+    if let Some(std) = &settings.std
+        && !(std.starts_with("c++") && is_plain(std))
+    {
+        return Err(Error::invalid(format!("{std:?} is not a standard that nvcc takes"))
+            .help("write \"c++17\" or \"c++20\"; the standard of .c files goes into CFLAGS"));
+    }
+    if let Some(level @ 4..) = settings.opt_level {
+        return Err(
+            Error::invalid(format!("there is no optimisation level {level}")).help("use 0 to 3")
+        );
+    }
+    Ok(())
+}

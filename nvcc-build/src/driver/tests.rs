@@ -1,0 +1,152 @@
+//! Snapshots of the commands for Linux and for Windows. `UPDATE_EXPECT=1` rewrites them.
+//!
+//! The tools are scripts that only say what they are, and no planned command is run.
+
+use crate::Build;
+use crate::base::directives::Directives;
+use crate::base::env::Env;
+use crate::base::fs;
+use crate::base::paths::Paths;
+use crate::base::process::Cmd;
+use crate::link::commands as link;
+use crate::link::runtime::Runtime;
+use crate::plan::{Config, Invocation, Language, Product, Source, units};
+use expect_test::expect_file;
+use std::path::Path;
+
+const LINUX: &str = "x86_64-unknown-linux-gnu";
+const WINDOWS: &str = "x86_64-pc-windows-msvc";
+
+const NVCC: &str =
+    "echo 'Cuda compilation tools, release 13.0, V13.0.88 --frandom-seed sm_80 sm_90'";
+const GCC: &str = r"printf '#define __GNUC%s__ %s\n' '' 12 _MINOR 2 _PATCHLEVEL 0";
+
+/// Makes a toolkit and a host compiler below `top`, and returns the compiler's path.
+fn install(top: &Path, triple: &str) -> String {
+    let (compiler, libraries) = match triple {
+        WINDOWS => (
+            "cl.exe",
+            ["x64/cublas.lib", "x64/cuda.lib", "x64/cudadevrt.lib", "x64/cudart_static.lib"],
+        ),
+        _ => {
+            ("g++", ["libcublas.so.13", "stubs/libcuda.so", "libcudadevrt.a", "libcudart_static.a"])
+        }
+    };
+    let others = ["bin/nvcc.profile", "include/cuda_runtime.h"].map(String::from);
+    for file in libraries.map(|name| format!("lib/{name}")).iter().chain(&others) {
+        let path = top.join("cuda").join(file);
+        fs::create_dir(path.parent().unwrap()).unwrap();
+        fs::write(&path, "").unwrap();
+    }
+    // A shell writes them: a file that this process has open cannot be run while other tests fork.
+    let write = r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#;
+    for (path, body) in [("cuda/bin/nvcc", NVCC), (compiler, GCC)] {
+        Cmd::new("sh").args(["-c", write, path, body]).cwd(top).ask().unwrap();
+    }
+    top.join(compiler).display().to_string()
+}
+
+fn configure(top: &Path, triple: &str, features: &str, build: &mut Build) -> (Config, Runtime) {
+    build.ccbin(install(top, triple));
+    let env = Env::from_pairs([
+        ("CUDA_HOME", top.join("cuda").to_str().unwrap()),
+        ("CUDA_ARCHS", "80,90"),
+        ("OUT_DIR", "/out"),
+        ("HOST", triple),
+        ("TARGET", triple),
+        ("OPT_LEVEL", "3"),
+        ("CARGO_CFG_TARGET_FEATURE", features),
+    ]);
+    let (settings, directives) = (&build.settings, &mut Directives::default());
+    let toolkit = settings.find_toolkit(&env, directives).unwrap().unwrap();
+    let paths = Paths::new(&env, Some(&top.join("out")), "k").unwrap();
+    let mut config = Config::resolve(&env, settings, "k", paths, toolkit, directives).unwrap();
+    config.paths.root = "/package".into();
+    config.tools.archiver = Cmd::new(if triple == WINDOWS { "lib.exe" } else { "ar" });
+    config.tools.host.env.clear();
+    let runtime = Runtime::resolve(&env, &config.tools, settings).unwrap();
+    (config, runtime)
+}
+
+/// A response file is shown below its command, in place of its name, which is a hash.
+fn show(invocation: Invocation) -> String {
+    let command = invocation.command.to_string();
+    let Some(file) = invocation.response_file else {
+        return command;
+    };
+    let words = match file.text.strip_prefix('\u{feff}') {
+        Some(text) => text.lines().collect::<Vec<_>>().join(" "),
+        None => file.args.join(" "),
+    };
+    format!("{}\n    @FILE: {words}", command.replace(&file.word(), "@FILE"))
+}
+
+/// Every command of a build of one file in each language.
+fn commands(triple: &str, features: &str, build: &mut Build) -> String {
+    let top = tempfile::tempdir().unwrap();
+    let top = &fs::real_path(top.path()).unwrap();
+    let (config, runtime) = &configure(top, triple, features, build);
+    let sources = [("a.cu", Language::Cuda), ("b.cpp", Language::Cpp), ("c.c", Language::C)]
+        .map(|(path, language)| Source { path: path.into(), language, group: None });
+    let units = units(config, &sources, Product::Object);
+    let names: Vec<_> = units.iter().map(|unit| unit.file_name(config)).collect();
+    let mut lines: Vec<_> = (units.iter().zip(&names))
+        .map(|(unit, name)| show(unit.compile(config, name.as_ref(), Some("deps".as_ref()))))
+        .collect();
+
+    if config.settings.links_device_code() {
+        let nvcc = config.tools.toolkit.nvcc();
+        lines.push(
+            link::device_link(config, nvcc, &units[0].archs, &names[..1], "linked").to_string(),
+        );
+    }
+    let library = link::library_file_name(config, "k", config.settings.shared);
+    let libraries: Vec<_> = runtime.libraries.iter().map(|library| library.path.clone()).collect();
+    lines.push(show(if config.settings.shared {
+        let objects: Vec<_> = names.iter().map(Into::into).collect();
+        let (system, rpaths) = (&runtime.system_libraries, runtime.rpaths(&config.tools));
+        link::shared_library(config, &objects, &libraries, system, &rpaths, library.as_ref())
+    } else {
+        link::archive(config, top, &names, library.as_ref())
+    }));
+    lines.extend(link::guard(&config.tools, "k").commands.iter().map(Cmd::to_string));
+    let linked = runtime.libraries.iter().map(|it| format!("{} ({:?})", it.name, it.kind));
+    let linked: Vec<_> = linked.chain(runtime.system_libraries.clone()).collect();
+    lines.push(format!("rustc links: {}", linked.join(", ")));
+    lines.join("\n").replace(top.to_str().unwrap(), "")
+}
+
+fn snapshot(triple: &str) -> String {
+    let mut plain = Build::new();
+    plain.include("include").define("N", "4").std("c++17");
+    let mut rich = Build::new();
+    rich.shared(true).lto(true).link_lib("cublas").link_lib("cuda").define("TEXT", r#""a, b\\""#);
+    rich.flags(["-maxrregcount", "64", "--expt-relaxed-constexpr", "--use_fast_math"]);
+    format!(
+        "# static\n{}\n\n# shared, LTO, NVIDIA's libraries, crt-static\n{}\n",
+        commands(triple, "sse2", &mut plain),
+        commands(triple, "crt-static,sse2", &mut rich)
+    )
+}
+
+#[test]
+fn linux() {
+    expect_file!["snapshots/linux.txt"].assert_eq(&snapshot(LINUX));
+}
+
+#[test]
+fn windows() {
+    expect_file!["snapshots/windows.txt"].assert_eq(&snapshot(WINDOWS));
+}
+
+#[test]
+fn no_number_of_defines_overflows_a_windows_command_line() {
+    let mut build = Build::new();
+    for number in 0..2000 {
+        build.define(&format!("MACRO_{number}"), "1").include(format!("folder/{number}"));
+    }
+    let commands = commands(WINDOWS, "", &mut build);
+    let (files, lines): (Vec<_>, Vec<_>) = commands.lines().partition(|line| line.starts_with(' '));
+    assert!(lines.iter().all(|line| line.len() < 1000));
+    assert!(files[..3].iter().all(|file| file.matches("-DMACRO_").count() == 2000));
+}

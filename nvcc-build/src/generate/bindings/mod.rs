@@ -1,0 +1,228 @@
+//! Rust declarations of C and C++ items: checked-in ones that are current, or else from libclang.
+
+#[cfg(feature = "bindgen")]
+mod header;
+#[cfg(feature = "bindgen")]
+mod launchers;
+mod record;
+mod request;
+
+#[cfg(feature = "bindgen")]
+use super::filter::Filter;
+use crate::base::directives::Directives;
+use crate::base::env::Env;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::fs;
+use crate::base::paths::Paths;
+use crate::generate::error;
+use crate::generate::stage::Stage;
+use crate::plan::{Compiled, Settings};
+use record::Record;
+use request::{Built, Request};
+use std::path::{Path, PathBuf};
+
+const MODE_VARIABLE: &str = "NVCC_BUILD_BINDINGS";
+const HOW_TO_UPDATE: &str =
+    "build once with NVCC_BUILD_BINDINGS=update, the feature `bindgen` and libclang";
+
+/// What happens to checked-in bindings.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    UseIfCurrent,
+    Update,
+    Check,
+}
+
+/// Fresh Rust code, and the files that it was made from.
+#[derive(Default)]
+struct Generated {
+    code: String,
+    files: Vec<PathBuf>,
+}
+
+pub(crate) struct Bindings<'a> {
+    request: Request<'a>,
+    mode: Mode,
+    state: State,
+}
+
+enum State {
+    /// The whole text of the file.
+    Settled(String),
+    Fresh(Generated),
+}
+
+impl<'a> Bindings<'a> {
+    /// Does all that needs no object. `None` if no bindings are wanted. Nothing is `built` if the
+    /// build is skipped.
+    pub(crate) fn begin(
+        env: &'a Env,
+        settings: &'a Settings,
+        paths: &'a Paths,
+        built: Option<Built>,
+        directives: &mut Directives,
+    ) -> Result<Option<Self>> {
+        let wanted = &settings.bindings;
+        if wanted.headers.is_empty() && !wanted.launchers {
+            return match &wanted.checked_in {
+                Some(path) => Err(Error::invalid(format!(
+                    "nothing says what the bindings in {} are made from",
+                    path.display()
+                ))
+                .help("call `header(..)` or `bind_launchers(true)`")),
+                None => Ok(None),
+            };
+        }
+        let request = Request::new(env, settings, paths, built, directives)?;
+        request.watch(&[], directives);
+        let mode = if wanted.checked_in.is_some() { mode(env)? } else { Mode::UseIfCurrent };
+        let state = match &wanted.checked_in {
+            Some(_) if mode == Mode::Update => {
+                if request.lacks_launchers() {
+                    return Err(error(
+                        "the bindings of launchers cannot be updated by a build that is skipped",
+                    )
+                    .help("build with a toolkit, and without NVCC_BUILD_SKIP or DOCS_RS"));
+                }
+                State::Fresh(start(&request)?)
+            }
+            Some(path) => checked_in_or_fresh(&request, mode, path, directives)?,
+            None => fresh_or_empty(&request, directives)?,
+        };
+        Ok(Some(Self { request, mode, state }))
+    }
+
+    pub(crate) fn add_launchers(
+        &mut self,
+        stage: &Stage,
+        compiled: &[Compiled],
+        directives: &mut Directives,
+    ) -> Result<()> {
+        match &mut self.state {
+            State::Fresh(generated) if self.request.settings.bindings.launchers => {
+                append_launchers(stage, compiled, generated, directives)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The Rust source.
+    pub(crate) fn finish(self, directives: &mut Directives) -> Result<String> {
+        let Generated { code, files } = match self.state {
+            State::Settled(text) => return Ok(text),
+            State::Fresh(generated) => generated,
+        };
+        self.request.watch(&files, directives);
+        let checked_in = self.request.settings.bindings.checked_in.as_ref();
+        let Some(path) = checked_in.filter(|_| self.mode == Mode::Update) else {
+            return Ok(code);
+        };
+        let path = self.request.paths.root.join(path);
+        let text = Record::of(&self.request, &files, &code)?.to_text() + &code;
+        path.parent().map(fs::create_dir).transpose()?;
+        fs::write_if_changed(&path, &text)?;
+        directives.watch(&path);
+        Ok(text)
+    }
+}
+
+fn checked_in_or_fresh(
+    request: &Request,
+    mode: Mode,
+    path: &Path,
+    directives: &mut Directives,
+) -> Result<State> {
+    let absolute = request.paths.root.join(path);
+    directives.watch(&absolute);
+    let text = std::fs::read_to_string(&absolute);
+    let verdict = match &text {
+        Ok(text) => verify(request, mode, text, directives),
+        Err(cause) => Err(format!("the file cannot be read ({cause})")),
+    };
+    let Err(reason) = verdict else {
+        return Ok(State::Settled(text.unwrap_or_default()));
+    };
+    let problem = format!("the bindings in {} are not current: {reason}", path.display());
+    if mode == Mode::Check {
+        return Err(error(problem).help(HOW_TO_UPDATE));
+    }
+    // Any edit of a kernel gets here in an editor. Nothing is linked, so nothing can be miscalled.
+    if let Some(text) = text.ok().filter(|_| request.lacks_launchers()) {
+        directives.warn(format!("{problem}; they are used only because nothing is compiled"));
+        return Ok(State::Settled(text));
+    }
+    let generated = start(request).map_err(|cause| cause.note(&problem))?;
+    directives.warn(format!("{problem}; new ones are used. To keep them, {HOW_TO_UPDATE}"));
+    Ok(State::Fresh(generated))
+}
+
+/// `Err` says why the text of a checked-in file cannot be used.
+fn verify(
+    request: &Request,
+    mode: Mode,
+    text: &str,
+    directives: &mut Directives,
+) -> Result<(), String> {
+    let (record, code) = Record::parse(text).ok_or("nvcc-build did not write the file")?;
+    request.watch(&record.files(request), directives);
+    record.verify(request)?;
+    match mode == Mode::Check && !record.describes(code) {
+        true => Err("the file was edited".to_owned()),
+        false => Ok(()),
+    }
+}
+
+/// A build that is skipped links nothing, and must not fail for want of tools.
+fn fresh_or_empty(request: &Request, directives: &mut Directives) -> Result<State> {
+    match start(request) {
+        Err(cause) if request.toolkit.is_none() && cause.kind() == ErrorKind::Bindings => {
+            directives.warn(format!(
+                "the bindings are empty: {}; `checked_in_bindings(..)` provides them where nothing is compiled",
+                cause.message()
+            ));
+            Ok(State::Settled("// Nothing was compiled, and no bindings could be made.\n".into()))
+        }
+        other => other.map(State::Fresh),
+    }
+}
+
+/// The headers' part of fresh bindings.
+#[cfg(feature = "bindgen")]
+fn start(request: &Request) -> Result<Generated> {
+    Filter::new(request.settings)?;
+    if request.headers.is_empty() { Ok(Generated::default()) } else { header::generate(request) }
+}
+
+#[cfg(feature = "bindgen")]
+use launchers::append as append_launchers;
+
+#[cfg(not(feature = "bindgen"))]
+fn start(_: &Request) -> Result<Generated> {
+    Err(missing_feature())
+}
+
+#[cfg(not(feature = "bindgen"))]
+fn append_launchers(
+    _: &Stage,
+    _: &[Compiled],
+    _: &mut Generated,
+    _: &mut Directives,
+) -> Result<()> {
+    Err(missing_feature())
+}
+
+#[cfg(not(feature = "bindgen"))]
+fn missing_feature() -> Error {
+    error("generating bindings needs the feature `bindgen` of nvcc-build")
+        .help("add `features = [\"bindgen\"]` to nvcc-build in [build-dependencies]")
+}
+
+fn mode(env: &Env) -> Result<Mode> {
+    match env.get(MODE_VARIABLE)?.as_deref().map(str::trim) {
+        None => Ok(Mode::UseIfCurrent),
+        Some("update") => Ok(Mode::Update),
+        Some("check") => Ok(Mode::Check),
+        Some(other) => Err(Error::invalid(format!("{MODE_VARIABLE}={other:?} is not known"))
+            .help("use `update` to write the checked-in bindings, or `check` to verify them")),
+    }
+}

@@ -1,0 +1,161 @@
+//! What bindings are asked for, and where their inputs lie.
+
+use crate::base::digest::Digest;
+use crate::base::directives::Directives;
+use crate::base::env::Env;
+use crate::base::error::{Error, Result};
+use crate::base::fs;
+use crate::base::paths::Paths;
+use crate::cuda::arch::Archs;
+use crate::cuda::flags::FlagFacts;
+use crate::cuda::toolkit::Toolkit;
+use crate::driver::sources;
+use crate::generate::check_mapped_types;
+use crate::plan;
+use crate::plan::{Settings, Source};
+use std::path::{Path, PathBuf};
+
+/// The toolkit, and the architectures of each group.
+pub(crate) type Built<'a> = (&'a Toolkit, &'a [Archs]);
+
+pub(super) struct Request<'a> {
+    #[cfg_attr(not(feature = "bindgen"), expect(dead_code))]
+    pub(super) env: &'a Env,
+    pub(super) settings: &'a Settings,
+    pub(super) paths: &'a Paths,
+    pub(super) toolkit: Option<Toolkit>,
+    /// These two as `Paths::spell` gives them.
+    pub(super) headers: Vec<String>,
+    pub(super) includes: Vec<String>,
+    /// Empty unless launchers are bound.
+    sources: Vec<Source>,
+    /// The groups whose launchers exist. `None` if none are bound, or the build is skipped.
+    pub(super) built_groups: Option<Digest>,
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn new(
+        env: &'a Env,
+        settings: &'a Settings,
+        paths: &'a Paths,
+        built: Option<Built>,
+        directives: &mut Directives,
+    ) -> Result<Self> {
+        let wanted = &settings.bindings;
+        if let Some(absent) = wanted.headers.iter().find(|path| !paths.root.join(path).is_file()) {
+            return Err(paths.missing("the header", absent));
+        }
+        check_mapped_types(settings)?;
+        if let Some(arg) = wanted.clang_args.iter().find(|arg| arg.contains('\0')) {
+            return Err(Error::invalid(format!("the clang argument {arg:?} holds a NUL"))
+                .help("remove that character"));
+        }
+        let mut includes = plan::includes(env, settings, paths)?;
+        for folder in FlagFacts::of(preprocessor_flags(settings), &paths.root).search_dirs {
+            let folder = paths.spell(folder.as_ref())?;
+            if !includes.contains(&folder) && paths.root.join(&folder).is_dir() {
+                includes.push(folder);
+            }
+        }
+        let headers = wanted.headers.iter().map(|path| paths.spell(path)).collect::<Result<_>>()?;
+        let sources = wanted.launchers.then(|| sources::collect(settings, paths, directives));
+        let sources = sources.transpose()?.unwrap_or_default();
+        let built_groups = built.filter(|_| wanted.launchers).map(|(_, group_archs)| {
+            Digest::of_parts(group_archs.iter().map(|archs| [u8::from(archs.is_empty())]))
+        });
+        let toolkit = built.map(|(toolkit, _)| toolkit.clone());
+        Ok(Self { env, settings, paths, toolkit, headers, includes, sources, built_groups })
+    }
+
+    /// The build's `-D` and `-U` arguments, from `define` and from flags.
+    pub(super) fn macro_args(&self) -> Vec<String> {
+        let defines = plan::defines(&self.settings.main, None);
+        let mut args: Vec<_> = defines.iter().map(|define| format!("-D{define}")).collect();
+        let mut flags = preprocessor_flags(self.settings);
+        while let Some(flag) = flags.next() {
+            if flag == "-D" || flag == "-U" {
+                args.extend(flags.next().map(|name| format!("{flag}{name}")));
+            } else if flag.starts_with("-D") || flag.starts_with("-U") {
+                args.push(flag.clone());
+            }
+        }
+        args
+    }
+
+    /// All but the files that the bindings depend on. It is the same on every machine.
+    pub(super) fn digest(&self) -> Digest {
+        let wanted = &self.settings.bindings;
+        let names = self.headers.iter().map(|header| fs::file_name(header.as_ref()));
+        let common = [
+            Digest::of_parts(names),
+            Digest::of_parts(self.macro_args()),
+            Digest::of_parts(&self.settings.std),
+            Digest::of_parts(&wanted.clang_args),
+            Digest::of_parts(&wanted.allow),
+            Digest::of_parts(&wanted.block),
+            Digest::of_parts(wanted.mapped.iter().flat_map(|(name, rust)| [name, rust])),
+        ];
+        Digest::of_parts(
+            common.into_iter().chain(self.sources.iter().map(|file| self.digest_of(file))),
+        )
+    }
+
+    /// nvcc itself reads a source, so any flag may matter.
+    fn digest_of(&self, source: &Source) -> Digest {
+        let settings = self.settings;
+        let group = source.group.map(|index| &settings.groups[index]);
+        let own_flags = group.iter().flat_map(|group| &group.flags);
+        Digest::of_parts([
+            Digest::of(fs::file_name(source.path.as_ref())),
+            Digest::of_parts(plan::defines(&settings.main, group)),
+            Digest::of_parts(settings.main.flags.iter().chain(own_flags)),
+            Digest::of_parts(&settings.host_flags),
+        ])
+    }
+
+    /// The folders of the project's files, under names that hold wherever the package is.
+    pub(super) fn anchors(&self) -> Vec<(String, PathBuf)> {
+        let root = &self.paths.root;
+        let folder_of = |header| root.join(header).parent().unwrap_or(root).to_owned();
+        let headers = (1..).zip(&self.headers);
+        let includes = (1..).zip(&self.includes);
+        let sources = (1..).zip(self.sources.iter().map(|source| &source.path));
+        (headers.map(|(number, header)| (format!("$HEADER{number}"), folder_of(header))))
+            .chain(
+                includes.map(|(number, folder)| (format!("$INCLUDE{number}"), root.join(folder))),
+            )
+            .chain(sources.map(|(number, source)| (format!("$SOURCE{number}"), folder_of(source))))
+            .chain([("$OUT_DIR".to_owned(), self.paths.out_dir.clone())])
+            .chain([("$PACKAGE".to_owned(), root.clone())])
+            .collect()
+    }
+
+    /// Whether launchers are wanted, and there will be no objects to find them in.
+    pub(super) fn lacks_launchers(&self) -> bool {
+        self.settings.bindings.launchers && self.toolkit.is_none()
+    }
+
+    pub(super) fn is_toolkits(&self, file: &Path) -> bool {
+        let mut folders = self.toolkit.iter().flat_map(Toolkit::include_dirs);
+        folders.any(|folder| file.starts_with(folder))
+    }
+
+    /// The headers and sources that were named.
+    pub(super) fn named_files(&self) -> impl Iterator<Item = PathBuf> {
+        let sources = self.sources.iter().map(|source| &source.path);
+        self.headers.iter().chain(sources).map(|file| self.paths.root.join(file))
+    }
+
+    /// Folders are watched too, since a new file in one could be found ahead of a header.
+    pub(super) fn watch(&self, files: &[PathBuf], directives: &mut Directives) {
+        let paths = self.paths;
+        let files = self.named_files().chain(files.iter().cloned());
+        files.filter(|file| !paths.is_generated(file)).for_each(|file| directives.watch(&file));
+        let folders = self.anchors().into_iter().map(|(_, folder)| folder);
+        folders.filter(|folder| paths.can_watch(folder)).for_each(|dir| directives.watch(&dir));
+    }
+}
+
+fn preprocessor_flags(settings: &Settings) -> impl Iterator<Item = &String> {
+    settings.main.flags.iter().chain(&settings.host_flags).chain(&settings.bindings.clang_args)
+}

@@ -1,0 +1,192 @@
+//! The source's own types for the parameters of kernels.
+
+use super::Module;
+use super::listing::Kernel;
+use super::ptx::Parameter;
+use super::wrappers::{BY_VALUE, MUTABLE, SHARED, SIGNATURE_ROW};
+use crate::base::error::{ErrorKind, Result};
+use crate::engine::Task;
+use crate::engine::inputs::Reads;
+use crate::engine::jobs::Lane;
+use crate::generate::filter::Filter;
+use crate::generate::source;
+use crate::generate::source::{Cursor, Function, Parsed, Problem, Reader, Side};
+use crate::generate::stage::{Row, Stage};
+use crate::plan::Unit;
+use clang_sys as sys;
+use std::collections::BTreeSet;
+
+/// With the kernel and the reason.
+const UNTYPED_ROW: &str = "untyped";
+const STAND_IN: &str = "nvcc_build_kernel";
+
+/// Decides which kernels are wrapped, and reads their types. Returns a warning for each that has
+/// to do with what PTX says.
+pub(super) fn read(
+    stage: &Stage,
+    lane: &mut Lane,
+    unit: &Unit,
+    module: &mut Module,
+) -> Result<Vec<String>> {
+    let settings = &stage.session.config.settings;
+    let filter = Filter::new(settings)?;
+    for (kernel, is_wrapped) in module.kernels.iter().zip(&mut module.wrapped) {
+        *is_wrapped &= filter.admits(&kernel.name);
+    }
+    let wrapped = module.kernels.iter().zip(&module.wrapped).filter(|(_, is_wrapped)| **is_wrapped);
+    let kernels: Vec<_> = wrapped.map(|(kernel, _)| kernel).collect();
+    if kernels.is_empty() {
+        return Ok(Vec::new());
+    }
+    stage.env.get("LIBCLANG_PATH")?;
+    let more = source::describe(settings).with("the kernels", format!("{kernels:?}"));
+    let mut has_libclang = true;
+    let derived = stage.derive(lane, unit, "signatures", &more, |task, lane| {
+        source::load_libclang(stage.env).inspect_err(|_| has_libclang = false)?;
+        parse(stage, task, lane, unit, &filter, kernels)
+    });
+    let fallback = "arguments are checked only as far as PTX tells them apart";
+    match derived {
+        Ok((rows, _)) => module.typed = rows,
+        Err(_) if !has_libclang => {
+            return Ok(vec![format!("libclang was not found, so the kernels' {fallback}")]);
+        }
+        Err(cause) if cause.kind() == ErrorKind::Bindings => {
+            return Ok(vec![format!("{}, so its kernels' {fallback}", cause.message())]);
+        }
+        Err(cause) => return Err(cause),
+    }
+    let warning = |row: &Row| match &row[..] {
+        [tag, name, why] if tag == UNTYPED_ROW => {
+            Some(format!("{name} in {}: {why}, so its {fallback}", unit.source))
+        }
+        _ => None,
+    };
+    Ok(module.typed.iter().filter_map(warning).collect())
+}
+
+/// The highest architecture has most kernels, as a rule all of them.
+fn parse(
+    stage: &Stage,
+    task: &Task,
+    lane: &mut Lane,
+    unit: &Unit,
+    filter: &Filter,
+    mut pending: Vec<&Kernel>,
+) -> Result<(Vec<Row>, Option<Reads>)> {
+    let mut reader = Reader::new(&task.session.config.settings, filter);
+    let (mut rows, mut reads) = (Vec::new(), Vec::new());
+    for arch in unit.archs.virtuals().into_iter().rev() {
+        let kernels: Vec<_> =
+            pending.extract_if(.., |kernel| kernel.archs.contains(&arch.to_string())).collect();
+        if kernels.is_empty() {
+            continue;
+        }
+        let text = source::preprocess(task, lane, unit, Side::Device(arch))?;
+        let parsed = Parsed::new(stage.env, task, unit, &text, &stand_ins(&kernels))?;
+        let names: BTreeSet<_> = kernels.iter().map(|kernel| base_name(kernel)).collect();
+        let functions =
+            parsed.functions(&|name| names.contains(name) || name.starts_with(STAND_IN));
+        for (number, kernel) in kernels.iter().enumerate() {
+            rows.push(match signature(&mut reader, &functions, number, kernel) {
+                Ok(fields) => {
+                    [vec![SIGNATURE_ROW.to_owned(), kernel.symbol.clone()], fields].concat()
+                }
+                Err(problem) => {
+                    let why = match problem {
+                        Problem::Unsupported(why) => why,
+                        Problem::Misread(what) => format!("libclang cannot read {what}"),
+                    };
+                    vec![UNTYPED_ROW.to_owned(), kernel.name.clone(), why]
+                }
+            });
+        }
+        let claims = std::mem::take(&mut reader.claims);
+        source::confirm_layouts(task, lane, unit, Side::Device(arch), &claims)?;
+        reads.push(text.reads);
+    }
+    rows.append(&mut reader.rows);
+    Ok((rows, Some(Reads::union(reads.iter()))))
+}
+
+/// libclang shows no instance of a template. But a mangled name holds the types, so a function
+/// with the same parameters can be declared.
+fn stand_ins(kernels: &[&Kernel]) -> String {
+    let declare = |(number, kernel): (usize, &&Kernel)| {
+        let signature = kernel.demangled.replace("(anonymous namespace)::", "");
+        let (_, parameters) = signature.split_once(&format!("{}(", kernel.name))?;
+        Some(format!("\nvoid {STAND_IN}{number}({parameters};\n"))
+    };
+    kernels.iter().enumerate().filter_map(declare).collect()
+}
+
+/// Without namespaces and template arguments.
+fn base_name(kernel: &Kernel) -> &str {
+    kernel.name.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default()
+}
+
+/// For each parameter its name, how it is passed, and its type or that of what it points to.
+fn signature(
+    reader: &mut Reader,
+    functions: &[Function],
+    number: usize,
+    kernel: &Kernel,
+) -> Result<Vec<String>, Problem> {
+    let is_mangled = kernel.symbol != kernel.demangled;
+    let is_candidate = |function: &&Function| {
+        function.is_kernel()
+            && function.name == base_name(kernel)
+            && (is_mangled || function.has_c_linkage())
+    };
+    let candidates: Vec<_> = functions.iter().filter(is_candidate).collect();
+    let declared = candidates.first().copied().filter(|_| candidates.len() == 1);
+    let stand_in =
+        || functions.iter().find(|function| function.name == format!("{STAND_IN}{number}"));
+    let is_instance = kernel.name.contains('<');
+    let typed =
+        declared.filter(|function| !function.is_template() && !is_instance).or_else(stand_in);
+    let parameters = typed
+        .map(|function| function.cursor)
+        .filter(|cursor| !cursor.is_invalid())
+        .map(Cursor::parameters);
+    let parameters = (parameters.filter(|list| list.len() == kernel.parameters.len()))
+        .ok_or(Problem::Misread("its declaration".to_owned()))?;
+
+    let named = declared
+        .map(|function| function.cursor.parameters())
+        .filter(|list| list.len() == parameters.len());
+    let mut fields = Vec::new();
+    for (place, (parameter, compiled)) in parameters.iter().zip(&kernel.parameters).enumerate() {
+        let (passing, rust) = argument(reader, *parameter, compiled)?;
+        let name = named.as_ref().map(|list| list[place].name()).unwrap_or_default();
+        fields.extend([name, passing.to_owned(), rust]);
+    }
+    Ok(fields)
+}
+
+/// The type is empty for a pointer to which any slice will do.
+fn argument(
+    reader: &mut Reader,
+    parameter: Cursor,
+    compiled: &Parameter,
+) -> Result<(&'static str, String), Problem> {
+    let ty = parameter.ty();
+    let target = Reader::target(ty)?;
+    let layout = if target.is_some() { Some((8, 8)) } else { ty.canonical().layout() };
+    let is_float = [sys::CXType_Float, sys::CXType_Double].contains(&ty.canonical().kind());
+    let is_other_kind = compiled.kind.starts_with(if is_float { ['u', 's'] } else { ['f'; 2] });
+    if parameter.is_invalid() || is_other_kind || layout != Some((compiled.size, compiled.align)) {
+        return Err(Problem::Misread(format!("the type {} as nvcc does", ty.spelling())));
+    }
+    let Some((element, is_const)) = target else {
+        return Ok((BY_VALUE, reader.spell(ty)?));
+    };
+    let rust = match element.canonical().kind() {
+        sys::CXType_Void | sys::CXType_FunctionProto => String::new(),
+        // cudarc holds a device's addresses as integers.
+        sys::CXType_Pointer => "u64".to_owned(),
+        _ if element.layout().is_none() => String::new(),
+        _ => reader.spell(element)?,
+    };
+    Ok((if is_const { SHARED } else { MUTABLE }, rust))
+}

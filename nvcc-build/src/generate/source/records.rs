@@ -1,0 +1,183 @@
+//! Structs, classes and unions: field by field where `repr(C)` gives their layout, or else as bytes.
+
+use super::types::{Definition, Problem, Reader, Spelled, is_array, is_unnamed, source_spelling};
+use super::{Cursor, Type};
+use crate::generate::items::{OPAQUE, RECORD};
+use crate::generate::names;
+use crate::generate::names::Scope;
+use clang_sys as sys;
+
+/// The toolkit's classes that wrap one integer. They are so common that it pays to know them, since
+/// a source with no other class need not be compiled again to confirm layouts.
+const SMALL_FLOATS: [(&str, &str, u64); 5] = [
+    ("__half", "u16", 2),
+    ("__nv_bfloat16", "u16", 2),
+    ("__nv_fp8_e4m3", "u8", 1),
+    ("__nv_fp8_e5m2", "u8", 1),
+    ("__nv_fp8_e8m0", "u8", 1),
+];
+
+pub(super) struct Field {
+    name: String,
+    rust_name: String,
+    rust_type: String,
+    offset: u64,
+}
+
+impl Reader<'_> {
+    pub(super) fn record(&mut self, declaration: Cursor) -> Spelled {
+        let ty = declaration.ty();
+        if is_unnamed(ty) {
+            return Err(Problem::Unsupported("it uses a struct that has no name".to_owned()));
+        }
+        self.named(ty, |reader, name| reader.define(declaration, name))
+    }
+
+    fn define(&mut self, declaration: Cursor, name: &str) -> Result<Definition, Problem> {
+        let ty = declaration.ty();
+        if declaration.is_invalid() || ty.fields().iter().any(|field| field.is_invalid()) {
+            return Err(Problem::Misread(format!("the type {}", ty.spelling())));
+        }
+        let Some((size, align)) = ty.layout() else {
+            let code = format!(
+                "#[repr(C)]\n#[derive(Debug)]\npub struct {name} {{\n    _opaque: [u8; 0],\n}}\n"
+            );
+            return Ok((OPAQUE, code, String::new()));
+        };
+        if let Some(bits) = small_float(ty) {
+            let derives = "#[derive(Clone, Copy, Debug, Default)]";
+            let code =
+                format!("#[repr(C)]\n{derives}\npub struct {name} {{\n    pub bits: {bits},\n}}\n");
+            return Ok((RECORD, code, self.claim(ty, name, &[])));
+        }
+        let fields = match self.fields(declaration) {
+            Ok(fields) => fields,
+            Err(Problem::Unsupported(_)) => Vec::new(),
+            Err(misread) => return Err(misread),
+        };
+        let line = |field: &Field| format!("    pub {}: {},\n", field.rust_name, field.rust_type);
+        let body: String = match fields.is_empty() {
+            true => format!("    pub bytes: [u8; {size}],\n"),
+            false => fields.iter().map(line).collect(),
+        };
+        let natural = if fields.is_empty() { 1 } else { natural_alignment(ty) };
+        let repr = if align > natural { format!("C, align({align})") } else { "C".to_owned() };
+        let code = match declaration.kind() == sys::CXCursor_UnionDecl {
+            true => format!(
+                "#[repr({repr})]\n#[derive(Clone, Copy)]\npub union {name} {{\n{body}}}\n\
+                 impl ::core::fmt::Debug for {name} {{\n    \
+                 fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {{\n        \
+                 f.debug_struct(\"{name}\").finish_non_exhaustive()\n    }}\n}}\n"
+            ),
+            false => format!(
+                "#[repr({repr})]\n#[derive(Clone, Copy, Debug)]\npub struct {name} {{\n{body}}}\n"
+            ),
+        };
+        Ok((RECORD, code, self.claim(ty, name, &fields)))
+    }
+
+    fn fields(&mut self, declaration: Cursor) -> Result<Vec<Field>, Problem> {
+        let ty = declaration.ty();
+        if !has_c_layout(declaration) {
+            return Err(Problem::Unsupported(format!(
+                "repr(C) cannot lay out the fields of {}",
+                ty.spelling()
+            )));
+        }
+        let mut scope = Scope::default();
+        let read = |field: Cursor| {
+            let name = field.name();
+            let (rust_name, offset) = (scope.claim(&name), field.offset().unwrap_or(0));
+            Ok(Field { rust_type: self.spell(field.ty())?, name, rust_name, offset })
+        };
+        ty.fields().into_iter().map(read).collect()
+    }
+
+    /// Notes a layout for the compiler to confirm, and returns Rust's assertions of it.
+    pub(super) fn claim(&mut self, ty: Type, name: &str, fields: &[Field]) -> String {
+        let Some(layout @ (size, align)) = ty.layout() else {
+            return String::new();
+        };
+        if small_float(ty).is_none() {
+            let claim = self.claims.entry(source_spelling(ty)).or_default();
+            claim.layout = layout;
+            claim.offsets = fields.iter().map(|field| (field.name.clone(), field.offset)).collect();
+        }
+        let whole =
+            [format!("size_of::<{name}>() == {size}"), format!("align_of::<{name}>() == {align}")];
+        let offset =
+            |field: &Field| format!("offset_of!({name}, {}) == {}", field.rust_name, field.offset);
+        let facts = whole.into_iter().chain(fields.iter().map(offset));
+        let lines: String =
+            facts.map(|fact| format!("    assert!(::core::mem::{fact});\n")).collect();
+        format!("#[cfg(target_pointer_width = \"64\")]\nconst _: () = {{\n{lines}}};\n")
+    }
+
+    /// Which registers hold a struct depends on its fields, so all of them have to be known.
+    pub(super) fn check_passable(&mut self, ty: Type) -> Result<(), Problem> {
+        let canonical = ty.canonical();
+        if canonical.kind() != sys::CXType_Record || small_float(canonical).is_some() {
+            return Ok(());
+        }
+        let declaration = canonical.declaration();
+        let (ty, spelling) = (declaration.ty(), source_spelling(declaration.ty()));
+        self.record(declaration)?;
+        let refuse =
+            |why: &str| Problem::Unsupported(format!("it passes {spelling} by value, and {why}"));
+        if declaration.children().iter().any(|member| member.copies_or_destroys()) {
+            return Err(refuse("that has a copy constructor or a destructor"));
+        }
+        // The user answers for a type that is mapped.
+        if !self.mapped.contains_key(&names::identifier(&spelling)) {
+            self.fields(declaration).map_err(|problem| match problem {
+                Problem::Unsupported(why) => refuse(&why),
+                misread => misread,
+            })?;
+        }
+        for field in ty.fields() {
+            let mut inner = field.ty().canonical();
+            while is_array(inner) {
+                inner = inner.element();
+            }
+            self.check_passable(inner)?;
+        }
+        if let Some(claim) = self.claims.get_mut(&spelling) {
+            claim.is_passed = true;
+        }
+        Ok(())
+    }
+}
+
+fn small_float(ty: Type) -> Option<&'static str> {
+    let spelling = ty.canonical().declaration().ty().spelling();
+    let mut known = SMALL_FLOATS.iter();
+    let found =
+        known.find(|(name, _, size)| *name == spelling && ty.layout() == Some((*size, *size)));
+    found.map(|(_, bits, _)| *bits)
+}
+
+fn natural_alignment(ty: Type) -> u64 {
+    let alignments = ty.fields().into_iter().filter_map(|field| field.ty().canonical().layout());
+    alignments.map(|(_, align)| align).max().unwrap_or(1)
+}
+
+/// Not so with a base, a vtable, packing, or a field that is private, aligned or made of bits.
+fn has_c_layout(declaration: Cursor) -> bool {
+    let ty = declaration.ty();
+    let is_union = declaration.kind() == sys::CXCursor_UnionDecl;
+    let mut end = 0u64;
+    for field in ty.fields() {
+        let Some((size, align)) = field.ty().canonical().layout() else {
+            return false;
+        };
+        let offset = if is_union { 0 } else { end.next_multiple_of(align.max(1)) };
+        let is_plain = field.is_public() && !field.is_bit_field() && !field.name().is_empty();
+        if !is_plain || field.offset() != Some(offset) {
+            return false;
+        }
+        end = end.max(offset + size);
+    }
+    ty.layout().is_some_and(|(size, align)| {
+        end > 0 && align >= natural_alignment(ty) && size == end.next_multiple_of(align.max(1))
+    })
+}

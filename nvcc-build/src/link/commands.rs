@@ -1,0 +1,181 @@
+//! The commands that turn objects into a library.
+
+use crate::base::process::Cmd;
+use crate::cuda::arch::Archs;
+use crate::plan::command::{ResponseFile, nvcc};
+use crate::plan::{Config, Invocation, Toolchain};
+use std::path::{Path, PathBuf};
+
+/// `libNAME.a`, `libNAME.so`, `NAME.lib` or `NAME.dll`.
+pub(crate) fn library_file_name(config: &Config, name: &str, shared: bool) -> String {
+    match (config.tools.target.is_msvc(), shared) {
+        (false, false) => format!("lib{name}.a"),
+        (false, true) => format!("lib{name}.so"),
+        (true, false) => format!("{name}.lib"),
+        (true, true) => format!("{name}.dll"),
+    }
+}
+
+/// Runs in the folder of the objects, since their paths end up in the output.
+pub(crate) fn device_link(
+    config: &Config,
+    nvcc_path: &Path,
+    archs: &Archs,
+    objects: &[String],
+    output: &str,
+) -> Cmd {
+    let settings = &config.settings;
+    let host_flag = match (config.tools.target.is_msvc(), config.static_crt) {
+        (false, _) => "-Xcompiler=-fPIC",
+        (true, false) => "-Xcompiler=/MD",
+        (true, true) => "-Xcompiler=/MT",
+    };
+    let switches = [
+        (settings.lto, "-dlto"),
+        (settings.device_debug, "-G"),
+        (settings.line_info && !settings.device_debug, "-lineinfo"),
+    ];
+    let lib_dirs = config.tools.toolkit.lib_dirs().iter();
+    nvcc(config, nvcc_path)
+        .args(["-dlink", "--objdir-as-tempdir", "-Wno-deprecated-gpu-targets", host_flag])
+        .args(gencodes_for_device_link(archs))
+        .args(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag))
+        .args(flags_for_device_link(&settings.main.flags))
+        // The quotes keep nvcc from splitting a path at a comma.
+        .args(lib_dirs.map(|folder| format!("-L\"{}\"", folder.display())))
+        .args(objects)
+        .args(["-o", output])
+}
+
+/// A group may bring `100f` to a build for `100`. nvcc refuses the two together, and the first runs
+/// wherever the second does.
+fn gencodes_for_device_link(archs: &Archs) -> Vec<String> {
+    let families = archs.sass().into_iter().filter(|arch| arch.suffix() == Some('f'));
+    let covered: Vec<_> = families.map(|arch| format!("code=sm_{}", arch.number())).collect();
+    let mut flags = archs.nvcc_flags();
+    flags.retain(|flag| !covered.iter().any(|ending| flag.ends_with(ending)));
+    flags
+}
+
+/// Those for nvlink, and those that shape code, which with LTO is generated at the link.
+fn flags_for_device_link(flags: &[String]) -> Vec<&String> {
+    const WITH_VALUE: [&str; 9] = [
+        "maxrregcount",
+        "Xptxas",
+        "ptxas-options",
+        "Xnvlink",
+        "nvlink-options",
+        "ftz",
+        "fmad",
+        "prec-div",
+        "prec-sqrt",
+    ];
+    let (mut kept, mut flags) = (Vec::new(), flags.iter());
+    while let Some(flag) = flags.next() {
+        let option = flag.trim_start_matches('-');
+        match option.split_once('=') {
+            Some((name, _)) if WITH_VALUE.contains(&name) => kept.push(flag),
+            None if WITH_VALUE.contains(&option) => {
+                kept.extend([flag].into_iter().chain(flags.next()))
+            }
+            None if option == "use_fast_math" => kept.push(flag),
+            _ => {}
+        }
+    }
+    kept
+}
+
+/// Runs in `folder` and takes bare names, since `lib.exe` stores them as they are given.
+pub(crate) fn archive(
+    config: &Config,
+    folder: &Path,
+    objects: &[String],
+    output: &Path,
+) -> Invocation {
+    let archiver = config.tools.archiver.clone().cwd(folder);
+    let command = match config.tools.target.is_msvc() {
+        true => archiver.args(["/nologo", "/Brepro"]).arg(format!("/OUT:{}", output.display())),
+        // `D` leaves out times and owners.
+        false => archiver.arg("qcsD").arg(output),
+    };
+    with_response_file(config, command, objects.to_vec())
+}
+
+/// `libraries` are paths, and `system_libraries` bare names.
+pub(crate) fn shared_library(
+    config: &Config,
+    objects: &[PathBuf],
+    libraries: &[PathBuf],
+    system_libraries: &[String],
+    rpaths: &[PathBuf],
+    output: &Path,
+) -> Invocation {
+    let host = &config.tools.host;
+    let files = objects.iter().chain(libraries);
+    let mut args: Vec<_> = files.map(|path| path.display().to_string()).collect();
+    let command = host.command(&host.path).cwd(&config.paths.work);
+    let command = if config.tools.target.is_msvc() {
+        args.extend(system_libraries.iter().map(|name| format!("{name}.lib")));
+        command.args(["/nologo", "/LD"]).arg(format!("/Fe{}", output.display()))
+    } else {
+        args.extend(system_libraries.iter().map(|name| format!("-l{name}")));
+        let rpath =
+            |folder: &PathBuf| ["-Xlinker".to_owned(), format!("-rpath={}", folder.display())];
+        args.extend(rpaths.iter().flat_map(rpath));
+        let soname = library_file_name(config, &config.name, true);
+        // Each library that launches kernels from kernels has a device runtime of its own, under
+        // the same symbols. If one stood in for another, no kernel of theirs would be registered.
+        let private = "-Wl,-Bsymbolic-functions,--exclude-libs,libcudadevrt.a";
+        command.args(["-shared", private, &format!("-Wl,-soname,{soname}"), "-o"]).arg(output)
+    };
+    with_response_file(config, command, args)
+}
+
+/// A library whose one object keeps code of another major version of CUDA out of the program.
+pub(crate) struct Guard {
+    pub(crate) name: String,
+    pub(crate) source: String,
+    pub(crate) text: String,
+    pub(crate) archive: String,
+    /// To be run beside the source.
+    pub(crate) commands: [Cmd; 2],
+}
+
+/// MSVC has a pragma for this. In ELF a symbol is defined inside a COMDAT group named after the
+/// version: equal groups are merged, and different ones clash. Either linker prints the sentence.
+pub(crate) fn guard(tools: &Toolchain, library: &str) -> Guard {
+    const SENTENCE: &str =
+        "crates_were_built_with_different_major_versions_of_CUDA__set_CUDA_HOME_to_one_toolkit";
+    let cuda = format!("cuda_{}", tools.toolkit.version().major());
+    let name = format!("{library}_needs_{cuda}");
+    let (compiler, archiver) = (tools.host.command(&tools.host.path), tools.archiver.clone());
+    if tools.target.is_msvc() {
+        let (source, archive) = (format!("{cuda}.cpp"), format!("{name}.lib"));
+        // With `/Zl` the object names no C runtime, so it suits both.
+        let commands = [
+            compiler.args(["/nologo", "/c", "/Zl", &source]),
+            archiver.args(["/nologo", &format!("/OUT:{archive}"), &format!("{cuda}.obj")]),
+        ];
+        let text = format!("#pragma detect_mismatch(\"{SENTENCE}\", \"{cuda}\")\n");
+        return Guard { name, source, text, archive, commands };
+    }
+    let [source, object, archive] =
+        [format!("{cuda}.s"), format!("{cuda}.o"), format!("lib{name}.a")];
+    let commands =
+        [compiler.args(["-c", &source, "-o", &object]), archiver.args(["qcsD", &archive, &object])];
+    let text = format!(
+        ".section .rodata.nvcc_build_{cuda},\"aG\",%progbits,nvcc_build_{cuda},comdat\n\
+         .globl {SENTENCE}\n.hidden {SENTENCE}\n{SENTENCE}:\n.byte 0\n\
+         .section .note.GNU-stack,\"\",%progbits\n"
+    );
+    Guard { name, source, text, archive, commands }
+}
+
+/// A list of objects can pass the length of any command line.
+fn with_response_file(config: &Config, command: Cmd, args: Vec<String>) -> Invocation {
+    let response_file = ResponseFile::new(config, args);
+    Invocation {
+        command: command.args(response_file.iter().map(ResponseFile::word)),
+        response_file,
+    }
+}

@@ -1,0 +1,77 @@
+//! The builder's settings and the environment, once they are checked and resolved.
+
+use crate::base::env::Env;
+use crate::base::error::Result;
+use crate::base::paths::Paths;
+use crate::base::process::Cmd;
+use crate::cuda::flags::FlagFacts;
+use crate::cuda::host::Host;
+use crate::cuda::target::Target;
+use crate::plan::Settings;
+use crate::{Archs, Toolkit};
+use std::path::PathBuf;
+
+/// The key under which a crate exports its headers, before the library's name.
+pub(crate) const INCLUDE_KEY: &str = "nvcc_build_include";
+
+/// A key for each library, since one script may build several.
+pub(crate) fn metadata_key(key: &str, library: &str) -> String {
+    format!("{key}_{}", library.replace(['-', '+'], "_"))
+}
+
+/// The tools and architectures that every way of building shares.
+#[derive(Clone, Debug)]
+pub(crate) struct Toolchain {
+    pub(crate) target: Target,
+    pub(crate) toolkit: Toolkit,
+    pub(crate) host: Host,
+    pub(crate) archiver: Cmd,
+    pub(crate) archs: Archs,
+    pub(crate) archs_origin: &'static str,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Config {
+    pub(crate) name: String,
+    /// Such as `demo-0.3`: no two packages in one program share it, and a patch release keeps it.
+    pub(crate) package: String,
+    pub(crate) settings: Settings,
+    pub(crate) paths: Paths,
+    pub(crate) tools: Toolchain,
+    /// Beside `Settings::groups`. Empty for a group that is left out.
+    pub(crate) group_archs: Vec<Archs>,
+    /// The build's, then the dependencies', as `Paths::spell` gives them.
+    pub(crate) includes: Vec<String>,
+    /// `0` to `3`, `s` or `z`.
+    pub(crate) opt_level: String,
+    pub(crate) debug: bool,
+    pub(crate) static_crt: bool,
+    pub(crate) c_flags: Vec<String>,
+    pub(crate) cpp_flags: Vec<String>,
+    /// The words of `NVCC_PREPEND_FLAGS` and `NVCC_APPEND_FLAGS`.
+    pub(crate) variable_flags: Vec<String>,
+    /// Of all flags, from the builder and from the environment.
+    pub(crate) flag_facts: FlagFacts,
+    pub(crate) wrapper: Option<Wrapper>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Wrapper {
+    pub(crate) path: PathBuf,
+    pub(crate) variable: &'static str,
+}
+
+impl Config {
+    /// Whether the device code holds absolute paths, line numbers and mtimes.
+    pub(crate) fn has_device_line_info(&self) -> bool {
+        let flags =
+            ["-G", "--device-debug", "-lineinfo", "--generate-line-info", "-generate-line-info"];
+        self.settings.line_info || self.settings.device_debug || self.flag_facts.has(&flags)
+    }
+}
+
+pub(crate) fn includes(env: &Env, settings: &Settings, paths: &Paths) -> Result<Vec<String>> {
+    let inherited = env.dependency_paths(INCLUDE_KEY);
+    let folders = settings.includes.iter().chain(&settings.exported_includes).chain(&inherited);
+    folders.map(|folder| paths.spell(folder)).collect()
+}

@@ -1,0 +1,121 @@
+//! What the builder was told, unchecked.
+
+use crate::base::env::Env;
+use crate::cuda::target::Target;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    /// The files, flags and defines that belong to no group.
+    pub(crate) main: Group,
+    pub(crate) groups: Vec<Group>,
+    pub(crate) source_dirs: Vec<PathBuf>,
+    pub(crate) excludes: Vec<String>,
+    pub(crate) includes: Vec<PathBuf>,
+    pub(crate) exported_includes: Vec<PathBuf>,
+    pub(crate) host_flags: Vec<String>,
+    pub(crate) std: Option<String>,
+    pub(crate) opt_level: Option<u32>,
+    pub(crate) debug: Option<bool>,
+    pub(crate) warnings: Option<bool>,
+    pub(crate) warnings_into_errors: bool,
+    pub(crate) line_info: bool,
+    pub(crate) device_debug: bool,
+
+    pub(crate) ccbin: Option<PathBuf>,
+    pub(crate) target: Option<String>,
+    pub(crate) host: Option<String>,
+    pub(crate) out_dir: Option<PathBuf>,
+    pub(crate) without_directives: bool,
+    pub(crate) fetch: bool,
+    pub(crate) optional: bool,
+    pub(crate) steps: Option<bool>,
+    pub(crate) default_archs: Option<String>,
+    pub(crate) fallback_archs: Option<String>,
+
+    pub(crate) rdc: bool,
+    pub(crate) lto: bool,
+    pub(crate) shared: bool,
+    pub(crate) cudart: Cudart,
+    pub(crate) link_libs: Vec<String>,
+    pub(crate) whole_archive: bool,
+
+    pub(crate) bindings: BindingSettings,
+    pub(crate) image_kind: ImageKind,
+    pub(crate) cudarc_wrappers: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct BindingSettings {
+    pub(crate) headers: Vec<PathBuf>,
+    pub(crate) launchers: bool,
+    pub(crate) checked_in: Option<PathBuf>,
+    pub(crate) clang_args: Vec<String>,
+    pub(crate) allow: Vec<String>,
+    pub(crate) block: Vec<String>,
+    /// From the name of a C++ type to the Rust type that stands for it.
+    pub(crate) mapped: BTreeMap<String, String>,
+}
+
+impl Settings {
+    pub(crate) fn resolve_target(&self, env: &Env) -> Target {
+        Target::new(env, self.target.as_deref(), self.host.as_deref())
+    }
+
+    pub(crate) fn all_groups(&self) -> impl Iterator<Item = &Group> {
+        std::iter::once(&self.main).chain(&self.groups)
+    }
+
+    pub(crate) fn links_device_code(&self) -> bool {
+        self.rdc || self.lto
+    }
+}
+
+/// What [`compile_fatbins`](crate::Build::compile_fatbins) makes of each source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ImageKind {
+    /// Machine code and PTX for all of the build's architectures.
+    #[default]
+    Fatbin,
+    /// PTX text for the lowest architecture, which the driver compiles when it is loaded.
+    Ptx,
+    /// Machine code for the build's one real architecture.
+    Cubin,
+}
+
+/// How the CUDA runtime is linked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cudart {
+    /// Into the program, which then needs only the driver.
+    #[default]
+    Static,
+    /// As the toolkit's shared library, found through an rpath.
+    Shared,
+    /// Not at all: something else in the program provides it.
+    None,
+}
+
+/// Files with flags, defines or architectures of their own, on top of the build's.
+///
+/// The name becomes a `cfg` that is set if the group was built.
+///
+/// ```no_run
+/// use nvcc_build::{Build, Group};
+///
+/// Build::new()
+///     .source_dir("kernels")
+///     .group(Group::new("has_wgmma").file("kernels/wgmma.cu").archs("90a"))
+///     .compile("kernels");
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Group {
+    pub(crate) name: String,
+    pub(crate) files: Vec<PathBuf>,
+    pub(crate) flags: Vec<String>,
+    pub(crate) defines: Vec<(String, Option<String>)>,
+    pub(crate) archs: Option<String>,
+    pub(crate) min_arch: Option<u32>,
+}

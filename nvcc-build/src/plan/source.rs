@@ -1,0 +1,30 @@
+//! A file to compile.
+
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Language {
+    Cuda,
+    C,
+    Cpp,
+}
+
+impl Language {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            "cu" => Some(Self::Cuda),
+            "c" => Some(Self::C),
+            "cpp" | "cc" | "cxx" | "c++" => Some(Self::Cpp),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    /// As `Paths::spell` gives it.
+    pub(crate) path: String,
+    pub(crate) language: Language,
+    /// An index into `Settings::groups`.
+    pub(crate) group: Option<usize>,
+}

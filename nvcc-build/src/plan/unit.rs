@@ -1,0 +1,206 @@
+//! A unit: one source, with all that its compiler is told.
+
+use crate::base::digest::{Description, Digest};
+use crate::cuda::arch::Archs;
+use crate::plan::{Config, Group, Language, Source};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// What a `.cu` file is compiled to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Product {
+    Object,
+    Fatbin,
+    Ptx,
+    Cubin,
+}
+
+/// One source, and all that its compiler is told.
+#[derive(Clone, Debug)]
+pub(crate) struct Unit {
+    pub(crate) source: String,
+    /// The source's stem and a hash of its path, in characters that are safe anywhere.
+    pub(crate) name: String,
+    pub(crate) group: Option<String>,
+    pub(crate) language: Language,
+    pub(crate) product: Product,
+    pub(crate) archs: Archs,
+    pub(super) nvcc_flags: Vec<String>,
+    pub(super) host_flags: Vec<String>,
+    /// `NAME` or `NAME=value`.
+    pub(crate) defines: Vec<String>,
+}
+
+/// The sources of groups that are left out get no unit.
+pub(crate) fn units(config: &Config, sources: &[Source], product: Product) -> Vec<Unit> {
+    let units = sources.iter().map(|source| Unit::new(config, source, product));
+    units.filter(|unit| !unit.archs.is_empty()).collect()
+}
+
+impl Unit {
+    fn new(config: &Config, source: &Source, product: Product) -> Self {
+        let group = source.group.map(|index| &config.settings.groups[index]);
+        let archs = source.group.map_or(&config.tools.archs, |index| &config.group_archs[index]);
+        let archs = match product {
+            Product::Object if config.settings.links_device_code() => archs.clone().without_ptx(),
+            Product::Ptx => archs.lowest_as_ptx(),
+            Product::Cubin => archs.clone().without_ptx(),
+            Product::Object | Product::Fatbin => archs.clone(),
+        };
+        let group_name = group.map(|group| group.name.clone());
+        let identity =
+            [group_name.clone().unwrap_or_default(), config.paths.portable(&source.path)];
+        let stem = Path::new(&source.path).file_stem().unwrap_or_default().to_string_lossy();
+        let mut unit = Self {
+            source: source.path.clone(),
+            name: format!("{}-{}", sanitise(&stem), Digest::of_parts(identity).short()),
+            group: group_name,
+            language: source.language,
+            product,
+            archs,
+            nvcc_flags: Vec::new(),
+            host_flags: host_flags(config, source.language),
+            defines: defines(&config.settings.main, group),
+        };
+        if source.language == Language::Cuda {
+            unit.nvcc_flags = unit.own_nvcc_flags(config);
+            let groups = std::iter::once(&config.settings.main).chain(group);
+            unit.nvcc_flags.extend(groups.flat_map(|group| group.flags.clone()));
+        }
+        unit
+    }
+
+    fn own_nvcc_flags(&self, config: &Config) -> Vec<String> {
+        let settings = &config.settings;
+        let is_object = self.product == Product::Object;
+        // LTO compiles all that it merges for the plainest target, where a `90a` group's
+        // instructions do not exist. So such a group joins the link as machine code.
+        let is_lto =
+            settings.lto && is_object && self.archs.all().is_subset(&config.tools.archs.all());
+        let mut flags = self.archs.gencodes(if is_lto { "lto" } else { "sm" });
+        flags.extend(settings.std.iter().map(|std| format!("-std={std}")));
+        let switches = [
+            (settings.links_device_code() && is_object, "-rdc=true"),
+            (settings.line_info && !settings.device_debug, "-lineinfo"),
+            (settings.device_debug, "-G"),
+            (settings.warnings == Some(false), "-w"),
+            (settings.warnings_into_errors, "-Werror=all-warnings"),
+        ];
+        flags.extend(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag.to_string()));
+
+        // The module id, which is part of symbol names, is made from the source's absolute path
+        // and, for a file with no external symbol, from a random number. These fix both, and keep
+        // the ids of files in different libraries and packages apart.
+        let path = [&config.package, &config.name, &self.name].map(|name| sanitise(name)).join("/");
+        flags.push(format!("-Xcudafe=--orig_src_path_name={path}.cu"));
+        if config.tools.toolkit.has_random_seed && !config.flag_facts.mentions("frandom-seed") {
+            let [a, b, c, d, ..] = Digest::of(&path).0;
+            flags.push(format!("--frandom-seed={}", u32::from_le_bytes([a, b, c, d]) >> 1));
+        }
+        flags
+    }
+
+    /// The same source with the same module id, for other images, none of them compressed.
+    pub(crate) fn uncompressed(&self, product: Product, archs: Archs) -> Self {
+        let mut unit = Self { product, archs, ..self.clone() };
+        if self.language == Language::Cuda {
+            unit.nvcc_flags = unit.archs.gencodes("sm");
+            let mut flags = self.nvcc_flags.iter();
+            while let Some(flag) = flags.next() {
+                if flag == "-Xfatbin" || flag.ends_with("-compress-mode") {
+                    flags.next();
+                } else if !["-gencode", "-Xfatbin", "--compress", "-compress"]
+                    .iter()
+                    .any(|start| flag.starts_with(start))
+                {
+                    unit.nvcc_flags.push(flag.clone());
+                }
+            }
+            unit.nvcc_flags.push("--no-compress".to_owned());
+        }
+        unit
+    }
+
+    /// The command, in a form that is the same in every checkout and output folder.
+    pub(crate) fn describe(&self, config: &Config) -> Description {
+        let portable = |path: &String| config.paths.portable(path);
+        let is_gencode = |flag: &&String| flag.starts_with("-gencode");
+        let nvcc_flags = || self.nvcc_flags.iter();
+        Description::default()
+            .with(
+                "the kind of output",
+                format!("{:?} {}", self.product, config.tools.target.triple),
+            )
+            .with("the source's path", portable(&self.source))
+            .with_list("the architectures", nvcc_flags().filter(is_gencode))
+            .with_list("the flags", nvcc_flags().filter(|flag| !is_gencode(flag)))
+            .with_list("the host compiler's flags", &self.host_flags)
+            .with_list("the defines", &self.defines)
+            .with_list("the include folders", config.includes.iter().map(portable))
+    }
+
+    pub(crate) fn file_name(&self, config: &Config) -> String {
+        let extension = match self.product {
+            Product::Object if config.tools.target.is_msvc() => "obj",
+            Product::Object => "o",
+            Product::Fatbin => "fatbin",
+            Product::Ptx => "ptx",
+            Product::Cubin => "cubin",
+        };
+        format!("{}.{extension}", self.name)
+    }
+
+    /// Where the finished product is put.
+    pub(crate) fn output(&self, config: &Config) -> PathBuf {
+        config.paths.work.join("obj").join(self.file_name(config))
+    }
+}
+
+fn host_flags(config: &Config, language: Language) -> Vec<String> {
+    let settings = &config.settings;
+    let is_msvc = config.tools.target.is_msvc();
+    let pick = |gnu: &'static [&str], msvc: &'static [&str]| if is_msvc { msvc } else { gnu };
+    // nvcc passes on its own flags for warnings and for the standard.
+    let is_plain_host = language != Language::Cuda;
+    let level = config.opt_level.as_str();
+    let switches = [
+        (true, pick(&["-fPIC"], if config.static_crt { &["/MT"] } else { &["/MD"] })),
+        (level == "0", pick(&["-O0"], &["/Od"])),
+        (level == "1", pick(&["-O1"], &["/O1"])),
+        (level == "2", pick(&["-O2"], &["/O2"])),
+        (level == "3", pick(&["-O3"], &["/O2"])),
+        (level == "s" || level == "z", pick(&["-Os"], &["/O1"])),
+        (config.debug, pick(&["-g"], &["/Z7"])),
+        (language != Language::C, pick(&[], &["/EHsc"])),
+        (settings.warnings == Some(true), pick(&["-Wall", "-Wextra"], &["/W4"])),
+        (is_plain_host && settings.warnings == Some(false), pick(&["-w"], &["/w"])),
+        (is_plain_host && settings.warnings_into_errors, pick(&["-Werror"], &["/WX"])),
+    ];
+    let chosen = switches.iter().filter(|(on, _)| *on).flat_map(|(_, flags)| *flags);
+    let mut flags: Vec<_> = chosen.map(|flag| flag.to_string()).collect();
+    if let (Language::Cpp, Some(std)) = (language, &settings.std) {
+        flags.push(format!("{}{std}", if is_msvc { "/std:" } else { "-std=" }));
+    }
+    flags.extend_from_slice(&settings.host_flags);
+    flags.extend_from_slice(match language {
+        Language::Cuda => &[],
+        Language::C => &config.c_flags,
+        Language::Cpp => &config.cpp_flags,
+    });
+    flags
+}
+
+/// One for each name, the last given.
+pub(crate) fn defines(main: &Group, group: Option<&Group>) -> Vec<String> {
+    let mut by_name = BTreeMap::new();
+    for (name, value) in std::iter::once(main).chain(group).flat_map(|group| &group.defines) {
+        let define = value.as_ref().map_or(name.clone(), |value| format!("{name}={value}"));
+        by_name.insert(name.split(['(', '=']).next(), define);
+    }
+    by_name.into_values().collect()
+}
+
+fn sanitise(name: &str) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
+    name.chars().take(64).map(safe).collect()
+}
