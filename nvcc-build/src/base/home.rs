@@ -1,6 +1,6 @@
 //! The folder that holds the cache and the fetched toolkits, each in an area of its own.
 
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::Result;
 use crate::base::{fs, os};
 use std::io;
@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 const TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n\
                    # A cache of nvcc-build. It is safe to delete.\n";
 
-pub(crate) fn find(env: &Env) -> Result<Option<PathBuf>> {
-    if let Some(folder) = env.get("NVCC_BUILD_CACHE_DIR")? {
+pub(crate) fn find(cargo: &Cargo) -> Result<Option<PathBuf>> {
+    if let Some(folder) = cargo.get("NVCC_BUILD_CACHE_DIR")? {
         return Ok(std::path::absolute(folder).ok());
     }
-    let absolute = |name| env.peek(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let absolute = |name| cargo.peek(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let caches = absolute("XDG_CACHE_HOME")
         .or_else(|| absolute("LOCALAPPDATA"))
         .or_else(|| Some(absolute("HOME")?.join(".cache")));

@@ -1,9 +1,8 @@
 //! What any build tool needs. Nothing here knows of CUDA.
 
 pub(crate) mod bytes;
+pub(crate) mod cargo;
 pub(crate) mod digest;
-pub(crate) mod directives;
-pub(crate) mod env;
 pub(crate) mod error;
 pub(crate) mod fs;
 pub(crate) mod home;

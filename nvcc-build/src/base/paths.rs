@@ -1,7 +1,6 @@
 //! The folders of a build, and how paths are spelled so that results can be shared between them.
 
 use crate::base::digest::Digest;
-use crate::base::env::Env;
 use crate::base::error::{Error, Result};
 use crate::base::fs;
 use crate::base::text::{is_plain_path, no_line_break};
@@ -17,6 +16,8 @@ pub(crate) struct Paths {
     /// Cargo's name for it, which may lead through a symlink.
     pub(crate) manifest_dir: Option<PathBuf>,
     pub(crate) out_dir: PathBuf,
+    /// The same with no symlink in it, as some tools report it.
+    real_out_dir: PathBuf,
     /// All of one library's files but those that the user names.
     pub(crate) work: PathBuf,
     /// Temporary files, under a path that means nothing to a shell.
@@ -24,14 +25,9 @@ pub(crate) struct Paths {
 }
 
 impl Paths {
-    pub(crate) fn new(env: &Env, out_dir: Option<&Path>, name: &str) -> Result<Self> {
+    pub(crate) fn new(out_dir: &Path, manifest_dir: Option<PathBuf>, name: &str) -> Result<Self> {
         let root = std::env::current_dir();
         let root = root.map_err(|cause| Error::io("find", "the working folder".as_ref(), cause))?;
-        let from_cargo = env.peek("OUT_DIR").map(PathBuf::from);
-        let out_dir = out_dir.map(Path::to_owned).or(from_cargo).ok_or_else(|| {
-            Error::invalid("there is no output folder: OUT_DIR is not set")
-                .help("outside a build script, call `out_dir(..)`")
-        })?;
         let out_dir: PathBuf = root.join(out_dir).components().collect();
         no_line_break("the output folder", fs::utf8(&out_dir)?)?;
         let work = out_dir.join("nvcc-build").join(name);
@@ -42,11 +38,11 @@ impl Paths {
         let places = [work.join("tmp"), std::env::temp_dir().join(&unique)];
         let is_plain = |place: &PathBuf| place.to_str().is_some_and(is_plain_path);
         let scratch = places.into_iter().find(is_plain);
-        let manifest_dir = env.peek("CARGO_MANIFEST_DIR").map(PathBuf::from);
         Ok(Self {
             manifest_dir: manifest_dir
                 .filter(|dir| fs::real_path(dir).is_ok_and(|real| real == root)),
             scratch: scratch.unwrap_or_else(|| Path::new("/tmp").join(unique)),
+            real_out_dir: fs::real_path(&out_dir).unwrap_or(out_dir.clone()),
             root,
             out_dir,
             work,
@@ -101,12 +97,24 @@ impl Paths {
         }
     }
 
+    /// The file itself, unless the build wrote it. A symlink that the build made may lead outside.
+    pub(crate) fn outside_the_build(&self, file: &Path) -> Option<PathBuf> {
+        let is_ours = |file: &Path| {
+            let is_in_real =
+                file.starts_with(&self.real_out_dir) && !self.root.starts_with(&self.real_out_dir);
+            is_in_real || self.is_generated(file) || file.starts_with(&self.work)
+        };
+        if is_ours(file) {
+            return fs::real_path(file).ok().filter(|real| !is_ours(real));
+        }
+        Some(file.to_owned())
+    }
+
     /// Whether cargo can watch this folder. One that holds the output would never be fresh.
     pub(crate) fn can_watch(&self, folder: &Path) -> bool {
-        let real = |path: &Path| fs::real_path(path).unwrap_or_else(|_| path.to_owned());
-        let (folder, out_dir) = (real(folder), real(&self.out_dir));
-        !(out_dir.starts_with(&folder)
-            || folder.starts_with(&out_dir)
-            || self.root.starts_with(&folder))
+        let folder = fs::real_path(folder).unwrap_or(folder.to_owned());
+        let holds_the_output =
+            self.real_out_dir.starts_with(&folder) || self.root.starts_with(&folder);
+        !holds_the_output && !folder.starts_with(&self.real_out_dir)
     }
 }

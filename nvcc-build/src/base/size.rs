@@ -1,19 +1,19 @@
 //! Amounts of memory and of disk, as people write them.
 
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, Result};
 
 pub(crate) const MIB: u64 = 1 << 20;
 pub(crate) const GIB: u64 = 1 << 30;
 
-pub(crate) fn size_from(env: &Env, name: &str) -> Result<Option<u64>> {
+pub(crate) fn size_from(cargo: &Cargo, name: &str) -> Result<Option<u64>> {
     let parse = |value: String| {
         parse_size(&value).ok_or_else(|| {
             Error::invalid(format!("{name}={value:?} is not a size"))
                 .help("give a number and a unit, such as 8G or 512M")
         })
     };
-    env.get(name)?.map(parse).transpose()
+    cargo.get(name)?.map(parse).transpose()
 }
 
 /// Reads `8G`, `1.5GiB` or `512 mb`, in powers of 1024. A bare `8` is likelier a slip than 8 bytes.

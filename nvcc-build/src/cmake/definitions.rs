@@ -1,6 +1,6 @@
 //! The variables of CMake's cache: the script's, checked, and those that carry our choices.
 
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, Result};
 use crate::base::fs;
 use crate::base::text::no_line_break;
@@ -64,7 +64,7 @@ impl Definitions {
     }
 
     /// `nvcc` is the toolkit's, or that of its completed view.
-    pub(super) fn add_tools(&mut self, env: &Env, tools: &Toolchain, nvcc: &Path) {
+    pub(super) fn add_tools(&mut self, cargo: &Cargo, tools: &Toolchain, nvcc: &Path) {
         let view = nvcc.ancestors().nth(2).filter(|_| nvcc != tools.toolkit.nvcc());
         let root = view.unwrap_or(tools.toolkit.root());
         self.add_path("NVCC_BUILD_NVCC", nvcc);
@@ -73,7 +73,7 @@ impl Definitions {
         // For the older `find_package(CUDA)`.
         self.add_path("CUDA_TOOLKIT_ROOT_DIR", root);
         // CMake 3.25 misses conda's stub, and then has no `CUDA::cuda_driver`.
-        if let Ok(driver) = libraries::find(env, tools, "cuda") {
+        if let Ok(driver) = libraries::find(cargo, tools, "cuda") {
             self.add_path("CUDA_cuda_driver_LIBRARY", &driver.path);
         }
         self.add_path("CMAKE_CXX_COMPILER", &tools.host.path);
@@ -93,10 +93,9 @@ impl Definitions {
     }
 
     /// What Rust's way of linking, and cargo's profile, ask of any project.
-    pub(super) fn add_profile(&mut self, env: &Env, tools: &Toolchain) {
-        let from_cargo = |name| env.peek(name).filter(|_| env.in_build_script());
-        let has_debug_info = from_cargo("DEBUG").is_some_and(|debug| debug != "false");
-        let build_type = match from_cargo("OPT_LEVEL").as_deref() {
+    pub(super) fn add_profile(&mut self, cargo: &Cargo, tools: &Toolchain) {
+        let has_debug_info = cargo.setting("DEBUG").is_some_and(|debug| debug != "false");
+        let build_type = match cargo.setting("OPT_LEVEL").as_deref() {
             Some("0") => "Debug",
             Some("s" | "z") => "MinSizeRel",
             _ if has_debug_info => "RelWithDebInfo",
@@ -109,7 +108,7 @@ impl Definitions {
         // Without it CMake 4 refuses a project that asks for an older CMake.
         self.add("CMAKE_POLICY_VERSION_MINIMUM", "3.5");
         if tools.target.is_msvc() {
-            let features = from_cargo("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
+            let features = cargo.setting("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
             let is_static = features.split(',').any(|feature| feature == "crt-static");
             self.add("CMAKE_POLICY_DEFAULT_CMP0091", "NEW");
             let runtime = if is_static { "MultiThreaded" } else { "MultiThreadedDLL" };

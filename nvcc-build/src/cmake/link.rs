@@ -1,10 +1,8 @@
 //! Tells rustc to link what CMake would link into a program.
 
 use super::link_line::{Entry, LinkLine, Location};
-use super::watch::outside_the_build;
+use crate::base::cargo::Cargo;
 use crate::base::digest::Digest;
-use crate::base::directives::Directives;
-use crate::base::env::Env;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::base::paths::Paths;
@@ -18,10 +16,9 @@ use std::path::{Path, PathBuf};
 const OF_RUSTC: [&str; 4] = ["c", "gcc", "gcc_s", "gcc_eh"];
 
 pub(super) struct Linker<'a> {
-    env: &'a Env,
+    cargo: &'a Cargo,
     tools: &'a Toolchain,
     paths: &'a Paths,
-    directives: &'a mut Directives,
     /// Gets a symlink to each library, under the name that rustc is given.
     folder: PathBuf,
     /// They come last, whatever CMake says.
@@ -30,30 +27,25 @@ pub(super) struct Linker<'a> {
 }
 
 impl<'a> Linker<'a> {
-    pub(super) fn new(
-        env: &'a Env,
-        tools: &'a Toolchain,
-        paths: &'a Paths,
-        directives: &'a mut Directives,
-    ) -> Result<Self> {
+    pub(super) fn new(cargo: &'a Cargo, tools: &'a Toolchain, paths: &'a Paths) -> Result<Self> {
         let folder = paths.work.join("lib");
         fs::create_empty_dir(&folder)?;
-        directives.link_search(&folder);
-        let system_libraries = runtime::system_libraries(env, tools)?;
-        Ok(Self { env, tools, paths, directives, folder, system_libraries, linked: Vec::new() })
+        cargo.link_search(&folder);
+        let system_libraries = runtime::system_libraries(cargo, tools)?;
+        Ok(Self { cargo, tools, paths, folder, system_libraries, linked: Vec::new() })
     }
 
     pub(super) fn emit(mut self, name: &str, line: &LinkLine) -> Result<()> {
         for entry in &line.libraries {
             self.entry(entry, &line.search_dirs)?;
         }
-        self.system_libraries.iter().for_each(|name| self.directives.link_lib("dylib", name));
-        line.options.iter().for_each(|option| self.directives.link_arg(option));
-        guard::emit(self.tools, name, &self.folder, self.directives)?;
+        self.system_libraries.iter().for_each(|name| self.cargo.link_lib("dylib", name));
+        line.options.iter().for_each(|option| self.cargo.link_arg(option));
+        guard::emit(self.tools, name, &self.folder, self.cargo)?;
 
         let all = Runtime { libraries: self.linked, system_libraries: Vec::new() };
-        runtime::emit_rpaths(self.env, name, all.rpaths(self.tools), self.directives)?;
-        crate::link::export(&self.tools.toolkit, &self.folder, self.directives);
+        runtime::emit_rpaths(self.cargo, name, all.rpaths(self.tools))?;
+        crate::link::export(&self.tools.toolkit, &self.folder, self.cargo);
         Ok(())
     }
 
@@ -64,12 +56,12 @@ impl<'a> Linker<'a> {
             Location::Name(name) => match search(name, search_dirs) {
                 Some(file) => file,
                 None if libraries::is_nvidias(name) => {
-                    libraries::find(self.env, self.tools, name)?.path
+                    libraries::find(self.cargo, self.tools, name)?.path
                 }
                 None => {
                     let verbatim = name.strip_prefix(':').map(|file| ("dylib:+verbatim", file));
                     let (kind, name) = verbatim.unwrap_or(("dylib", name));
-                    self.directives.link_lib(kind, name);
+                    self.cargo.link_lib(kind, name);
                     return Ok(());
                 }
             },
@@ -90,7 +82,7 @@ impl<'a> Linker<'a> {
             Error::new(ErrorKind::Link, message)
                 .help("if another target makes it, tell CMake with `add_dependencies`")
         })?;
-        let outside = outside_the_build(self.paths, file);
+        let outside = self.paths.outside_the_build(file);
         let (mut name, kind) = classify(file, outside.is_none());
         let is_repeated = self.linked.iter().any(|earlier| earlier.path == path);
         if is_repeated || outside.is_some() && self.is_implied(&name) {
@@ -102,11 +94,11 @@ impl<'a> Linker<'a> {
         }
 
         let library = Library { name, path, kind };
-        runtime::emit_library(self.tools, &library, whole_archive, &self.folder, self.directives)?;
+        runtime::emit_library(self.tools, &library, whole_archive, &self.folder, self.cargo)?;
         match (outside, library.path.parent()) {
-            (Some(file), _) => self.directives.watch(&file),
+            (Some(file), _) => self.cargo.watch(&file),
             // That is how `cargo run` finds it for a dependent's program, by its SONAME.
-            (None, Some(folder)) if kind == Kind::Shared => self.directives.link_search(folder),
+            (None, Some(folder)) if kind == Kind::Shared => self.cargo.link_search(folder),
             (None, _) => {}
         }
         self.linked.push(library);

@@ -8,8 +8,7 @@ use super::program::Program;
 use super::tree::Tree;
 use super::{configure, file_api, tree, watch};
 use crate::CMake;
-use crate::base::directives::Directives;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::base::paths::Paths;
@@ -26,38 +25,37 @@ use std::path::{Path, PathBuf};
 const PROBE: &str = "nvcc_build_probe";
 
 pub(crate) fn run(cmake: &CMake, target: &str) -> Result<Output> {
-    let env = Env::of_process();
-    let mut directives = Directives::default();
+    let cargo = Cargo::of_process();
     let settings = &cmake.build.settings;
     crate::link::name::check("the name of a CMake target", target)?;
     let definitions = Definitions::of_script(&cmake.defines)?;
-    let paths = Paths::new(&env, settings.out_dir.as_deref(), target)?;
-    export_headers(&env, settings, &paths, target, &mut directives)?;
+    let paths = cargo.paths(settings.out_dir.as_deref(), target)?;
+    export_headers(&cargo, settings, &paths, target)?;
 
-    let toolkit = settings.find_toolkit(&env, &mut directives)?;
+    let toolkit = settings.find_toolkit(&cargo)?;
     let built = toolkit.as_ref().map(|toolkit| (toolkit, &[][..]));
-    if let Some(bindings) = Bindings::begin(&env, settings, &paths, built, &mut directives)? {
+    if let Some(bindings) = Bindings::begin(&cargo, settings, &paths, built)? {
         let file = paths.out_dir.join(format!("{target}.rs"));
-        crate::base::fs::write_if_changed(&file, bindings.finish(&mut directives)?)?;
+        crate::base::fs::write_if_changed(&file, bindings.finish()?)?;
     }
     let mut output = match toolkit {
         Some(toolkit) => {
-            let tools = Toolchain::resolve(&env, settings, toolkit, &paths.work, &mut directives)?;
-            let pipeline = Pipeline { env: &env, cmake, target, paths: &paths, tools: &tools };
-            pipeline.run(definitions, &mut directives)?
+            let tools = Toolchain::resolve(&cargo, settings, toolkit, &paths.work)?;
+            let pipeline = Pipeline { cargo: &cargo, cmake, target, paths: &paths, tools: &tools };
+            pipeline.run(definitions)?
         }
         None => Output::default(),
     };
     let version = output.toolkit().map(Toolkit::version);
     let info = Info { version, archs: &output.archs, groups: &[] };
-    info.emit(&paths.out_dir, target, &mut directives)?;
-    directives.print(&env, !settings.without_directives)?;
-    output.warnings = directives.warnings().to_vec();
+    info.emit(&paths.out_dir, target, &cargo)?;
+    cargo.print(!settings.without_directives)?;
+    output.warnings = cargo.warnings();
     Ok(output)
 }
 
 struct Pipeline<'a> {
-    env: &'a Env,
+    cargo: &'a Cargo,
     cmake: &'a CMake,
     target: &'a str,
     paths: &'a Paths,
@@ -65,21 +63,21 @@ struct Pipeline<'a> {
 }
 
 impl Pipeline<'_> {
-    fn run(&self, mut definitions: Definitions, directives: &mut Directives) -> Result<Output> {
-        let Self { env, target, paths, tools, .. } = *self;
+    fn run(&self, mut definitions: Definitions) -> Result<Output> {
+        let Self { cargo, target, paths, tools, .. } = *self;
         let source_dir = self.source_dir()?;
-        let program = Program::find(env, &tools.target, self.cmake.generator.as_deref())?;
+        let program = Program::find(cargo, &tools.target, self.cmake.generator.as_deref())?;
         let tree = Tree::open(&paths.work)?;
         let glue_name = format!("{target}_for_rust");
 
         // The view is made anew each time. Make and Ninja follow its links, to unchanged times.
         let nvcc = tools.toolkit.complete_nvcc(&tree.folder.join("toolkit"))?;
-        definitions.add_tools(env, tools, &nvcc);
-        definitions.add_profile(env, tools);
+        definitions.add_tools(cargo, tools, &nvcc);
+        definitions.add_profile(cargo, tools);
         definitions.add_hooks(&tree.folder)?;
         definitions.add("NVCC_BUILD_TARGET", target);
         definitions.add("NVCC_BUILD_GLUE", &glue_name);
-        let description = tree::describe(env, &program, tools, &source_dir, &definitions)?;
+        let description = tree::describe(cargo, &program, tools, &source_dir, &definitions)?;
         let build_type = definitions.build_type();
         // Each run configures, since nothing else notices a new file that matches a glob.
         let project = tree.configure(&description, || {
@@ -91,9 +89,9 @@ impl Pipeline<'_> {
         let (probe, glue) = (project.target(PROBE).zip(project.target(&glue_name)))
             .ok_or_else(|| self.not_a_library(&project))?;
         let built = project.built_for(glue);
-        let archs = self.images(&tree, &built, directives)?;
-        let build = || program.build(env, tools, &tree.build_dir, &glue_name, build_type);
-        directives.warn(tree.build(build)?);
+        let archs = self.images(&tree, &built, cargo)?;
+        let build = || program.build(cargo, tools, &tree.build_dir, &glue_name, build_type);
+        cargo.warn(tree.build(build)?);
 
         let mut line =
             LinkLine::parse(&probe.link_arguments, &tree.build_dir, tools.target.is_msvc());
@@ -102,8 +100,8 @@ impl Pipeline<'_> {
             entry.whole_archive |=
                 matches!(&entry.location, Location::File(file) if glue.artifacts.contains(file));
         }
-        Linker::new(env, tools, paths, directives)?.emit(target, &line)?;
-        watch::emit(paths, &source_dir, &tree, &project, &built, directives);
+        Linker::new(cargo, tools, paths)?.emit(target, &line)?;
+        watch::emit(&source_dir, &tree, &project, &built, cargo);
 
         let library = project.target(target).filter(|own| own.is_archive_or_shared());
         Ok(Output {
@@ -148,7 +146,7 @@ impl Pipeline<'_> {
     }
 
     /// Read from nvcc's flags, since a target may have architectures of its own.
-    fn images(&self, tree: &Tree, built: &[&Target], directives: &mut Directives) -> Result<Archs> {
+    fn images(&self, tree: &Tree, built: &[&Target], cargo: &Cargo) -> Result<Archs> {
         let separable = fs::read(&tree.build_dir.join("nvcc-build/separable.txt"))?;
         let separable = String::from_utf8_lossy(&separable);
         let (mut all, mut lost_ptx) = (Archs::default(), false);
@@ -168,7 +166,7 @@ impl Pipeline<'_> {
             }
         }
         if lost_ptx {
-            directives.warn(format!(
+            cargo.warn(format!(
                 "a device link leaves no PTX, so the separable code of {} will not run on later generations of GPU; \
                  list each one that it needs in CUDA_ARCHS, with -real to silence this",
                 self.target

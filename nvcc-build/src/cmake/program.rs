@@ -1,6 +1,6 @@
 //! The `cmake` program, its generator, and `cmake --build`.
 
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::os;
 use crate::base::process::{Cmd, Supervisor};
@@ -24,9 +24,9 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub(super) fn find(env: &Env, target: &Target, generator: Option<&str>) -> Result<Self> {
+    pub(super) fn find(cargo: &Cargo, target: &Target, generator: Option<&str>) -> Result<Self> {
         let error = |message| Error::new(ErrorKind::CMake, message).help(INSTALL);
-        let path = match target.variable(env, "CMAKE")? {
+        let path = match target.variable(cargo, "CMAKE")? {
             // The `cmake` crate reads the variable itself, and runs it in the build folder.
             Some((variable, value))
                 if Path::new(&value).is_relative() && value.contains(std::path::is_separator) =>
@@ -34,10 +34,10 @@ impl Program {
                 return Err(Error::invalid(format!("{variable}={value} is a relative path"))
                     .help("give the whole path"));
             }
-            Some((variable, value)) => env.find_program(&value).ok_or_else(|| {
+            Some((variable, value)) => cargo.find_program(&value).ok_or_else(|| {
                 error(format!("{variable} names \"{value}\", and there is no such program"))
             })?,
-            None => env
+            None => cargo
                 .find_program("cmake")
                 .ok_or_else(|| error("this build needs CMake, and PATH has none".into()))?,
         };
@@ -54,15 +54,19 @@ impl Program {
         }
         let generator = match generator {
             Some(name) => Some(name.to_owned()),
-            None => target.variable(env, "CMAKE_GENERATOR")?.map(|(_, name)| name),
+            None => target.variable(cargo, "CMAKE_GENERATOR")?.map(|(_, name)| name),
         };
-        Ok(Self { path, version, generator: generator.or_else(|| default_generator(env, target)) })
+        Ok(Self {
+            path,
+            version,
+            generator: generator.or_else(|| default_generator(cargo, target)),
+        })
     }
 
     /// Returns the compilers' warnings.
     pub(super) fn build(
         &self,
-        env: &Env,
+        cargo: &Cargo,
         tools: &Toolchain,
         build_dir: &Path,
         target: &str,
@@ -71,7 +75,7 @@ impl Program {
         let generator = self.generator.as_deref().unwrap_or_default();
         let mut command = (tools.host.command(&self.path).arg("--build").arg(build_dir))
             .args(["--target", target, "--config", build_type]);
-        let jobserver = env.peek("CARGO_MAKEFLAGS").filter(|_| env.in_build_script());
+        let jobserver = cargo.setting("CARGO_MAKEFLAGS");
         command = match jobserver {
             // A `-j`, which this variable would add, makes Make leave the jobserver.
             Some(flags) if generator == "Unix Makefiles" && !os::IS_WINDOWS => {
@@ -79,13 +83,13 @@ impl Program {
                 let words = std::mem::take(&mut command.args);
                 command.args(without_level).arg(&self.path).args(words).env("MAKEFLAGS", flags)
             }
-            _ => command.arg("--parallel").arg(Jobs::new(env, u64::MAX).limit().to_string()),
+            _ => command.arg("--parallel").arg(Jobs::new(cargo, u64::MAX).limit().to_string()),
         };
         if generator.starts_with("Ninja") {
             // The lists of headers are what cargo has to watch.
             command = command.args(["--", "-d", "keepdepfile"]);
         }
-        let finished = Supervisor::new(env.in_build_script()).run(&command);
+        let finished = Supervisor::new(cargo.in_build_script()).run(&command);
         let finished = finished.map_err(|cause| Error::io("run", &self.path, cause))?;
         let output = without_progress(&finished.output);
         if !finished.status.success() {
@@ -98,8 +102,8 @@ impl Program {
 
 /// Make comes first, since it shares cargo's job slots. Visual Studio comes last, since it takes
 /// its toolkit from its own settings.
-fn default_generator(env: &Env, target: &Target) -> Option<String> {
-    let has = |program| env.find_program(program).is_some();
+fn default_generator(cargo: &Cargo, target: &Target) -> Option<String> {
+    let has = |program| cargo.find_program(program).is_some();
     let can_make = !target.is_msvc() && (has("make") || has("gmake"));
     match !can_make && has("ninja") {
         true => Some("Ninja".into()),

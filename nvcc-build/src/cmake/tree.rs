@@ -3,8 +3,8 @@
 use super::definitions::Definitions;
 use super::file_api::Project;
 use super::program::Program;
+use crate::base::cargo::Cargo;
 use crate::base::digest::{Description, Digest};
-use crate::base::env::Env;
 use crate::base::error::Result;
 use crate::base::fs;
 use crate::base::fs::{Lock, Stamp};
@@ -135,7 +135,7 @@ fn with_digests<'a>(files: impl Iterator<Item = &'a Path>) -> String {
 /// All that CMake's cache would remember wrongly: it keeps a variable that is no longer given, and
 /// what it found out about a compiler that has been replaced.
 pub(super) fn describe(
-    env: &Env,
+    cargo: &Cargo,
     program: &Program,
     tools: &Toolchain,
     source_dir: &Path,
@@ -152,10 +152,10 @@ pub(super) fn describe(
         .with("the target", &tools.target.triple)
         .with_list("the compilers", parts.map(|part| format!("{part:?} {:?}", Stamp::of(&part))));
     for name in VARIABLES {
-        description = description.with_list(name, env.get(name)?);
+        description = description.with_list(name, cargo.get(name)?);
     }
     for name in TARGET_VARIABLES {
-        let value = tools.target.variable(env, name)?.map(|(_, value)| value);
+        let value = tools.target.variable(cargo, name)?.map(|(_, value)| value);
         description = description.with_list(name, value);
     }
     Ok(description)

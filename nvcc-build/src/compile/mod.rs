@@ -8,8 +8,8 @@ mod whole;
 
 pub(crate) use report::Report;
 
+use crate::base::cargo::Cargo;
 use crate::base::digest::Description;
-use crate::base::directives::Directives;
 use crate::base::error::{Error, Result};
 use crate::base::fs;
 use crate::base::paths::OUT_DIR_MARK;
@@ -48,7 +48,7 @@ pub(crate) fn all(
     session: &Session,
     units: &[Unit],
     report: &mut Report,
-    directives: &mut Directives,
+    cargo: &Cargo,
 ) -> Result<Vec<Compiled>> {
     let config = session.config;
     report.database.add(config, units);
@@ -76,8 +76,8 @@ pub(crate) fn all(
     let (printed, records): (String, Vec<_>) = run.results.lock().drain(..).flatten().unzip();
     report.units.extend(records);
     outcome?;
-    run.watchlist.lock().emit(session, directives);
-    directives.warn(diagnostics::warnings(&printed));
+    run.watchlist.lock().emit(session, cargo);
+    cargo.warn(diagnostics::warnings(&printed));
     Ok(compiled)
 }
 

@@ -1,6 +1,6 @@
 //! What cargo has to watch so that it reruns the script whenever a product could change.
 
-use crate::base::directives::Directives;
+use crate::base::cargo::Cargo;
 use crate::engine::Session;
 use crate::engine::inputs::Reads;
 use crate::plan::Unit;
@@ -25,16 +25,11 @@ impl Watchlist {
         self.system_lists.insert(reads.system);
     }
 
-    pub(super) fn emit(&self, session: &Session, directives: &mut Directives) {
+    pub(super) fn emit(&self, session: &Session, cargo: &Cargo) {
         let paths = &session.config.paths;
         let system = self.system_lists.iter().flat_map(|list| list.lines());
         let files: BTreeSet<_> = system.chain(self.files.iter().map(String::as_str)).collect();
-        // The script writes the generated ones itself, so watching them would rerun it for ever.
-        for file in files.into_iter().map(|file| paths.locate(file)) {
-            if !paths.is_generated(&file) {
-                directives.watch(&file);
-            }
-        }
+        files.into_iter().for_each(|file| cargo.watch(&paths.locate(file)));
         for folder in &self.folders {
             // A folder that does not exist yet will show up in its nearest parent that does.
             let folder = paths.locate(folder);
@@ -43,10 +38,7 @@ impl Watchlist {
                 .ancestors()
                 .take(if is_local { usize::MAX } else { 1 })
                 .find(|path| path.is_dir());
-            existing
-                .filter(|path| paths.can_watch(path))
-                .into_iter()
-                .for_each(|path| directives.watch(path));
+            existing.inspect(|folder| cargo.watch(folder));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What free-form flags imply for the cache and for the choice of tools.
 
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::Result;
 use crate::base::os;
 use std::collections::BTreeSet;
@@ -78,10 +78,10 @@ impl FlagFacts {
 }
 
 /// The words of `NVCC_PREPEND_FLAGS` and `NVCC_APPEND_FLAGS`.
-pub(crate) fn from_nvcc_variables(env: &Env) -> Result<Vec<String>> {
+pub(crate) fn from_nvcc_variables(cargo: &Cargo) -> Result<Vec<String>> {
     let mut words = Vec::new();
     for name in NVCC_FLAG_VARIABLES {
-        words.extend(split(&env.get(name)?.unwrap_or_default()));
+        words.extend(split(&cargo.get(name)?.unwrap_or_default()));
     }
     Ok(words)
 }

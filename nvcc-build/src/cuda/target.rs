@@ -1,6 +1,6 @@
 //! The platform that the code is built for.
 
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 
 #[derive(Clone, Debug)]
@@ -11,11 +11,8 @@ pub(crate) struct Target {
 }
 
 impl Target {
-    pub(crate) fn new(env: &Env, target: Option<&str>, host: Option<&str>) -> Self {
-        let choose = |set: Option<&str>, name| {
-            let from_cargo = || env.in_build_script().then(|| env.peek(name)).flatten();
-            set.map(str::to_owned).or_else(from_cargo)
-        };
+    pub(crate) fn new(cargo: &Cargo, target: Option<&str>, host: Option<&str>) -> Self {
+        let choose = |set: Option<&str>, name| set.map(str::to_owned).or(cargo.setting(name));
         let host = choose(host, "HOST").unwrap_or_else(own_triple);
         Self { triple: choose(target, "TARGET").unwrap_or_else(|| host.clone()), host }
     }
@@ -51,7 +48,7 @@ impl Target {
     }
 
     /// `NAME` in each form that `cc` reads, the most specific first.
-    pub(crate) fn variable(&self, env: &Env, name: &str) -> Result<Option<(String, String)>> {
+    pub(crate) fn variable(&self, cargo: &Cargo, name: &str) -> Result<Option<(String, String)>> {
         let kind = if self.triple == self.host { "HOST" } else { "TARGET" };
         let names = [
             format!("{name}_{}", self.triple),
@@ -59,7 +56,7 @@ impl Target {
             format!("{kind}_{name}"),
             name.to_owned(),
         ];
-        let found = env.first_of(&names.each_ref().map(String::as_str))?;
+        let found = cargo.first_of(&names.each_ref().map(String::as_str))?;
         Ok(found.map(|(name, value)| (name.to_owned(), value)))
     }
 }

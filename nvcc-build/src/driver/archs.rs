@@ -2,8 +2,7 @@
 
 use super::Settings;
 use crate::Group;
-use crate::base::directives::Directives;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::cuda::arch::{ArchSpec, Archs, Unsupported};
 use crate::cuda::target::Target;
@@ -19,14 +18,13 @@ pub(crate) struct Selected {
 }
 
 pub(crate) fn select(
-    env: &Env,
+    cargo: &Cargo,
     settings: &Settings,
     toolkit: &Toolkit,
     target: &Target,
-    directives: &mut Directives,
 ) -> Result<Selected> {
     let detected = std::cell::OnceCell::new();
-    let gpus = || detected.get_or_init(|| toolkit::gpus_present(env, toolkit)).clone();
+    let gpus = || detected.get_or_init(|| toolkit::gpus_present(cargo, toolkit)).clone();
     let own = |origin, list: &Option<String>| -> Result<_> {
         let spec = ArchSpec::parse(origin, list.as_deref().unwrap_or_default())?;
         Ok((!spec.is_empty()).then_some((origin, spec)))
@@ -36,7 +34,7 @@ pub(crate) fn select(
     let fallback = own("fallback_archs", &settings.fallback_archs)?;
     let implied = |origin, list| ArchSpec::parse(origin, list).map(|spec| (origin, spec));
 
-    let ((origin, spec), unsupported) = match (from_user(env)?, default, fallback) {
+    let ((origin, spec), unsupported) = match (from_user(cargo)?, default, fallback) {
         (Some(user), ..) => (user, Unsupported::Refuse),
         (None, Some(default), _) => (default, Unsupported::Drop),
         _ if !target.is_cross() && !gpus().is_empty() => {
@@ -50,7 +48,7 @@ pub(crate) fn select(
         return Err(resolved.dropped.remove(0).help("or choose others with CUDA_ARCHS"));
     }
     for refusal in &resolved.dropped {
-        directives.warn(format!("{}; it is left out", refusal.message()));
+        cargo.warn(format!("{}; it is left out", refusal.message()));
     }
 
     let mut archs = resolved.archs;
@@ -67,16 +65,16 @@ pub(crate) fn select(
                 )));
         }
         if suitable != archs && unsupported == Unsupported::Refuse {
-            directives.warn(format!("this code needs architecture {min} or later, so of {origin} it gets only {suitable}"));
+            cargo.warn(format!("this code needs architecture {min} or later, so of {origin} it gets only {suitable}"));
         }
         archs = suitable;
     }
     Ok(Selected { archs, origin })
 }
 
-fn from_user(env: &Env) -> Result<Option<(&'static str, ArchSpec)>> {
+fn from_user(cargo: &Cargo) -> Result<Option<(&'static str, ArchSpec)>> {
     for variable in VARIABLES {
-        let spec = ArchSpec::parse(variable, &env.get(variable)?.unwrap_or_default())?;
+        let spec = ArchSpec::parse(variable, &cargo.get(variable)?.unwrap_or_default())?;
         if !spec.is_empty() {
             return Ok(Some((variable, spec)));
         }

@@ -7,8 +7,7 @@ pub(crate) mod sources;
 #[cfg(all(test, unix))]
 mod tests;
 
-use crate::base::directives::Directives;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::base::paths::Paths;
@@ -44,67 +43,60 @@ pub(crate) enum Goal {
 }
 
 pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output> {
-    let env = Env::of_process();
-    let mut directives = Directives::default();
+    let cargo = Cargo::of_process();
     link::name::check_own(name)?;
     checks::settings(settings)?;
-    let paths = Paths::new(&env, settings.out_dir.as_deref(), name)?;
-    export_headers(&env, settings, &paths, name, &mut directives)?;
+    let paths = cargo.paths(settings.out_dir.as_deref(), name)?;
+    export_headers(&cargo, settings, &paths, name)?;
     if goal == Goal::Images {
         kernels::check(settings)?;
     }
 
-    let toolkit = settings.find_toolkit(&env, &mut directives)?;
-    let resolve =
-        |found| Config::resolve(&env, settings, name, paths.clone(), found, &mut directives);
+    let toolkit = settings.find_toolkit(&cargo)?;
+    let resolve = |found| Config::resolve(&cargo, settings, name, paths.clone(), found);
     let config = toolkit.map(resolve).transpose()?;
     let built = config.as_ref().map(|config| (&config.tools.toolkit, &config.group_archs[..]));
     // A mistake in a header is reported before minutes of compiling, not after.
-    let mut rust = Rust {
-        bindings: Bindings::begin(&env, settings, &paths, built, &mut directives)?,
-        modules: None,
-    };
+    let mut rust =
+        Rust { bindings: Bindings::begin(&cargo, settings, &paths, built)?, modules: None };
     let mut output = match &config {
-        Some(config) => {
-            Pipeline { env: &env, config, goal, directives: &mut directives }.run(&mut rust)?
-        }
+        Some(config) => Pipeline { cargo: &cargo, config, goal }.run(&mut rust)?,
         None => {
             if goal == Goal::Images {
-                let sources = sources::collect(settings, &paths, &mut directives)?;
+                let sources = sources::collect(settings, &paths, &cargo)?;
                 rust.modules = Some(kernels::empty_modules(settings, &sources)?);
             }
             let groups = settings.groups.iter().map(|group| (group.name.clone(), false));
             Output { groups: groups.collect(), ..Output::default() }
         }
     };
-    rust.write(&paths, name, &mut directives)?;
+    rust.write(&paths, name)?;
     let version = output.toolkit().map(|toolkit| toolkit.version());
     Info { version, archs: &output.archs, groups: &output.groups }.emit(
         &paths.out_dir,
         name,
-        &mut directives,
+        &cargo,
     )?;
-    directives.print(&env, !settings.without_directives)?;
-    output.warnings = directives.warnings().to_vec();
+    cargo.print(!settings.without_directives)?;
+    output.warnings = cargo.warnings();
     Ok(output)
 }
 
 /// A dependency's headers are handed on too, since the exported ones may include them.
 pub(crate) fn export_headers(
-    env: &Env,
+    cargo: &Cargo,
     settings: &Settings,
     paths: &Paths,
     name: &str,
-    directives: &mut Directives,
 ) -> Result<()> {
     let own: Vec<_> =
         settings.exported_includes.iter().map(|folder| paths.root.join(folder)).collect();
     if let Some(absent) = own.iter().find(|folder| !folder.is_dir()) {
         return Err(paths.missing("the exported folder", absent));
     }
-    directives.export_paths("include", &own)?;
-    let inherited = env.dependency_paths(INCLUDE_KEY);
-    directives.export_paths(&plan::metadata_key(INCLUDE_KEY, name), &[own, inherited].concat())
+    cargo.export_paths("include", &own)?;
+    let inherited = cargo.dependency_paths(INCLUDE_KEY);
+    cargo.export_paths(&plan::metadata_key(INCLUDE_KEY, name), &[own, inherited].concat())
 }
 
 /// The parts of `$OUT_DIR/NAME.rs`.
@@ -114,8 +106,8 @@ struct Rust<'a> {
 }
 
 impl Rust<'_> {
-    fn write(self, paths: &Paths, name: &str, directives: &mut Directives) -> Result<()> {
-        let bindings = self.bindings.map(|bindings| bindings.finish(directives)).transpose()?;
+    fn write(self, paths: &Paths, name: &str) -> Result<()> {
+        let bindings = self.bindings.map(|bindings| bindings.finish()).transpose()?;
         let parts: Vec<_> = bindings.into_iter().chain(self.modules).collect();
         match parts.is_empty() {
             true => Ok(()),
@@ -127,33 +119,32 @@ impl Rust<'_> {
 }
 
 struct Pipeline<'a> {
-    env: &'a Env,
+    cargo: &'a Cargo,
     config: &'a Config,
     goal: Goal,
-    directives: &'a mut Directives,
 }
 
 impl Pipeline<'_> {
     fn run(mut self, rust: &mut Rust) -> Result<Output> {
         let config = self.config;
-        let sources = sources::collect(&config.settings, &config.paths, self.directives)?;
+        let sources = sources::collect(&config.settings, &config.paths, self.cargo)?;
         self.check_device_link()?;
         // A missing library is reported before minutes of compiling, not after.
         let wants_runtime = self.goal == Goal::Library;
         let runtime = wants_runtime
-            .then(|| Runtime::resolve(self.env, &config.tools, &config.settings))
+            .then(|| Runtime::resolve(self.cargo, &config.tools, &config.settings))
             .transpose()?;
 
-        let session = Session::open(self.env, config, self.directives)?;
+        let session = Session::open(self.cargo, config)?;
         let mut report = Report::default();
         let units = match self.goal {
             Goal::Library | Goal::Objects => plan::units(config, &sources, Product::Object),
             Goal::Images => kernels::units(config, &sources)?,
         };
-        let compiled = compile::all(&session, &units, &mut report, self.directives);
+        let compiled = compile::all(&session, &units, &mut report, self.cargo);
         let compiled = compiled.and_then(|compiled| {
             let steps = Steps::default();
-            let stage = Stage { env: self.env, session: &session, steps: &steps };
+            let stage = Stage { cargo: self.cargo, session: &session, steps: &steps };
             let generated = self.generate(&stage, &sources, &compiled, rust);
             report.other_steps.append(&mut steps.lock());
             generated.map(|()| compiled)
@@ -173,10 +164,10 @@ impl Pipeline<'_> {
         rust: &mut Rust,
     ) -> Result<()> {
         if self.goal == Goal::Images {
-            rust.modules = Some(kernels::modules(stage, sources, compiled, self.directives)?);
+            rust.modules = Some(kernels::modules(stage, sources, compiled, self.cargo)?);
         }
         let mut bindings = rust.bindings.iter_mut();
-        bindings.try_for_each(|bindings| bindings.add_launchers(stage, compiled, self.directives))
+        bindings.try_for_each(|bindings| bindings.add_launchers(stage, compiled, self.cargo))
     }
 
     fn check_device_link(&mut self) -> Result<()> {
@@ -194,7 +185,7 @@ impl Pipeline<'_> {
                 .help("with `rdc` or `lto`, list real architectures, such as 80,90"));
         }
         if kept != tools.archs {
-            self.directives.warn(format!(
+            self.cargo.warn(format!(
                 "a device link leaves no PTX, so {} holds only {kept} and will not run on later generations of GPU; \
                  list each one that it needs in CUDA_ARCHS, with -real to silence this",
                 self.config.name
@@ -212,11 +203,10 @@ impl Pipeline<'_> {
         let config = self.config;
         let mut output = describe(config, compiled);
         if config.settings.links_device_code() {
-            output.objects.extend(link::device_link(task, compiled, self.directives)?);
+            output.objects.extend(link::device_link(task, compiled, self.cargo)?);
         }
         if let Some(runtime) = runtime.filter(|_| !compiled.is_empty()) {
-            output.library =
-                Some(link::library(self.env, task, runtime, &output.objects, self.directives)?);
+            output.library = Some(link::library(self.cargo, task, runtime, &output.objects)?);
         }
         Ok(output)
     }

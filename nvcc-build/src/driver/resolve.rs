@@ -1,7 +1,6 @@
 //! Turns the builder's settings and the environment into a `Config`.
 
-use crate::base::directives::Directives;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::base::paths::Paths;
@@ -14,22 +13,18 @@ use std::path::Path;
 
 impl Settings {
     /// `None` if nothing is to be compiled.
-    pub(crate) fn find_toolkit(
-        &self,
-        env: &Env,
-        directives: &mut Directives,
-    ) -> Result<Option<Toolkit>> {
-        if env.get("DOCS_RS")?.is_some() || env.switch("NVCC_BUILD_SKIP")? == Some(true) {
+    pub(crate) fn find_toolkit(&self, cargo: &Cargo) -> Result<Option<Toolkit>> {
+        if cargo.get("DOCS_RS")?.is_some() || cargo.switch("NVCC_BUILD_SKIP")? == Some(true) {
             return Ok(None);
         }
-        let target = self.resolve_target(env);
-        let find = |()| toolkit::search::find(env, &target, self.fetch, directives);
+        let target = self.resolve_target(cargo);
+        let find = |()| toolkit::search::find(cargo, &target, self.fetch);
         let is_absence = |error: &Error| {
             matches!(error.kind(), ErrorKind::ToolkitNotFound | ErrorKind::UnsupportedTarget)
         };
         match target.check_has_cuda().and_then(find) {
             Err(error) if self.optional && is_absence(&error) => {
-                directives.warn(format!("building without CUDA: {}", error.message()));
+                cargo.warn(format!("building without CUDA: {}", error.message()));
                 Ok(None)
             }
             found => found.map(Some),
@@ -40,17 +35,16 @@ impl Settings {
 impl Toolchain {
     /// `scratch` is an existing folder for the probes' files.
     pub(crate) fn resolve(
-        env: &Env,
+        cargo: &Cargo,
         settings: &Settings,
         toolkit: Toolkit,
         scratch: &Path,
-        directives: &mut Directives,
     ) -> Result<Self> {
-        let target = settings.resolve_target(env);
+        let target = settings.resolve_target(cargo);
         shell::check_path("the toolkit", toolkit.nvcc())?;
-        let selected = archs::select(env, settings, &toolkit, &target, directives)?;
+        let selected = archs::select(cargo, settings, &toolkit, &target)?;
 
-        let variable_flags = flags::from_nvcc_variables(env)?;
+        let variable_flags = flags::from_nvcc_variables(cargo)?;
         let from_builder = settings.ccbin.as_deref().map(fs::utf8).transpose()?;
         let from_builder = from_builder.map(|path| ("ccbin(..)".to_owned(), path.to_owned()));
         let from_flags = || {
@@ -58,7 +52,7 @@ impl Toolchain {
         };
         let mut all_flags = variable_flags.iter().chain(&settings.main.flags);
         let request = host::Request {
-            env,
+            cargo,
             target: &target,
             toolkit: &toolkit,
             // nvcc reads its variables whatever we pass, so theirs is the compiler that would run.
@@ -68,7 +62,7 @@ impl Toolchain {
         };
         let (host, archiver) = (request.choose()?, request.archiver()?);
         shell::check_path("the host compiler", &host.path)?;
-        host.parts.iter().for_each(|part| directives.watch(part));
+        host.parts.iter().for_each(|part| cargo.watch(part));
         Ok(Self {
             target,
             toolkit,
@@ -82,42 +76,40 @@ impl Toolchain {
 
 impl Config {
     pub(crate) fn resolve(
-        env: &Env,
+        cargo: &Cargo,
         settings: &Settings,
         name: &str,
         paths: Paths,
         toolkit: Toolkit,
-        directives: &mut Directives,
     ) -> Result<Self> {
         shell::check_path("the working folder", &paths.root)?;
-        let tools = Toolchain::resolve(env, settings, toolkit, &paths.work, directives)?;
+        let tools = Toolchain::resolve(cargo, settings, toolkit, &paths.work)?;
         let of_group = |group| archs::of_group(group, &tools.archs, &tools.toolkit);
         let group_archs = settings.groups.iter().map(of_group).collect::<Result<_>>()?;
 
         let host_flags_from = |name| -> Result<Vec<String>> {
-            let variable = tools.target.variable(env, name)?;
+            let variable = tools.target.variable(cargo, name)?;
             Ok(variable.map_or(Vec::new(), |(_, value)| flags::split(&value)))
         };
         let (c_flags, cpp_flags) = (host_flags_from("CFLAGS")?, host_flags_from("CXXFLAGS")?);
-        let variable_flags = flags::from_nvcc_variables(env)?;
+        let variable_flags = flags::from_nvcc_variables(cargo)?;
         let all_flags = (settings.all_groups().flat_map(|group| &group.flags))
             .chain(&settings.host_flags)
             .chain(variable_flags.iter().chain(&c_flags).chain(&cpp_flags));
 
-        let from_cargo = |name| env.peek(name).filter(|_| env.in_build_script());
         let opt_level = settings.opt_level.map(|level| level.to_string());
-        let features = from_cargo("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
+        let features = cargo.setting("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
         Ok(Self {
             name: name.to_owned(),
-            package: package(env),
-            includes: includes(env, settings, &paths)?,
-            opt_level: opt_level.or(from_cargo("OPT_LEVEL")).unwrap_or("2".into()),
+            package: package(cargo),
+            includes: includes(cargo, settings, &paths)?,
+            opt_level: opt_level.or(cargo.setting("OPT_LEVEL")).unwrap_or("2".into()),
             debug: settings
                 .debug
-                .unwrap_or(from_cargo("DEBUG").is_some_and(|debug| debug != "false")),
+                .unwrap_or(cargo.setting("DEBUG").is_some_and(|debug| debug != "false")),
             static_crt: features.split(',').any(|feature| feature == "crt-static"),
             flag_facts: FlagFacts::of(all_flags, &paths.root),
-            wrapper: wrapper(env)?,
+            wrapper: wrapper(cargo)?,
             settings: settings.clone(),
             group_archs,
             variable_flags,
@@ -129,24 +121,24 @@ impl Config {
     }
 }
 
-fn package(env: &Env) -> String {
-    let name = env.peek("CARGO_PKG_NAME").unwrap_or("local".into());
-    let version = env.peek("CARGO_PKG_VERSION").unwrap_or_default();
+fn package(cargo: &Cargo) -> String {
+    let name = cargo.peek("CARGO_PKG_NAME").unwrap_or("local".into());
+    let version = cargo.peek("CARGO_PKG_VERSION").unwrap_or_default();
     let numbers: Vec<_> = version.split('.').collect();
     let zeros = numbers.iter().take_while(|number| **number == "0").count();
     format!("{name}-{}", numbers[..numbers.len().min(zeros + 1)].join("."))
 }
 
-fn wrapper(env: &Env) -> Result<Option<Wrapper>> {
-    let named = env.get("NVCC_BUILD_WRAPPER")?.map(|value| ("NVCC_BUILD_WRAPPER", value));
+fn wrapper(cargo: &Cargo) -> Result<Option<Wrapper>> {
+    let named = cargo.get("NVCC_BUILD_WRAPPER")?.map(|value| ("NVCC_BUILD_WRAPPER", value));
     // rust-analyzer sets `RUSTC_WRAPPER` to itself, so it cannot be watched.
     let is_sccache =
         |value: &String| Path::new(value).file_stem().is_some_and(|stem| stem == "sccache");
-    let of_rustc = || Some(("RUSTC_WRAPPER", env.peek("RUSTC_WRAPPER").filter(is_sccache)?));
+    let of_rustc = || Some(("RUSTC_WRAPPER", cargo.peek("RUSTC_WRAPPER").filter(is_sccache)?));
     match named.or_else(of_rustc) {
-        Some((_, value)) if crate::base::env::parse_switch(&value) == Some(false) => Ok(None),
+        Some((_, value)) if crate::base::cargo::parse_switch(&value) == Some(false) => Ok(None),
         Some((variable, value)) => {
-            let path = env.find_program(&value).ok_or_else(|| {
+            let path = cargo.find_program(&value).ok_or_else(|| {
                 Error::invalid(format!(
                     "{variable} names the wrapper \"{value}\", and there is no such program"
                 ))

@@ -1,7 +1,7 @@
 //! The source files of a build: those that were named, and those that `source_dir` finds.
 
 use super::{Paths, Settings};
-use crate::base::directives::Directives;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, Result};
 use crate::base::fs;
 use crate::cuda::shell;
@@ -10,18 +10,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// In a stable order. A file may be in several groups, and then is in no other place.
-pub(crate) fn collect(
-    settings: &Settings,
-    paths: &Paths,
-    directives: &mut Directives,
-) -> Result<Vec<Source>> {
+pub(crate) fn collect(settings: &Settings, paths: &Paths, cargo: &Cargo) -> Result<Vec<Source>> {
     let mut ungrouped = settings.main.files.clone();
     for folder in &settings.source_dirs {
         let absolute = paths.root.join(folder);
         if !absolute.is_dir() {
             return Err(paths.missing("the source folder", folder));
         }
-        let mut walk = Walk { paths, directives, seen: BTreeSet::new(), files: Vec::new() };
+        let mut walk = Walk { paths, cargo, seen: BTreeSet::new(), files: Vec::new() };
         walk.folder(&absolute)?;
         let is_excluded = |file: &PathBuf| {
             let relative = file.strip_prefix(&absolute).unwrap_or(file);
@@ -81,7 +77,7 @@ fn source(file: &Path, group: Option<usize>, paths: &Paths) -> Result<Source> {
 
 struct Walk<'a> {
     paths: &'a Paths,
-    directives: &'a mut Directives,
+    cargo: &'a Cargo,
     /// Real paths of folders, against symlinks that loop.
     seen: BTreeSet<PathBuf>,
     files: Vec<PathBuf>,
@@ -94,9 +90,7 @@ impl Walk<'_> {
             return Ok(());
         }
         std::fs::read_dir(folder).map_err(unreadable)?;
-        if self.paths.can_watch(folder) {
-            self.directives.watch(folder);
-        }
+        self.cargo.watch(folder);
         for child in fs::children(folder) {
             if fs::file_name(&child).starts_with('.') {
                 continue;

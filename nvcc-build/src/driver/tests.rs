@@ -3,10 +3,9 @@
 //! The tools are scripts that only say what they are, and no planned command is run.
 
 use crate::Build;
-use crate::base::directives::Directives;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::fs;
-use crate::base::paths::Paths;
+
 use crate::base::process::Cmd;
 use crate::link::commands as link;
 use crate::link::runtime::Runtime;
@@ -48,7 +47,7 @@ fn install(top: &Path, triple: &str) -> String {
 
 fn configure(top: &Path, triple: &str, features: &str, build: &mut Build) -> (Config, Runtime) {
     build.ccbin(install(top, triple));
-    let env = Env::from_pairs([
+    let cargo = Cargo::from_pairs([
         ("CUDA_HOME", top.join("cuda").to_str().unwrap()),
         ("CUDA_ARCHS", "80,90"),
         ("OUT_DIR", "/out"),
@@ -57,14 +56,14 @@ fn configure(top: &Path, triple: &str, features: &str, build: &mut Build) -> (Co
         ("OPT_LEVEL", "3"),
         ("CARGO_CFG_TARGET_FEATURE", features),
     ]);
-    let (settings, directives) = (&build.settings, &mut Directives::default());
-    let toolkit = settings.find_toolkit(&env, directives).unwrap().unwrap();
-    let paths = Paths::new(&env, Some(&top.join("out")), "k").unwrap();
-    let mut config = Config::resolve(&env, settings, "k", paths, toolkit, directives).unwrap();
+    let settings = &build.settings;
+    let toolkit = settings.find_toolkit(&cargo).unwrap().unwrap();
+    let paths = cargo.paths(Some(&top.join("out")), "k").unwrap();
+    let mut config = Config::resolve(&cargo, settings, "k", paths, toolkit).unwrap();
     config.paths.root = "/package".into();
     config.tools.archiver = Cmd::new(if triple == WINDOWS { "lib.exe" } else { "ar" });
     config.tools.host.env.clear();
-    let runtime = Runtime::resolve(&env, &config.tools, settings).unwrap();
+    let runtime = Runtime::resolve(&cargo, &config.tools, settings).unwrap();
     (config, runtime)
 }
 

@@ -3,7 +3,7 @@
 //! Work is ordinary blocking code on threads. Each thread has a `Lane`, through which it asks for
 //! a slot before it starts a process.
 
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::sync::Guarded;
 use jobserver::{Acquired, Client, HelperThread};
@@ -52,10 +52,10 @@ struct State {
 }
 
 impl Jobs {
-    pub(crate) fn new(env: &Env, memory_budget: u64) -> Self {
+    pub(crate) fn new(cargo: &Cargo, memory_budget: u64) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let limit = env.peek("NUM_JOBS").and_then(|jobs| jobs.parse().ok());
-        let client = env.in_build_script().then(inherited_client).flatten();
+        let limit = cargo.peek("NUM_JOBS").and_then(|jobs| jobs.parse().ok());
+        let client = cargo.in_build_script().then(inherited_client).flatten();
         Self::with(limit.unwrap_or(cores).max(1), memory_budget, client)
     }
 

@@ -1,13 +1,13 @@
 //! How much memory the compilers may use together.
 
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::Result;
 use crate::base::size::size_from;
 use std::path::Path;
 
 /// `NVCC_BUILD_MEMORY`, or what the machine and its cgroups have free, or no limit.
-pub(crate) fn budget(env: &Env) -> Result<u64> {
-    let set = size_from(env, "NVCC_BUILD_MEMORY")?;
+pub(crate) fn budget(cargo: &Cargo) -> Result<u64> {
+    let set = size_from(cargo, "NVCC_BUILD_MEMORY")?;
     Ok(set.or_else(|| available(Path::new("/"))).unwrap_or(u64::MAX))
 }
 

@@ -11,8 +11,7 @@ mod task;
 pub(crate) use history::History;
 pub(crate) use task::{Made, Step, StepRecord, Task, Tracked};
 
-use crate::base::directives::Directives;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, Result};
 use crate::base::fs::Lock;
 use crate::base::process::Supervisor;
@@ -43,7 +42,7 @@ pub(crate) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn open(env: &Env, config: &'a Config, directives: &mut Directives) -> Result<Self> {
+    pub(crate) fn open(cargo: &Cargo, config: &'a Config) -> Result<Self> {
         let started = Instant::now();
         let paths = &config.paths;
         let work_lock = Lock::acquire(&paths.work.join("lock"), || {}).ok();
@@ -57,19 +56,16 @@ impl<'a> Session<'a> {
         }
         fs::remove(&paths.scratch).and_then(private)?;
 
-        let cache = open_cache(env, config, directives)?;
-        let memory_budget = memory::budget(env)?;
-        let identity = Identity::of(env, config, &cache)?;
-        let named_files = config.flag_facts.files.iter();
-        named_files
-            .filter(|file| !paths.is_generated(file))
-            .for_each(|file| directives.watch(file));
+        let cache = open_cache(cargo, config)?;
+        let memory_budget = memory::budget(cargo)?;
+        let identity = Identity::of(cargo, config, &cache)?;
+        config.flag_facts.files.iter().for_each(|file| cargo.watch(file));
         Ok(Self {
-            inputs: Inputs::new(config, &identity::user_search_dirs(env)),
-            jobs: Jobs::new(env, memory_budget),
-            supervisor: Supervisor::new(env.in_build_script()),
-            progress: Progress::open(env, &config.name),
-            steps_switch: env.switch("NVCC_BUILD_STEPS")?.or(config.settings.steps),
+            inputs: Inputs::new(config, &identity::user_search_dirs(cargo)),
+            jobs: Jobs::new(cargo, memory_budget),
+            supervisor: Supervisor::new(cargo.in_build_script()),
+            progress: Progress::open(cargo, &config.name),
+            steps_switch: cargo.switch("NVCC_BUILD_STEPS")?.or(config.settings.steps),
             _work_lock: work_lock,
             config,
             cache,
@@ -91,14 +87,14 @@ impl Drop for Session<'_> {
 }
 
 /// Without the shared cache a small one in the output folder still spares unchanged files.
-fn open_cache(env: &Env, config: &Config, directives: &mut Directives) -> Result<Cache> {
-    let cap = cache::size_cap(env)?;
-    if env.switch("NVCC_BUILD_CACHE")? != Some(false)
-        && let Some(home) = home::find(env)?
+fn open_cache(cargo: &Cargo, config: &Config) -> Result<Cache> {
+    let cap = cache::size_cap(cargo)?;
+    if cargo.switch("NVCC_BUILD_CACHE")? != Some(false)
+        && let Some(home) = home::find(cargo)?
     {
         match Cache::open(&home, cap) {
             Ok(cache) => return Ok(cache),
-            Err(cause) => directives.warn(format!(
+            Err(cause) => cargo.warn(format!(
                 "the cache in {} is not used: {cause}; NVCC_BUILD_CACHE_DIR moves it",
                 home.display()
             )),

@@ -1,6 +1,6 @@
 //! Lines of progress for `NVCC_BUILD_PROGRESS`, since cargo hides what a build script prints.
 
-use crate::base::env::{Env, parse_switch};
+use crate::base::cargo::{Cargo, parse_switch};
 use crate::base::os;
 use std::fs::File;
 use std::io::Write;
@@ -14,9 +14,9 @@ pub(crate) struct Progress {
 
 impl Progress {
     /// The variable is not watched: wanting to see a build is no reason to repeat it.
-    pub(super) fn open(env: &Env, library: &str) -> Self {
+    pub(super) fn open(cargo: &Cargo, library: &str) -> Self {
         let terminal = if os::IS_WINDOWS { "CONOUT$" } else { "/dev/tty" };
-        let value = env.peek("NVCC_BUILD_PROGRESS").unwrap_or("0".into());
+        let value = cargo.peek("NVCC_BUILD_PROGRESS").unwrap_or("0".into());
         let (sink, line_start) = match parse_switch(&value) {
             Some(false) => (None, ""),
             Some(true) => (File::options().write(true).open(terminal).ok(), "\r\x1b[K"),

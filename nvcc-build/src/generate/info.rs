@@ -1,6 +1,6 @@
 //! Tells the crate's Rust code what was built: as `cfg`s, and as constants in `NAME.info.rs`.
 
-use crate::base::directives::Directives;
+use crate::base::cargo::Cargo;
 use crate::base::error::Result;
 use crate::base::fs;
 use crate::base::version::Version;
@@ -16,22 +16,17 @@ pub(crate) struct Info<'a> {
 }
 
 impl Info<'_> {
-    pub(crate) fn emit(
-        &self,
-        out_dir: &Path,
-        name: &str,
-        directives: &mut Directives,
-    ) -> Result<()> {
+    pub(crate) fn emit(&self, out_dir: &Path, name: &str, cargo: &Cargo) -> Result<()> {
         let built = ("cuda_built".to_owned(), self.version.is_some());
         for (name, is_set) in self.groups.iter().chain([&built]) {
-            directives.declare_cfg(name);
+            cargo.declare_cfg(name);
             if *is_set {
-                directives.cfg(name);
+                cargo.cfg(name);
             }
         }
-        directives.declare_cfg("cuda_arch, values(any())");
+        cargo.declare_cfg("cuda_arch, values(any())");
         for arch in self.archs.all() {
-            directives.cfg(&format!("cuda_arch=\"{arch}\""));
+            cargo.cfg(&format!("cuda_arch=\"{arch}\""));
         }
         fs::write_if_changed(&out_dir.join(format!("{name}.info.rs")), self.constants())
     }

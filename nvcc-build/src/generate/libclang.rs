@@ -1,14 +1,14 @@
 //! Loads libclang, once.
 
 use super::error;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::Result;
 use std::sync::{Arc, OnceLock};
 
 /// Makes libclang usable on this thread. bindgen would panic where this returns an error.
-pub(crate) fn load(env: &Env) -> Result<()> {
+pub(crate) fn load(cargo: &Cargo) -> Result<()> {
     static LIBRARY: OnceLock<Result<Arc<clang_sys::SharedLibrary>, String>> = OnceLock::new();
-    env.get("LIBCLANG_PATH")?;
+    cargo.get("LIBCLANG_PATH")?;
     let library = LIBRARY.get_or_init(|| clang_sys::load_manually().map(Arc::new));
     let library = library.as_ref().map_err(|cause| {
         error("generating bindings needs libclang, which was not found")

@@ -1,7 +1,7 @@
 //! Derives facts from each source after it has compiled, within the slots and through the cache.
 
+use crate::base::cargo::Cargo;
 use crate::base::digest::Description;
-use crate::base::env::Env;
 use crate::base::error::Result;
 use crate::base::sync::Guarded;
 use crate::engine::inputs::{Reads, Scope};
@@ -20,7 +20,7 @@ pub(crate) type Steps = Guarded<Vec<StepRecord>>;
 
 pub(crate) struct Stage<'a> {
     #[cfg_attr(not(feature = "bindgen"), expect(dead_code))]
-    pub(crate) env: &'a Env,
+    pub(crate) cargo: &'a Cargo,
     pub(crate) session: &'a Session<'a>,
     pub(crate) steps: &'a Steps,
 }

@@ -1,7 +1,7 @@
 //! The device link, which joins relocatable device code into images that a GPU can run.
 
 use super::commands;
-use crate::base::directives::Directives;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::cuda::arch::Archs;
@@ -10,11 +10,7 @@ use crate::plan::{Compiled, Language};
 use std::path::PathBuf;
 
 /// Returns the object that holds the linked code, if there is any CUDA code.
-pub(crate) fn link(
-    task: &Task,
-    compiled: &[Compiled],
-    directives: &mut Directives,
-) -> Result<Option<PathBuf>> {
+pub(crate) fn link(task: &Task, compiled: &[Compiled], cargo: &Cargo) -> Result<Option<PathBuf>> {
     let config = task.session.config;
     let cuda: Vec<_> =
         compiled.iter().filter(|object| object.unit.language == Language::Cuda).collect();
@@ -69,7 +65,6 @@ pub(crate) fn link(
         has_groups && line.contains("SM Arch (") && line.contains("not found in")
             || line.contains("doing partial LTO")
     };
-    directives
-        .warn(printed.split_inclusive('\n').filter(|line| !is_expected(line)).collect::<String>());
+    cargo.warn(printed.split_inclusive('\n').filter(|line| !is_expected(line)).collect::<String>());
     Ok(Some(output))
 }

@@ -5,19 +5,14 @@
 
 use super::commands::Guard;
 use super::{commands, unless_made};
+use crate::base::cargo::Cargo;
 use crate::base::digest::Description;
-use crate::base::directives::Directives;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::plan::Toolchain;
 use std::path::Path;
 
-pub(crate) fn emit(
-    tools: &Toolchain,
-    library: &str,
-    folder: &Path,
-    directives: &mut Directives,
-) -> Result<()> {
+pub(crate) fn emit(tools: &Toolchain, library: &str, folder: &Path, cargo: &Cargo) -> Result<()> {
     let Guard { name, source, text, archive, commands } = commands::guard(tools, library);
     let own = folder.with_file_name("guard");
     let recipe = Description::default().with("source", &text);
@@ -33,6 +28,6 @@ pub(crate) fn emit(
         })
     })?;
     fs::link(&own.join(&archive), &folder.join(&archive))?;
-    directives.link_lib("static:+whole-archive", &name);
+    cargo.link_lib("static:+whole-archive", &name);
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Finds NVIDIA's libraries, always in the toolkit that compiled where it has them.
 
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::plan::Toolchain;
@@ -70,7 +70,7 @@ pub(crate) fn companions(name: &str) -> &'static [&'static str] {
 }
 
 /// `name` is such as `cublas`, `cuBLAS` or `cublas_static`.
-pub(crate) fn find(env: &Env, tools: &Toolchain, name: &str) -> Result<Library> {
+pub(crate) fn find(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Library> {
     let is_of_driver = OF_THE_DRIVER.iter().any(|driver| driver.eq_ignore_ascii_case(name));
     let mut folders = tools.toolkit.lib_dirs().to_vec();
     if is_of_driver {
@@ -79,7 +79,7 @@ pub(crate) fn find(env: &Env, tools: &Toolchain, name: &str) -> Result<Library> 
     }
     // The runtime has to match the compiler. Others, such as cuDNN, are often installed apart.
     if !name.starts_with("cudart") && name != "cudadevrt" {
-        folders.extend(other_folders(env, tools)?);
+        folders.extend(other_folders(cargo, tools)?);
     }
     let found = folders.iter().find_map(|folder| find_in(folder, name, tools.target.is_msvc()));
     let mut library = found.ok_or_else(|| not_found(tools, name, &folders))?;
@@ -89,7 +89,7 @@ pub(crate) fn find(env: &Env, tools: &Toolchain, name: &str) -> Result<Library> 
     Ok(library)
 }
 
-fn other_folders(env: &Env, tools: &Toolchain) -> Result<Vec<PathBuf>> {
+fn other_folders(cargo: &Cargo, tools: &Toolchain) -> Result<Vec<PathBuf>> {
     let root = tools.toolkit.root();
     // Some wheels install beside the toolkit's folder, as `nvidia/cudnn`.
     let beside =
@@ -100,7 +100,7 @@ fn other_folders(env: &Env, tools: &Toolchain) -> Result<Vec<PathBuf>> {
         .map(|wheel| wheel.join("lib"))
         .collect();
     let variable = if tools.target.is_msvc() { "LIB" } else { "LIBRARY_PATH" };
-    folders.extend(env.get(variable)?.iter().flat_map(std::env::split_paths));
+    folders.extend(cargo.get(variable)?.iter().flat_map(std::env::split_paths));
     folders.extend(system_folders(tools));
     folders.retain(|folder| folder.is_absolute() && folder.is_dir());
     Ok(folders)

@@ -9,9 +9,8 @@ pub(crate) mod runtime;
 
 pub(crate) use device::link as device_link;
 
+use crate::base::cargo::Cargo;
 use crate::base::digest::{Description, Digest};
-use crate::base::directives::Directives;
-use crate::base::env::Env;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::cuda::toolkit::Toolkit;
@@ -21,11 +20,10 @@ use std::path::{Path, PathBuf};
 
 /// Returns the library's path. All objects lie in one folder.
 pub(crate) fn library(
-    env: &Env,
+    cargo: &Cargo,
     task: &Task,
     runtime: &Runtime,
     objects: &[PathBuf],
-    directives: &mut Directives,
 ) -> Result<PathBuf> {
     let config = task.session.config;
     let (settings, out_dir) = (&config.settings, &config.paths.out_dir);
@@ -35,14 +33,14 @@ pub(crate) fn library(
     fs::remove(&path_of(!settings.shared))?;
 
     let mut rpaths = runtime.rpaths(&config.tools);
-    directives.link_search(out_dir);
+    cargo.link_search(out_dir);
     if settings.shared {
-        shared(task, runtime, objects, &rpaths, &path, directives)?;
+        shared(task, runtime, objects, &rpaths, &path, cargo)?;
         rpaths.insert(0, out_dir.clone());
-        directives.link_lib("dylib", &config.name);
+        cargo.link_lib("dylib", &config.name);
     } else {
         archive(task, objects, &path)?;
-        directives.link_lib(
+        cargo.link_lib(
             if settings.whole_archive { "static:+whole-archive" } else { "static" },
             &config.name,
         );
@@ -50,10 +48,10 @@ pub(crate) fn library(
 
     let folder = config.paths.work.join("lib");
     fs::remove(&folder)?;
-    runtime.emit(&config.tools, &folder, directives)?;
-    guard::emit(&config.tools, &config.name, &folder, directives)?;
-    runtime::emit_rpaths(env, &config.name, rpaths, directives)?;
-    export(&config.tools.toolkit, out_dir, directives);
+    runtime.emit(&config.tools, &folder, cargo)?;
+    guard::emit(&config.tools, &config.name, &folder, cargo)?;
+    runtime::emit_rpaths(cargo, &config.name, rpaths)?;
+    export(&config.tools.toolkit, out_dir, cargo);
     Ok(path)
 }
 
@@ -102,7 +100,7 @@ fn shared(
     objects: &[PathBuf],
     rpaths: &[PathBuf],
     path: &Path,
-    directives: &mut Directives,
+    cargo: &Cargo,
 ) -> Result<()> {
     let config = task.session.config;
     let libraries: Vec<_> = runtime.libraries.iter().map(|library| library.path.clone()).collect();
@@ -123,7 +121,7 @@ fn shared(
         &command,
     )?;
     if !config.tools.target.is_msvc() {
-        directives.warn(printed);
+        cargo.warn(printed);
     } else if !path.with_extension("lib").exists() {
         let message = format!("{} exports nothing, so it has no import library", path.display());
         return Err(Error::new(ErrorKind::Link, message)
@@ -133,8 +131,8 @@ fn shared(
 }
 
 /// What a dependent's script that does not use this crate can read, as `DEP_<LINKS>_<KEY>`.
-pub(crate) fn export(toolkit: &Toolkit, lib_dir: &Path, directives: &mut Directives) {
-    directives.metadata("lib_dir", &lib_dir.to_string_lossy());
-    directives.metadata("cuda_root", &toolkit.root().to_string_lossy());
-    directives.metadata("cuda_version", &toolkit.version().release());
+pub(crate) fn export(toolkit: &Toolkit, lib_dir: &Path, cargo: &Cargo) {
+    cargo.metadata("lib_dir", &lib_dir.to_string_lossy());
+    cargo.metadata("cuda_root", &toolkit.root().to_string_lossy());
+    cargo.metadata("cuda_version", &toolkit.version().release());
 }

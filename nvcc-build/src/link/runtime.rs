@@ -2,8 +2,7 @@
 
 use super::libraries;
 use super::libraries::{Kind, Library};
-use crate::base::directives::Directives;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::Result;
 use crate::base::fs;
 use crate::plan::{Cudart, Settings, Toolchain, metadata_key};
@@ -19,8 +18,8 @@ pub(crate) struct Runtime {
 }
 
 impl Runtime {
-    pub(crate) fn resolve(env: &Env, tools: &Toolchain, settings: &Settings) -> Result<Self> {
-        let find = |name: &str| libraries::find(env, tools, name);
+    pub(crate) fn resolve(cargo: &Cargo, tools: &Toolchain, settings: &Settings) -> Result<Self> {
+        let find = |name: &str| libraries::find(cargo, tools, name);
         let mut found = Vec::new();
         for name in &settings.link_libs {
             found.push(find(name)?);
@@ -41,7 +40,7 @@ impl Runtime {
         for name in settings.links_device_code().then_some("cudadevrt").into_iter().chain(runtime) {
             found.push(find(name)?);
         }
-        Ok(Self { libraries: found, system_libraries: system_libraries(env, tools)? })
+        Ok(Self { libraries: found, system_libraries: system_libraries(cargo, tools)? })
     }
 
     /// The folders that the loader has to be told of.
@@ -57,19 +56,14 @@ impl Runtime {
 
     /// Links through `folder`, which gets a symlink to each library. A toolkit's own folder on the
     /// search path could supply another crate's libraries too, and may lack the unversioned names.
-    pub(crate) fn emit(
-        &self,
-        tools: &Toolchain,
-        folder: &Path,
-        directives: &mut Directives,
-    ) -> Result<()> {
+    pub(crate) fn emit(&self, tools: &Toolchain, folder: &Path, cargo: &Cargo) -> Result<()> {
         fs::create_dir(folder)?;
-        directives.link_search(folder);
+        cargo.link_search(folder);
         for library in &self.libraries {
-            directives.watch(&library.path);
-            emit_library(tools, library, false, folder, directives)?;
+            cargo.watch(&library.path);
+            emit_library(tools, library, false, folder, cargo)?;
         }
-        self.system_libraries.iter().for_each(|name| directives.link_lib("dylib", name));
+        self.system_libraries.iter().for_each(|name| cargo.link_lib("dylib", name));
         Ok(())
     }
 }
@@ -80,7 +74,7 @@ pub(crate) fn emit_library(
     Library { name, path, kind }: &Library,
     whole_archive: bool,
     folder: &Path,
-    directives: &mut Directives,
+    cargo: &Cargo,
 ) -> Result<()> {
     let (rustc_kind, name, ending) = match kind {
         Kind::Static if whole_archive => ("static:+whole-archive", name.clone(), "a"),
@@ -93,30 +87,25 @@ pub(crate) fn emit_library(
     let file =
         if tools.target.is_msvc() { format!("{name}.lib") } else { format!("lib{name}.{ending}") };
     fs::link(path, &folder.join(file))?;
-    directives.link_lib(rustc_kind, &name);
+    cargo.link_lib(rustc_kind, &name);
     Ok(())
 }
 
 /// MSVC's objects name their runtime libraries themselves.
-pub(crate) fn system_libraries(env: &Env, tools: &Toolchain) -> Result<Vec<String>> {
+pub(crate) fn system_libraries(cargo: &Cargo, tools: &Toolchain) -> Result<Vec<String>> {
     if tools.target.is_msvc() {
         return Ok(Vec::new());
     }
-    let cpp = tools.target.variable(env, "CXXSTDLIB")?.map_or("stdc++".into(), |(_, name)| name);
+    let cpp = tools.target.variable(cargo, "CXXSTDLIB")?.map_or("stdc++".into(), |(_, name)| name);
     Ok([&cpp, "m", "dl", "rt", "pthread"].map(String::from).into())
 }
 
 /// Gives this package's programs these folders and those of its dependencies, and hands all on.
-pub(crate) fn emit_rpaths(
-    env: &Env,
-    name: &str,
-    mut folders: Vec<PathBuf>,
-    directives: &mut Directives,
-) -> Result<()> {
-    if env.peek("CARGO_CFG_TARGET_OS").is_some_and(|system| system != "linux") {
+pub(crate) fn emit_rpaths(cargo: &Cargo, name: &str, mut folders: Vec<PathBuf>) -> Result<()> {
+    if cargo.peek("CARGO_CFG_TARGET_OS").is_some_and(|system| system != "linux") {
         return Ok(());
     }
-    folders.extend(env.dependency_paths(RPATH_KEY));
-    folders.iter().for_each(|folder| directives.rpath(folder));
-    directives.export_paths(&metadata_key(RPATH_KEY, name), &folders)
+    folders.extend(cargo.dependency_paths(RPATH_KEY));
+    folders.iter().for_each(|folder| cargo.rpath(folder));
+    cargo.export_paths(&metadata_key(RPATH_KEY, name), &folders)
 }

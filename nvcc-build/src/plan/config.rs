@@ -1,6 +1,6 @@
 //! The builder's settings and the environment, once they are checked and resolved.
 
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::Result;
 use crate::base::paths::Paths;
 use crate::base::process::Cmd;
@@ -70,8 +70,8 @@ impl Config {
     }
 }
 
-pub(crate) fn includes(env: &Env, settings: &Settings, paths: &Paths) -> Result<Vec<String>> {
-    let inherited = env.dependency_paths(INCLUDE_KEY);
+pub(crate) fn includes(cargo: &Cargo, settings: &Settings, paths: &Paths) -> Result<Vec<String>> {
+    let inherited = cargo.dependency_paths(INCLUDE_KEY);
     let folders = settings.includes.iter().chain(&settings.exported_includes).chain(&inherited);
     folders.map(|folder| paths.spell(folder)).collect()
 }

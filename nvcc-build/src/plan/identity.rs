@@ -1,7 +1,7 @@
 //! The part of every key that stands for the tools and their environment.
 
+use crate::base::cargo::Cargo;
 use crate::base::digest::{Description, Digest};
-use crate::base::env::Env;
 use crate::base::error::Result;
 use crate::base::fs::Stamp;
 use crate::cuda::flags;
@@ -42,7 +42,7 @@ pub(crate) struct Identity {
 }
 
 impl Identity {
-    pub(crate) fn of(env: &Env, config: &Config, cache: &Cache) -> Result<Self> {
+    pub(crate) fn of(cargo: &Cargo, config: &Config, cache: &Cache) -> Result<Self> {
         let (toolkit, host) = (&config.tools.toolkit, &config.tools.host);
         let mut stamps = Vec::new();
         let mut describe = |files: &mut dyn Iterator<Item = &PathBuf>| -> Vec<String> {
@@ -64,7 +64,7 @@ impl Identity {
             .with("the version of nvcc-build", REVISION)
             .with_list("the toolkit", toolkit_parts)
             .with_list("the host compiler", host_parts);
-        programs = with_variables(programs, env, SEARCH_VARIABLES.iter().chain(own))?;
+        programs = with_variables(programs, cargo, SEARCH_VARIABLES.iter().chain(own))?;
         if config.flag_facts.has(&["native"]) {
             programs = programs.with("the processor", processor());
         }
@@ -76,7 +76,7 @@ impl Identity {
         let whole = programs.clone().with_list("the files that flags name", named_files);
         let whole = with_variables(
             whole,
-            env,
+            cargo,
             flags::NVCC_FLAG_VARIABLES.iter().chain(&PROFILE_VARIABLES),
         )?;
         Ok(Self { programs, whole, stamps })
@@ -88,18 +88,18 @@ impl Identity {
     }
 }
 
-pub(crate) fn user_search_dirs(env: &Env) -> Vec<String> {
-    let folders = SEARCH_VARIABLES.iter().flat_map(|name| env.peek_paths(name));
+pub(crate) fn user_search_dirs(cargo: &Cargo) -> Vec<String> {
+    let folders = SEARCH_VARIABLES.iter().flat_map(|name| cargo.peek_paths(name));
     folders.map(|folder| folder.to_string_lossy().into_owned()).collect()
 }
 
 fn with_variables<'a>(
     mut description: Description,
-    env: &Env,
+    cargo: &Cargo,
     names: impl Iterator<Item = &'a &'a str>,
 ) -> Result<Description> {
     for name in names {
-        if let Some(value) = env.get(name)? {
+        if let Some(value) = cargo.get(name)? {
             description = description.with(name, value);
         }
     }

@@ -1,6 +1,6 @@
 //! What the builder was told, unchecked.
 
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::cuda::target::Target;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -59,8 +59,8 @@ pub(crate) struct BindingSettings {
 }
 
 impl Settings {
-    pub(crate) fn resolve_target(&self, env: &Env) -> Target {
-        Target::new(env, self.target.as_deref(), self.host.as_deref())
+    pub(crate) fn resolve_target(&self, cargo: &Cargo) -> Target {
+        Target::new(cargo, self.target.as_deref(), self.host.as_deref())
     }
 
     pub(crate) fn all_groups(&self) -> impl Iterator<Item = &Group> {

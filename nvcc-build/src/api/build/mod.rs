@@ -5,8 +5,7 @@ mod compiling;
 mod linking;
 mod tools;
 
-use crate::base::directives::Directives;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Result, or_exit};
 use crate::driver;
 use crate::driver::{Goal, Output};
@@ -124,8 +123,7 @@ impl Build {
 /// nvcc_build::inherit_rpaths();
 /// ```
 pub fn inherit_rpaths() {
-    let env = Env::of_process();
-    let mut directives = Directives::default();
-    let emitted = runtime::emit_rpaths(&env, "inherited", Vec::new(), &mut directives);
-    or_exit(emitted.and_then(|()| directives.print(&env, true)));
+    let cargo = Cargo::of_process();
+    let emitted = runtime::emit_rpaths(&cargo, "inherited", Vec::new());
+    or_exit(emitted.and_then(|()| cargo.print(true)));
 }

@@ -1,8 +1,7 @@
 //! The builder's settings for the toolkit and the architectures, and the questions about them.
 
 use super::Build;
-use crate::base::directives::Directives;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Result, or_exit};
 use crate::cuda::arch::Archs;
 use crate::cuda::toolkit::Toolkit;
@@ -82,7 +81,7 @@ impl Build {
 
     /// [`toolkit`](Self::toolkit), returning any error.
     pub fn try_toolkit(&self) -> Result<Option<Toolkit>> {
-        self.ask(|_, toolkit, _| Ok(toolkit))
+        self.ask(|_, toolkit| Ok(toolkit))
     }
 
     /// The architectures that this build will target; none if it will be skipped. On failure it
@@ -93,28 +92,18 @@ impl Build {
 
     /// [`archs`](Self::archs), returning any error.
     pub fn try_archs(&self) -> Result<Archs> {
-        let selected = self.ask(|env, toolkit, directives| {
-            archs::select(
-                env,
-                &self.settings,
-                &toolkit,
-                &self.settings.resolve_target(env),
-                directives,
-            )
+        let selected = self.ask(|cargo, toolkit| {
+            archs::select(cargo, &self.settings, &toolkit, &self.settings.resolve_target(cargo))
         })?;
         Ok(selected.map(|selected| selected.archs).unwrap_or_default())
     }
 
     /// A script chooses files by the answer, so what it rests on is watched.
-    fn ask<T>(
-        &self,
-        question: impl FnOnce(&Env, Toolkit, &mut Directives) -> Result<T>,
-    ) -> Result<Option<T>> {
-        let env = Env::of_process();
-        let mut directives = Directives::default();
-        let toolkit = self.settings.find_toolkit(&env, &mut directives)?;
-        let answer = toolkit.map(|toolkit| question(&env, toolkit, &mut directives)).transpose()?;
-        directives.print(&env, !self.settings.without_directives)?;
+    fn ask<T>(&self, question: impl FnOnce(&Cargo, Toolkit) -> Result<T>) -> Result<Option<T>> {
+        let cargo = Cargo::of_process();
+        let toolkit = self.settings.find_toolkit(&cargo)?;
+        let answer = toolkit.map(|toolkit| question(&cargo, toolkit)).transpose()?;
+        cargo.print(!self.settings.without_directives)?;
         Ok(answer)
     }
 }

@@ -8,8 +8,7 @@ mod trial;
 pub use store::{Store, Usage, fetch, folder_size};
 pub use trial::{HostCompiler, build_program, host_compiler};
 
-use crate::base::directives::Directives;
-use crate::base::env::{Env, parse_switch};
+use crate::base::cargo::{Cargo, parse_switch};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::cuda::arch::{Arch, ArchSpec, Archs, Supported, Unsupported};
 use crate::cuda::target::Target;
@@ -30,9 +29,9 @@ pub struct Candidate {
 
 /// Every place, those after the decisive one too.
 pub fn candidates() -> Result<Vec<Candidate>> {
-    let env = Env::of_process();
+    let cargo = Cargo::of_process();
     let mut all: Vec<Candidate> = Vec::new();
-    search::visit(&env, &own_target(&env), &mut |found| {
+    search::visit(&cargo, &own_target(&cargo), &mut |found| {
         let is_open = !all.iter().any(|earlier| earlier.is_decisive);
         let is_decisive = is_open && (found.is_named || found.verdict.is_ok());
         all.push(Candidate { place: found.place, is_decisive, verdict: found.verdict });
@@ -43,10 +42,10 @@ pub fn candidates() -> Result<Vec<Candidate>> {
 
 /// The toolkit of a build, except that a question never starts a download.
 pub fn installed_toolkit() -> Result<Toolkit> {
-    let env = Env::of_process();
-    let target = own_target(&env);
+    let cargo = Cargo::of_process();
+    let target = own_target(&cargo);
     target.check_has_cuda()?;
-    let fetch = env.get("NVCC_BUILD_FETCH")?.filter(|value| parse_switch(value) != Some(false));
+    let fetch = cargo.get("NVCC_BUILD_FETCH")?.filter(|value| parse_switch(value) != Some(false));
     if let Some(value) = fetch
         && !candidates()?.iter().any(|candidate| candidate.is_decisive)
     {
@@ -56,7 +55,7 @@ pub fn installed_toolkit() -> Result<Toolkit> {
             .note(format!("NVCC_BUILD_FETCH={value} lets the next build download one"))
             .help(format!("run `{}` to download it now", command.trim_end())));
     }
-    search::find(&env, &target, false, &mut Directives::default())
+    search::find(&cargo, &target, false)
 }
 
 /// How it was found, such as `found on PATH`.
@@ -66,14 +65,14 @@ pub fn origin(toolkit: &Toolkit) -> &str {
 
 /// The compute capabilities of the GPUs present.
 pub fn gpus(toolkit: &Toolkit) -> Vec<u32> {
-    toolkit::gpus_present(&Env::of_process(), toolkit)
+    toolkit::gpus_present(&Cargo::of_process(), toolkit)
 }
 
 /// What a build with no settings targets, and where that list comes from.
 pub fn default_archs(toolkit: &Toolkit) -> Result<(Archs, &'static str)> {
-    let env = Env::of_process();
-    let (settings, target) = (Settings::default(), own_target(&env));
-    let selected = archs::select(&env, &settings, toolkit, &target, &mut Directives::default())?;
+    let cargo = Cargo::of_process();
+    let (settings, target) = (Settings::default(), own_target(&cargo));
+    let selected = archs::select(&cargo, &settings, toolkit, &target)?;
     Ok((selected.archs, selected.origin))
 }
 
@@ -116,11 +115,11 @@ pub fn message(error: &Error) -> &str {
 }
 
 pub fn variable(name: &str) -> Option<String> {
-    Env::of_process().peek(name)
+    Cargo::of_process().peek(name)
 }
 
 pub fn find_program(name: &str) -> Option<PathBuf> {
-    Env::of_process().find_program(name)
+    Cargo::of_process().find_program(name)
 }
 
 pub fn parse_size(text: &str) -> Option<u64> {
@@ -131,6 +130,6 @@ pub fn show_size(bytes: u64) -> String {
     crate::base::size::show_size(bytes)
 }
 
-fn own_target(env: &Env) -> Target {
-    Target::new(env, None, None)
+fn own_target(cargo: &Cargo) -> Target {
+    Target::new(cargo, None, None)
 }

@@ -1,6 +1,6 @@
 //! The cache and the fetched toolkits, as a whole.
 
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, Result};
 use crate::base::fs::Lock;
 use crate::base::{fs, home};
@@ -27,19 +27,19 @@ pub struct Usage {
 
 impl Store {
     pub fn open() -> Result<Self> {
-        let env = Env::of_process();
-        let home = home::find(&env)?.ok_or_else(|| {
+        let cargo = Cargo::of_process();
+        let home = home::find(&cargo)?.ok_or_else(|| {
             Error::invalid("there is no home folder to keep a cache in")
                 .help("set NVCC_BUILD_CACHE_DIR")
         })?;
-        let cap = cache::size_cap(&env)?;
+        let cap = cache::size_cap(&cargo)?;
         let is_cache = |area: &PathBuf| is_tagged(area) && !area.ends_with(fetch::AREA);
         let exists = fs::children(&home).iter().any(is_cache);
         let cache = exists.then(|| Cache::open(&home, cap)).transpose().map_err(|cause| {
             Error::io("use the cache in", &home, cause)
                 .help("point NVCC_BUILD_CACHE_DIR at a folder that only you can write")
         })?;
-        Ok(Self { is_on: env.switch("NVCC_BUILD_CACHE")? != Some(false), home, cap, cache })
+        Ok(Self { is_on: cargo.switch("NVCC_BUILD_CACHE")? != Some(false), home, cap, cache })
     }
 
     pub fn usage(&self) -> Usage {
@@ -94,9 +94,9 @@ pub fn folder_size(path: &Path) -> u64 {
 
 /// `on_download` is told the version and the folder that will grow, unless the toolkit is there.
 pub fn fetch(version: Option<&str>, on_download: &mut dyn FnMut(&str, &Path)) -> Result<Toolkit> {
-    let env = Env::of_process();
-    let target = super::own_target(&env);
+    let cargo = Cargo::of_process();
+    let target = super::own_target(&cargo);
     target.check_has_cuda()?;
     let pin = Pin::find("the command", version)?;
-    fetch::fetch(&env, &target, pin, &mut |folder| on_download(pin.version, folder))
+    fetch::fetch(&cargo, &target, pin, &mut |folder| on_download(pin.version, folder))
 }

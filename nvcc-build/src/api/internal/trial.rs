@@ -1,8 +1,7 @@
 //! The parts of a build that `cargo nvcc doctor` tries out.
 
 use crate::api::build::Build;
-use crate::base::directives::Directives;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::cuda::toolkit::Toolkit;
@@ -17,7 +16,7 @@ pub struct HostCompiler {
 }
 
 pub fn host_compiler(toolkit: &Toolkit, scratch: &Path) -> Result<HostCompiler> {
-    let host = toolchain(&Env::of_process(), toolkit, scratch)?.host;
+    let host = toolchain(&Cargo::of_process(), toolkit, scratch)?.host;
     Ok(HostCompiler { name: host.name(), path: host.path, origin: host.origin })
 }
 
@@ -32,9 +31,9 @@ pub fn build_program(toolkit: &Toolkit, source: &str, folder: &Path) -> Result<P
         Error::invalid("nothing was compiled").help("unset NVCC_BUILD_SKIP and DOCS_RS")
     })?;
 
-    let env = Env::of_process();
-    let tools = toolchain(&env, toolkit, folder)?;
-    let runtime = Runtime::resolve(&env, &tools, &Settings::default())?;
+    let cargo = Cargo::of_process();
+    let tools = toolchain(&cargo, toolkit, folder)?;
+    let runtime = Runtime::resolve(&cargo, &tools, &Settings::default())?;
     let program = folder.join("trial").with_extension(std::env::consts::EXE_EXTENSION);
     let command = (tools.host.command(&tools.host.path).cwd(folder))
         .arg(library)
@@ -55,7 +54,7 @@ pub fn build_program(toolkit: &Toolkit, source: &str, folder: &Path) -> Result<P
     Ok(program)
 }
 
-fn toolchain(env: &Env, toolkit: &Toolkit, scratch: &Path) -> Result<Toolchain> {
+fn toolchain(cargo: &Cargo, toolkit: &Toolkit, scratch: &Path) -> Result<Toolchain> {
     let settings = Settings::default();
-    Toolchain::resolve(env, &settings, toolkit.clone(), scratch, &mut Directives::default())
+    Toolchain::resolve(cargo, &settings, toolkit.clone(), scratch)
 }

@@ -2,7 +2,7 @@
 
 mod limits;
 
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::base::process::Cmd;
@@ -35,7 +35,7 @@ pub(crate) struct Host {
 }
 
 pub(crate) struct Request<'a> {
-    pub(crate) env: &'a Env,
+    pub(crate) cargo: &'a Cargo,
     pub(crate) target: &'a Target,
     pub(crate) toolkit: &'a Toolkit,
     /// From the builder, or from `-ccbin` in nvcc's own variables, with where it came from.
@@ -53,7 +53,7 @@ impl Request<'_> {
             true => Limits::default(),
             false => Limits::of(self.toolkit),
         };
-        let from_variable = || self.env.first_of(&["NVCC_CCBIN", "CUDAHOSTCXX"]);
+        let from_variable = || self.cargo.first_of(&["NVCC_CCBIN", "CUDAHOSTCXX"]);
         let named = match self.named.clone() {
             Some(named) => Some(named),
             None => from_variable()?.map(|(variable, value)| (variable.to_owned(), value)),
@@ -72,9 +72,9 @@ impl Request<'_> {
 
     /// nvcc takes a folder too.
     fn probe_named(&self, origin: &str, value: &str) -> Result<Host, String> {
-        let in_folder = |name| self.env.find_program(Path::new(value).join(name).to_str()?);
+        let in_folder = |name| self.cargo.find_program(Path::new(value).join(name).to_str()?);
         let path = ["g++", "gcc", "cl"].into_iter().find_map(in_folder);
-        let path = path.or_else(|| self.env.find_program(value));
+        let path = path.or_else(|| self.cargo.find_program(value));
         let mut host =
             self.probe(path.ok_or("there is no such program")?, format!("named by {origin}"))?;
         if host.family == Family::Msvc {
@@ -84,7 +84,7 @@ impl Request<'_> {
     }
 
     fn default(&self) -> Result<Host> {
-        let variable = self.target.variable(self.env, "CXX")?;
+        let variable = self.target.variable(self.cargo, "CXX")?;
         let missing = |reason: String| {
             let what = match &variable {
                 Some((name, value)) => format!("{name}=\"{value}\" is not a usable C++ compiler"),
@@ -101,7 +101,7 @@ impl Request<'_> {
         };
         let tool = self.cc().try_get_compiler().map_err(|cause| missing(cause.to_string()))?;
         let name = tool.path().to_string_lossy();
-        let path = self.env.find_program(&name);
+        let path = self.cargo.find_program(&name);
         let path = path.ok_or_else(|| missing(format!("there is no program {name}")))?;
         let origin =
             variable.as_ref().map_or("the default".into(), |(name, _)| format!("named by {name}"));
@@ -138,7 +138,7 @@ impl Request<'_> {
         let origin = "chosen since the default one is missing, or too new for the toolkit";
         names
             .filter(|_| !self.target.is_msvc())
-            .filter_map(|name| self.probe(self.env.find_program(&name)?, origin.into()).ok())
+            .filter_map(|name| self.probe(self.cargo.find_program(&name)?, origin.into()).ok())
             .find_map(|host| limits.check(host, self.toolkit).ok())
     }
 
@@ -154,7 +154,7 @@ impl Request<'_> {
             origin,
         };
         if self.target.is_msvc() {
-            let include = self.env.peek("INCLUDE").unwrap_or_default();
+            let include = self.cargo.peek("INCLUDE").unwrap_or_default();
             host.search_dirs.extend(include.split_terminator(';').map(str::to_owned));
             return Ok(host);
         }
@@ -188,13 +188,13 @@ impl Request<'_> {
             }
         }
         let assembler = Cmd::new(&host.path).arg("-print-prog-name=as").ask();
-        host.parts.extend(assembler.ok().and_then(|name| self.env.find_program(name.trim())));
+        host.parts.extend(assembler.ok().and_then(|name| self.cargo.find_program(name.trim())));
         Ok(host)
     }
 
     /// `ar`, or `lib.exe`, with no arguments.
     pub(crate) fn archiver(&self) -> Result<Cmd> {
-        self.target.variable(self.env, "AR")?;
+        self.target.variable(self.cargo, "AR")?;
         let command = self.cc().try_get_archiver().map_err(|cause| {
             error(format!("no archiver was found: {cause}")).help("install binutils, or set AR")
         })?;

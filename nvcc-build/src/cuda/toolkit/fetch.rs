@@ -3,7 +3,7 @@
 use super::Toolkit;
 use super::layout::{expand, nvcc_below};
 use super::probe::probe;
-use crate::base::env::{Env, parse_switch};
+use crate::base::cargo::{Cargo, parse_switch};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs::Lock;
 use crate::base::process::{Cmd, Supervisor};
@@ -47,8 +47,8 @@ impl Pin {
 }
 
 /// The version that may be fetched, if any.
-pub(super) fn allowed_version(env: &Env, by_default: bool) -> Result<Option<Pin>> {
-    let value = env.get("NVCC_BUILD_FETCH")?;
+pub(super) fn allowed_version(cargo: &Cargo, by_default: bool) -> Result<Option<Pin>> {
+    let value = cargo.get("NVCC_BUILD_FETCH")?;
     let pin = |wanted| Pin::find("NVCC_BUILD_FETCH", wanted);
     match value.as_deref().map_or(Some(by_default), parse_switch) {
         Some(allowed) => allowed.then(|| pin(None)).transpose(),
@@ -57,13 +57,13 @@ pub(super) fn allowed_version(env: &Env, by_default: bool) -> Result<Option<Pin>
 }
 
 /// The version that the user named and no other; else the default, then the newest.
-pub(super) fn fetched_earlier(env: &Env) -> Result<Vec<PathBuf>> {
-    let Some(home) = home::find(env)? else {
+pub(super) fn fetched_earlier(cargo: &Cargo) -> Result<Vec<PathBuf>> {
+    let Some(home) = home::find(cargo)? else {
         return Ok(Vec::new());
     };
     let mut folders = expand(&home.join(AREA), "1*");
     folders.sort_by_key(|folder| !folder.ends_with(PINS[0].0));
-    let value = env.get("NVCC_BUILD_FETCH")?;
+    let value = cargo.get("NVCC_BUILD_FETCH")?;
     if let Some(named) = value.filter(|value| parse_switch(value).is_none()) {
         let pin = Pin::find("NVCC_BUILD_FETCH", Some(&named))?;
         folders.retain(|folder| folder.ends_with(pin.version));
@@ -82,13 +82,13 @@ pub(crate) fn notice(toolkit: &Toolkit) -> String {
 /// Installs into a side folder and renames it, so a toolkit is either whole or absent.
 /// `on_download` is told that side folder before the download starts.
 pub(crate) fn fetch(
-    env: &Env,
+    cargo: &Cargo,
     target: &Target,
     pin: Pin,
     on_download: &mut dyn FnMut(&Path),
 ) -> Result<Toolkit> {
     let failed = |reason: String| failure(pin, &reason);
-    let home = home::find(env)?.ok_or_else(|| {
+    let home = home::find(cargo)?.ok_or_else(|| {
         failed("there is no home folder to keep it in".into()).help("set NVCC_BUILD_CACHE_DIR")
     })?;
     let unwritable = |cause| {
@@ -104,14 +104,14 @@ pub(crate) fn fetch(
     if let Ok(toolkit) = usable(&folder) {
         return Ok(toolkit);
     }
-    if env.peek("CARGO_NET_OFFLINE").and_then(|value| parse_switch(&value)) == Some(true) {
+    if cargo.peek("CARGO_NET_OFFLINE").and_then(|value| parse_switch(&value)) == Some(true) {
         return Err(failed("CARGO_NET_OFFLINE forbids the network".into())
             .help("build once without it, or run `cargo nvcc fetch`"));
     }
     let partial = area.join("partial");
     fs::create_empty_dir(&partial)?;
     on_download(&partial);
-    let installed = install(env, pin, &partial).and_then(|wheels| {
+    let installed = install(cargo, pin, &partial).and_then(|wheels| {
         usable(&wheels).map_err(|reason| failed(format!("it does not run here: {reason}")))?;
         backdate(&wheels);
         fs::remove(&folder)?;
@@ -126,8 +126,8 @@ fn failure(pin: Pin, reason: &str) -> Error {
     Error::new(ErrorKind::Fetch, format!("cannot fetch CUDA {}: {reason}", pin.version))
 }
 
-fn install(env: &Env, pin: Pin, partial: &Path) -> Result<PathBuf> {
-    let installer = installer(env).ok_or_else(|| {
+fn install(cargo: &Cargo, pin: Pin, partial: &Path) -> Result<PathBuf> {
+    let installer = installer(cargo).ok_or_else(|| {
         failure(pin, "pip is missing")
             .note("tried `python3 -m pip`, `python -m pip`, pip3, pip and uv")
             .help("install pip (python3-pip on Debian and Ubuntu), or a toolkit and set CUDA_HOME")
@@ -142,7 +142,7 @@ fn install(env: &Env, pin: Pin, partial: &Path) -> Result<PathBuf> {
         .env("PIP_USER", "0")
         .env("PIP_REQUIRE_VIRTUALENV", "0")
         .cwd(partial);
-    let finished = Supervisor::new(env.in_build_script()).run(&command);
+    let finished = Supervisor::new(cargo.in_build_script()).run(&command);
     let finished = finished.map_err(|cause| Error::io("run", &command.program, cause))?;
     if finished.status.success() {
         return Ok(wheels);
@@ -154,11 +154,11 @@ fn install(env: &Env, pin: Pin, partial: &Path) -> Result<PathBuf> {
         .help(help))
 }
 
-fn installer(env: &Env) -> Option<Cmd> {
+fn installer(cargo: &Cargo) -> Option<Cmd> {
     let pips: [&[&str]; 4] =
         [&["python3", "-m", "pip"], &["python", "-m", "pip"], &["pip3"], &["pip"]];
     let working = |words: &[&str]| {
-        let command = Cmd::new(env.find_program(words[0])?).args(&words[1..]);
+        let command = Cmd::new(cargo.find_program(words[0])?).args(&words[1..]);
         command.clone().arg("--version").ask().is_ok().then_some(command)
     };
     let options = ["install", "--no-input", "--no-compile", "--disable-pip-version-check"];

@@ -1,15 +1,15 @@
 //! The GPUs of this machine, for `native`.
 
 use super::Toolkit;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::process::Cmd;
 use crate::cuda::arch::Arch;
 
 /// Their compute capabilities, ascending. nvcc's own `-arch=native` is not used, since old
 /// releases lack it and it fails for a GPU that is newer than the toolkit.
-pub(crate) fn present(env: &Env, toolkit: &Toolkit) -> Vec<u32> {
+pub(crate) fn present(cargo: &Cargo, toolkit: &Toolkit) -> Vec<u32> {
     // WSL leaves its folder off the `PATH` of services and of ssh logins.
-    let smi = ["nvidia-smi", "/usr/lib/wsl/lib/nvidia-smi"].map(|name| env.find_program(name));
+    let smi = ["nvidia-smi", "/usr/lib/wsl/lib/nvidia-smi"].map(|name| cargo.find_program(name));
     let smi = smi.into_iter().flatten().take(1);
     let smi =
         smi.map(|smi| Cmd::new(smi).args(["--query-gpu=compute_cap", "--format=csv,noheader"]));

@@ -9,8 +9,7 @@ pub(crate) mod search;
 
 pub(crate) use gpus::present as gpus_present;
 
-use crate::base::directives::Directives;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::Result;
 use crate::base::version::Version;
 use crate::cuda::arch::{ArchSpec, Archs, Supported, Unsupported};
@@ -42,11 +41,10 @@ impl Toolkit {
     /// toolkit fetched earlier; and a new download, if `NVCC_BUILD_FETCH` allows it.
     /// In a build script, cargo is told to watch what was read.
     pub fn find() -> Result<Self> {
-        let env = Env::of_process();
-        let mut directives = Directives::default();
-        let target = Target::new(&env, None, None);
-        let toolkit = search::find(&env, &target, false, &mut directives)?;
-        directives.print(&env, env.in_build_script())?;
+        let cargo = Cargo::of_process();
+        let target = Target::new(&cargo, None, None);
+        let toolkit = search::find(&cargo, &target, false)?;
+        cargo.print(cargo.in_build_script())?;
         Ok(toolkit)
     }
 
@@ -86,14 +84,14 @@ impl Toolkit {
         self.parts().iter().find(is_named)
     }
 
-    fn watch(&self, directives: &mut Directives) {
+    fn watch(&self, cargo: &Cargo) {
         let files = std::iter::once(&self.nvcc).chain(self.parts());
         for path in files.chain(&self.links) {
-            directives.watch(path);
+            cargo.watch(path);
         }
         // Package managers keep old mtimes on files, but replacing one changes its folder's.
         if let Some(folder) = self.part("cicc").and_then(|cicc| cicc.parent()) {
-            directives.watch(folder);
+            cargo.watch(folder);
         }
     }
 }
@@ -102,8 +100,8 @@ impl ArchSpec {
     /// The images that this list means with a toolkit. An empty list means the GPUs present, or
     /// `all-major` if there are none.
     pub fn resolve(&self, toolkit: &Toolkit) -> Result<Archs> {
-        let env = Env::of_process();
-        let gpus = || gpus_present(&env, toolkit);
+        let cargo = Cargo::of_process();
+        let gpus = || gpus_present(&cargo, toolkit);
         let implied;
         let spec = if self.is_empty() {
             implied = if gpus().is_empty() { "all-major" } else { "native" }.parse()?;

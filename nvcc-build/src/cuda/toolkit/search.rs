@@ -3,8 +3,7 @@
 use super::layout::{expand, nvcc_below, nvcc_in};
 use super::probe::probe;
 use super::{Toolkit, fetch};
-use crate::base::directives::Directives;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::os;
 use crate::cuda::target::Target;
@@ -33,14 +32,9 @@ pub(crate) struct Candidate {
 }
 
 /// The first usable toolkit, fetched if there is none and that is allowed.
-pub(crate) fn find(
-    env: &Env,
-    target: &Target,
-    fetch_by_default: bool,
-    directives: &mut Directives,
-) -> Result<Toolkit> {
+pub(crate) fn find(cargo: &Cargo, target: &Target, fetch_by_default: bool) -> Result<Toolkit> {
     let mut tried = Vec::new();
-    let decisive = visit(env, target, &mut |candidate| match candidate.verdict {
+    let decisive = visit(cargo, target, &mut |candidate| match candidate.verdict {
         Err(reason) if !candidate.is_named => {
             tried.push(format!("{}: {reason}", candidate.place));
             ControlFlow::Continue(())
@@ -54,25 +48,25 @@ pub(crate) fn find(
                 .help("point the variable at a whole toolkit, or unset it to have one searched for")
         })?,
         None => {
-            let version = fetch::allowed_version(env, fetch_by_default)?;
+            let version = fetch::allowed_version(cargo, fetch_by_default)?;
             let version = version.ok_or_else(|| not_found(tried))?;
-            let toolkit = fetch::fetch(env, target, version, &mut |_| {})?;
-            directives.warn(fetch::notice(&toolkit));
+            let toolkit = fetch::fetch(cargo, target, version, &mut |_| {})?;
+            cargo.warn(fetch::notice(&toolkit));
             toolkit
         }
     };
-    toolkit.watch(directives);
+    toolkit.watch(cargo);
     Ok(toolkit)
 }
 
 /// Shows each candidate until `judge` breaks. A variable is watched only if the search reaches it.
 pub(crate) fn visit<T>(
-    env: &Env,
+    cargo: &Cargo,
     target: &Target,
     judge: &mut dyn FnMut(Candidate) -> ControlFlow<T>,
 ) -> Result<Option<T>> {
     for stage in STAGES {
-        for place in stage(env)? {
+        for place in stage(cargo)? {
             let verdict = place.nvcc.map_err(str::to_owned).and_then(|nvcc| {
                 let nvcc = std::path::absolute(&nvcc).unwrap_or(nvcc);
                 let toolkit = probe(&nvcc, &place.origin, target);
@@ -110,53 +104,53 @@ impl Place {
     }
 }
 
-type Stage = fn(&Env) -> Result<Vec<Place>>;
+type Stage = fn(&Cargo) -> Result<Vec<Place>>;
 
 const STAGES: [Stage; 7] = [
     named_nvcc,
     named_root,
     on_path,
-    |env| environment(env, "CONDA_PREFIX"),
-    |env| environment(env, "VIRTUAL_ENV"),
+    |cargo| environment(cargo, "CONDA_PREFIX"),
+    |cargo| environment(cargo, "VIRTUAL_ENV"),
     usual_places,
     fetched_earlier,
 ];
 
-fn named_nvcc(env: &Env) -> Result<Vec<Place>> {
-    let Some((variable, value)) = env.first_of(&NVCC_VARIABLES)? else {
+fn named_nvcc(cargo: &Cargo) -> Result<Vec<Place>> {
+    let Some((variable, value)) = cargo.first_of(&NVCC_VARIABLES)? else {
         return Ok(vec![Place::empty(&NVCC_VARIABLES.join(", "), "not set")]);
     };
     Ok(vec![Place {
         name: format!("{variable}={value}"),
         origin: format!("named by {variable}"),
         is_named: true,
-        nvcc: (env.find_program(&value))
+        nvcc: (cargo.find_program(&value))
             .ok_or("there is no such program; flags belong in NVCC_APPEND_FLAGS"),
     }])
 }
 
-fn named_root(env: &Env) -> Result<Vec<Place>> {
-    let Some((variable, value)) = env.first_of(&ROOT_VARIABLES)? else {
+fn named_root(cargo: &Cargo) -> Result<Vec<Place>> {
+    let Some((variable, value)) = cargo.first_of(&ROOT_VARIABLES)? else {
         return Ok(vec![Place::empty(&ROOT_VARIABLES.join(", "), "not set")]);
     };
     let (name, origin) = (format!("{variable}={value}"), format!("named by {variable}"));
     Ok(vec![Place { is_named: true, ..Place::folder(name, &origin, value.as_ref()) }])
 }
 
-fn on_path(env: &Env) -> Result<Vec<Place>> {
+fn on_path(cargo: &Cargo) -> Result<Vec<Place>> {
     let place = |nvcc| Place {
         name: "PATH".to_owned(),
         origin: "found on PATH".to_owned(),
         is_named: false,
         nvcc: Ok(nvcc),
     };
-    let found = env.peek_paths("PATH").iter().filter_map(|bin| nvcc_in(bin)).collect();
+    let found = cargo.peek_paths("PATH").iter().filter_map(|bin| nvcc_in(bin)).collect();
     let places = super::layout::distinct(found).into_iter().map(place);
     Ok(or_else(places.collect(), Place::empty("PATH", "it has no nvcc")))
 }
 
-fn environment(env: &Env, variable: &str) -> Result<Vec<Place>> {
-    Ok(vec![match env.get(variable)? {
+fn environment(cargo: &Cargo, variable: &str) -> Result<Vec<Place>> {
+    Ok(vec![match cargo.get(variable)? {
         Some(value) => {
             let origin = format!("found through {variable}");
             Place::folder(format!("{variable}={value}"), &origin, value.as_ref())
@@ -165,7 +159,7 @@ fn environment(env: &Env, variable: &str) -> Result<Vec<Place>> {
     }])
 }
 
-fn usual_places(_: &Env) -> Result<Vec<Place>> {
+fn usual_places(_: &Cargo) -> Result<Vec<Place>> {
     let (base, patterns) = if os::IS_WINDOWS {
         (Path::new(r"C:\Program Files"), &USUAL_PLACES_ON_WINDOWS[..])
     } else {
@@ -182,10 +176,10 @@ fn usual_places(_: &Env) -> Result<Vec<Place>> {
     Ok(patterns.iter().flat_map(places_for).collect())
 }
 
-fn fetched_earlier(env: &Env) -> Result<Vec<Place>> {
+fn fetched_earlier(cargo: &Cargo) -> Result<Vec<Place>> {
     let place =
         |folder: &PathBuf| Place::folder(folder.display().to_string(), fetch::ORIGIN, folder);
-    let places = fetch::fetched_earlier(env)?.iter().map(place).collect();
+    let places = fetch::fetched_earlier(cargo)?.iter().map(place).collect();
     Ok(or_else(places, Place::empty("toolkits fetched earlier", "none")))
 }
 

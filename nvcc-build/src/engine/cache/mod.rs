@@ -7,8 +7,8 @@ mod evict;
 
 pub(crate) use entry::Parts;
 
+use crate::base::cargo::Cargo;
 use crate::base::digest::Digest;
-use crate::base::env::Env;
 use crate::base::error::Result;
 use crate::base::fs::Lock;
 use crate::base::size::{GIB, size_from};
@@ -24,8 +24,8 @@ use std::time::SystemTime;
 /// A new format gets a new folder, so releases can share a home.
 const FORMAT: &str = "v1";
 
-pub(crate) fn size_cap(env: &Env) -> Result<u64> {
-    Ok(size_from(env, "NVCC_BUILD_CACHE_SIZE")?.unwrap_or(5 * GIB))
+pub(crate) fn size_cap(cargo: &Cargo) -> Result<u64> {
+    Ok(size_from(cargo, "NVCC_BUILD_CACHE_SIZE")?.unwrap_or(5 * GIB))
 }
 
 pub(crate) struct Cache {

@@ -1,6 +1,6 @@
 //! Finds the files that an `#include` could find, to notice one that appears ahead of another.
 
-use crate::base::env::fold_case;
+use crate::base::cargo::fold_case;
 use crate::base::paths::Paths;
 use crate::base::sync::Guarded;
 use std::collections::{BTreeSet, HashMap, HashSet};

@@ -22,11 +22,11 @@ impl bindgen::callbacks::ParseCallbacks for IncludedFiles {
 }
 
 pub(super) fn generate(request: &Request) -> Result<Generated> {
-    libclang::load(request.env)?;
+    libclang::load(request.cargo)?;
     request
         .settings
-        .resolve_target(request.env)
-        .variable(request.env, "BINDGEN_EXTRA_CLANG_ARGS")?;
+        .resolve_target(request.cargo)
+        .variable(request.cargo, "BINDGEN_EXTRA_CLANG_ARGS")?;
     // A `.h` file may be either, and as C++ a C header's functions would get mangled names.
     let may_be_c = request.headers.iter().all(|header| header.ends_with(".h"));
     match may_be_c.then(|| run(request, false)) {

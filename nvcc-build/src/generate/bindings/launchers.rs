@@ -1,7 +1,7 @@
 //! Declares the `extern "C"` host functions that the objects export.
 
 use super::{Filter, Generated};
-use crate::base::directives::Directives;
+use crate::base::cargo::Cargo;
 use crate::base::error::Result;
 use crate::base::fs;
 use crate::engine::inputs::Reads;
@@ -26,7 +26,7 @@ pub(super) fn append(
     stage: &Stage,
     compiled: &[Compiled],
     generated: &mut Generated,
-    directives: &mut Directives,
+    cargo: &Cargo,
 ) -> Result<()> {
     let config = stage.session.config;
     let filter = Filter::new(&config.settings)?;
@@ -60,7 +60,7 @@ pub(super) fn append(
         }
         for (symbol, reason) in tagged(rows, UNBOUND_ROW) {
             *code += &format!("// {symbol} is not bound: {reason}\n");
-            directives.warn(format!(
+            cargo.warn(format!(
                 "{symbol} in {} is not bound: {reason}; `block({symbol:?})` silences this",
                 object.unit.source
             ));
@@ -118,7 +118,7 @@ fn read(
     let more = source::describe(settings).with("the symbols", format!("{symbols:?}"));
     stage.derive(lane, &object.unit, "launchers", &more, |task, lane| {
         let text = source::preprocess(task, lane, &object.unit, Side::Host)?;
-        let parsed = Parsed::new(stage.env, task, &object.unit, &text, "")?;
+        let parsed = Parsed::new(stage.cargo, task, &object.unit, &text, "")?;
         let functions = parsed.functions(&|name| symbols.contains_key(name));
         let mut reader = Reader::new(settings, filter);
         let mut rows = Vec::new();

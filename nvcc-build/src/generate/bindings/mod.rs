@@ -9,8 +9,7 @@ mod request;
 
 #[cfg(feature = "bindgen")]
 use super::filter::Filter;
-use crate::base::directives::Directives;
-use crate::base::env::Env;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::base::paths::Paths;
@@ -56,11 +55,10 @@ impl<'a> Bindings<'a> {
     /// Does all that needs no object. `None` if no bindings are wanted. Nothing is `built` if the
     /// build is skipped.
     pub(crate) fn begin(
-        env: &'a Env,
+        cargo: &'a Cargo,
         settings: &'a Settings,
         paths: &'a Paths,
         built: Option<Built>,
-        directives: &mut Directives,
     ) -> Result<Option<Self>> {
         let wanted = &settings.bindings;
         if wanted.headers.is_empty() && !wanted.launchers {
@@ -73,9 +71,9 @@ impl<'a> Bindings<'a> {
                 None => Ok(None),
             };
         }
-        let request = Request::new(env, settings, paths, built, directives)?;
-        request.watch(&[], directives);
-        let mode = if wanted.checked_in.is_some() { mode(env)? } else { Mode::UseIfCurrent };
+        let request = Request::new(cargo, settings, paths, built)?;
+        request.watch(&[]);
+        let mode = if wanted.checked_in.is_some() { mode(cargo)? } else { Mode::UseIfCurrent };
         let state = match &wanted.checked_in {
             Some(_) if mode == Mode::Update => {
                 if request.lacks_launchers() {
@@ -86,8 +84,8 @@ impl<'a> Bindings<'a> {
                 }
                 State::Fresh(start(&request)?)
             }
-            Some(path) => checked_in_or_fresh(&request, mode, path, directives)?,
-            None => fresh_or_empty(&request, directives)?,
+            Some(path) => checked_in_or_fresh(&request, mode, path)?,
+            None => fresh_or_empty(&request)?,
         };
         Ok(Some(Self { request, mode, state }))
     }
@@ -96,23 +94,23 @@ impl<'a> Bindings<'a> {
         &mut self,
         stage: &Stage,
         compiled: &[Compiled],
-        directives: &mut Directives,
+        cargo: &Cargo,
     ) -> Result<()> {
         match &mut self.state {
             State::Fresh(generated) if self.request.settings.bindings.launchers => {
-                append_launchers(stage, compiled, generated, directives)
+                append_launchers(stage, compiled, generated, cargo)
             }
             _ => Ok(()),
         }
     }
 
     /// The Rust source.
-    pub(crate) fn finish(self, directives: &mut Directives) -> Result<String> {
+    pub(crate) fn finish(self) -> Result<String> {
         let Generated { code, files } = match self.state {
             State::Settled(text) => return Ok(text),
             State::Fresh(generated) => generated,
         };
-        self.request.watch(&files, directives);
+        self.request.watch(&files);
         let checked_in = self.request.settings.bindings.checked_in.as_ref();
         let Some(path) = checked_in.filter(|_| self.mode == Mode::Update) else {
             return Ok(code);
@@ -121,22 +119,16 @@ impl<'a> Bindings<'a> {
         let text = Record::of(&self.request, &files, &code)?.to_text() + &code;
         path.parent().map(fs::create_dir).transpose()?;
         fs::write_if_changed(&path, &text)?;
-        directives.watch(&path);
+        self.request.cargo.watch(&path);
         Ok(text)
     }
 }
 
-fn checked_in_or_fresh(
-    request: &Request,
-    mode: Mode,
-    path: &Path,
-    directives: &mut Directives,
-) -> Result<State> {
+fn checked_in_or_fresh(request: &Request, mode: Mode, path: &Path) -> Result<State> {
     let absolute = request.paths.root.join(path);
-    directives.watch(&absolute);
-    let text = std::fs::read_to_string(&absolute);
+    let text = request.cargo.read(&absolute);
     let verdict = match &text {
-        Ok(text) => verify(request, mode, text, directives),
+        Ok(text) => verify(request, mode, text),
         Err(cause) => Err(format!("the file cannot be read ({cause})")),
     };
     let Err(reason) = verdict else {
@@ -148,23 +140,18 @@ fn checked_in_or_fresh(
     }
     // Any edit of a kernel gets here in an editor. Nothing is linked, so nothing can be miscalled.
     if let Some(text) = text.ok().filter(|_| request.lacks_launchers()) {
-        directives.warn(format!("{problem}; they are used only because nothing is compiled"));
+        request.cargo.warn(format!("{problem}; they are used only because nothing is compiled"));
         return Ok(State::Settled(text));
     }
     let generated = start(request).map_err(|cause| cause.note(&problem))?;
-    directives.warn(format!("{problem}; new ones are used. To keep them, {HOW_TO_UPDATE}"));
+    request.cargo.warn(format!("{problem}; new ones are used. To keep them, {HOW_TO_UPDATE}"));
     Ok(State::Fresh(generated))
 }
 
 /// `Err` says why the text of a checked-in file cannot be used.
-fn verify(
-    request: &Request,
-    mode: Mode,
-    text: &str,
-    directives: &mut Directives,
-) -> Result<(), String> {
+fn verify(request: &Request, mode: Mode, text: &str) -> Result<(), String> {
     let (record, code) = Record::parse(text).ok_or("nvcc-build did not write the file")?;
-    request.watch(&record.files(request), directives);
+    request.watch(&record.files(request));
     record.verify(request)?;
     match mode == Mode::Check && !record.describes(code) {
         true => Err("the file was edited".to_owned()),
@@ -173,10 +160,10 @@ fn verify(
 }
 
 /// A build that is skipped links nothing, and must not fail for want of tools.
-fn fresh_or_empty(request: &Request, directives: &mut Directives) -> Result<State> {
+fn fresh_or_empty(request: &Request) -> Result<State> {
     match start(request) {
         Err(cause) if request.toolkit.is_none() && cause.kind() == ErrorKind::Bindings => {
-            directives.warn(format!(
+            request.cargo.warn(format!(
                 "the bindings are empty: {}; `checked_in_bindings(..)` provides them where nothing is compiled",
                 cause.message()
             ));
@@ -202,12 +189,7 @@ fn start(_: &Request) -> Result<Generated> {
 }
 
 #[cfg(not(feature = "bindgen"))]
-fn append_launchers(
-    _: &Stage,
-    _: &[Compiled],
-    _: &mut Generated,
-    _: &mut Directives,
-) -> Result<()> {
+fn append_launchers(_: &Stage, _: &[Compiled], _: &mut Generated, _: &Cargo) -> Result<()> {
     Err(missing_feature())
 }
 
@@ -217,8 +199,8 @@ fn missing_feature() -> Error {
         .help("add `features = [\"bindgen\"]` to nvcc-build in [build-dependencies]")
 }
 
-fn mode(env: &Env) -> Result<Mode> {
-    match env.get(MODE_VARIABLE)?.as_deref().map(str::trim) {
+fn mode(cargo: &Cargo) -> Result<Mode> {
+    match cargo.get(MODE_VARIABLE)?.as_deref().map(str::trim) {
         None => Ok(Mode::UseIfCurrent),
         Some("update") => Ok(Mode::Update),
         Some("check") => Ok(Mode::Check),

@@ -1,8 +1,7 @@
 //! What bindings are asked for, and where their inputs lie.
 
+use crate::base::cargo::Cargo;
 use crate::base::digest::Digest;
-use crate::base::directives::Directives;
-use crate::base::env::Env;
 use crate::base::error::{Error, Result};
 use crate::base::fs;
 use crate::base::paths::Paths;
@@ -19,8 +18,7 @@ use std::path::{Path, PathBuf};
 pub(crate) type Built<'a> = (&'a Toolkit, &'a [Archs]);
 
 pub(super) struct Request<'a> {
-    #[cfg_attr(not(feature = "bindgen"), expect(dead_code))]
-    pub(super) env: &'a Env,
+    pub(super) cargo: &'a Cargo,
     pub(super) settings: &'a Settings,
     pub(super) paths: &'a Paths,
     pub(super) toolkit: Option<Toolkit>,
@@ -35,11 +33,10 @@ pub(super) struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub(super) fn new(
-        env: &'a Env,
+        cargo: &'a Cargo,
         settings: &'a Settings,
         paths: &'a Paths,
         built: Option<Built>,
-        directives: &mut Directives,
     ) -> Result<Self> {
         let wanted = &settings.bindings;
         if let Some(absent) = wanted.headers.iter().find(|path| !paths.root.join(path).is_file()) {
@@ -50,7 +47,7 @@ impl<'a> Request<'a> {
             return Err(Error::invalid(format!("the clang argument {arg:?} holds a NUL"))
                 .help("remove that character"));
         }
-        let mut includes = plan::includes(env, settings, paths)?;
+        let mut includes = plan::includes(cargo, settings, paths)?;
         for folder in FlagFacts::of(preprocessor_flags(settings), &paths.root).search_dirs {
             let folder = paths.spell(folder.as_ref())?;
             if !includes.contains(&folder) && paths.root.join(&folder).is_dir() {
@@ -58,13 +55,13 @@ impl<'a> Request<'a> {
             }
         }
         let headers = wanted.headers.iter().map(|path| paths.spell(path)).collect::<Result<_>>()?;
-        let sources = wanted.launchers.then(|| sources::collect(settings, paths, directives));
+        let sources = wanted.launchers.then(|| sources::collect(settings, paths, cargo));
         let sources = sources.transpose()?.unwrap_or_default();
         let built_groups = built.filter(|_| wanted.launchers).map(|(_, group_archs)| {
             Digest::of_parts(group_archs.iter().map(|archs| [u8::from(archs.is_empty())]))
         });
         let toolkit = built.map(|(toolkit, _)| toolkit.clone());
-        Ok(Self { env, settings, paths, toolkit, headers, includes, sources, built_groups })
+        Ok(Self { cargo, settings, paths, toolkit, headers, includes, sources, built_groups })
     }
 
     /// The build's `-D` and `-U` arguments, from `define` and from flags.
@@ -147,12 +144,11 @@ impl<'a> Request<'a> {
     }
 
     /// Folders are watched too, since a new file in one could be found ahead of a header.
-    pub(super) fn watch(&self, files: &[PathBuf], directives: &mut Directives) {
-        let paths = self.paths;
-        let files = self.named_files().chain(files.iter().cloned());
-        files.filter(|file| !paths.is_generated(file)).for_each(|file| directives.watch(&file));
+    pub(super) fn watch(&self, files: &[PathBuf]) {
         let folders = self.anchors().into_iter().map(|(_, folder)| folder);
-        folders.filter(|folder| paths.can_watch(folder)).for_each(|dir| directives.watch(&dir));
+        for path in self.named_files().chain(files.iter().cloned()).chain(folders) {
+            self.cargo.watch(&path);
+        }
     }
 }
 

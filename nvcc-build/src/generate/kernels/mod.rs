@@ -7,7 +7,7 @@ mod render;
 mod signatures;
 mod wrappers;
 
-use crate::base::directives::Directives;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::generate::names::Scope;
 use crate::generate::stage::{Row, Stage};
@@ -90,7 +90,7 @@ pub(crate) fn modules(
     stage: &Stage,
     sources: &[Source],
     compiled: &[Compiled],
-    directives: &mut Directives,
+    cargo: &Cargo,
 ) -> Result<String> {
     let settings = &stage.session.config.settings;
     let named: Vec<_> = sources.iter().zip(module_names(settings, sources)).collect();
@@ -113,7 +113,7 @@ pub(crate) fn modules(
         Ok((module, warnings))
     })?;
     let (modules, warnings): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-    warnings.into_iter().flatten().for_each(|warning| directives.warn(warning));
+    warnings.into_iter().flatten().for_each(|warning| cargo.warn(warning));
     Ok(render::file(settings, &modules))
 }
 

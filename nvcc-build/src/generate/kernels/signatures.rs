@@ -38,11 +38,11 @@ pub(super) fn read(
     if kernels.is_empty() {
         return Ok(Vec::new());
     }
-    stage.env.get("LIBCLANG_PATH")?;
+    stage.cargo.get("LIBCLANG_PATH")?;
     let more = source::describe(settings).with("the kernels", format!("{kernels:?}"));
     let mut has_libclang = true;
     let derived = stage.derive(lane, unit, "signatures", &more, |task, lane| {
-        source::load_libclang(stage.env).inspect_err(|_| has_libclang = false)?;
+        source::load_libclang(stage.cargo).inspect_err(|_| has_libclang = false)?;
         parse(stage, task, lane, unit, &filter, kernels)
     });
     let fallback = "arguments are checked only as far as PTX tells them apart";
@@ -83,7 +83,7 @@ fn parse(
             continue;
         }
         let text = source::preprocess(task, lane, unit, Side::Device(arch))?;
-        let parsed = Parsed::new(stage.env, task, unit, &text, &stand_ins(&kernels))?;
+        let parsed = Parsed::new(stage.cargo, task, unit, &text, &stand_ins(&kernels))?;
         let names: BTreeSet<_> = kernels.iter().map(|kernel| base_name(kernel)).collect();
         let functions =
             parsed.functions(&|name| names.contains(name) || name.starts_with(STAND_IN));

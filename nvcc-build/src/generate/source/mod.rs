@@ -15,8 +15,8 @@ pub(crate) use text::{Side, Text, preprocess};
 pub(crate) use types::{Problem, Reader};
 
 use super::{error, libclang};
+use crate::base::cargo::Cargo;
 use crate::base::digest::Description;
-use crate::base::env::Env;
 use crate::base::error::Result;
 use crate::engine::Task;
 use crate::plan::{Language, Settings, Unit};
@@ -47,13 +47,13 @@ pub(crate) struct Function<'a> {
 impl Parsed {
     /// `appendix` is parsed after the text.
     pub(crate) fn new(
-        env: &Env,
+        cargo: &Cargo,
         task: &Task,
         unit: &Unit,
         text: &Text,
         appendix: &str,
     ) -> Result<Self> {
-        libclang::load(env)?;
+        libclang::load(cargo)?;
         let args = clang_args(task, unit);
         let contents = [&text.bytes[..], appendix.as_bytes()].concat();
         TranslationUnit::parse(&contents, &args).map(Self).ok_or_else(|| {

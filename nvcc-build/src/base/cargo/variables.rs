@@ -1,38 +1,15 @@
-//! A snapshot of the environment that records what was read. Nothing else reads variables.
+//! Variables in. Nothing else reads the environment.
 
+use super::Cargo;
 use crate::base::error::{Error, Result};
 use crate::base::os;
-use crate::base::sync::Guarded;
-use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-pub(crate) struct Env {
-    values: BTreeMap<String, OsString>,
-    read: Guarded<BTreeSet<String>>,
-}
-
-impl Env {
-    #[expect(clippy::disallowed_methods, reason = "this is the one reader")]
-    pub(crate) fn of_process() -> Self {
-        Self::from_pairs(
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value))),
-        )
-    }
-
-    pub(crate) fn from_pairs(
-        pairs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<OsString>)>,
-    ) -> Self {
-        let values = pairs
-            .into_iter()
-            .map(|(name, value)| (fold_case(name.as_ref()), value.into()))
-            .collect();
-        Self { values, read: Guarded::default() }
-    }
-
+impl Cargo {
     /// The value, which cargo will watch. Empty is unset.
     pub(crate) fn get(&self, name: &str) -> Result<Option<String>> {
-        self.read.lock().insert(name.to_owned());
+        self.told.lock().variables.insert(name.to_owned());
         let Some(value) = self.raw(name) else {
             return Ok(None);
         };
@@ -69,6 +46,11 @@ impl Env {
         self.raw(name)?.to_str().map(str::to_owned)
     }
 
+    /// One of the variables that cargo sets for a build script, such as `OPT_LEVEL`.
+    pub(crate) fn setting(&self, name: &str) -> Option<String> {
+        self.peek(name).filter(|_| self.in_build_script())
+    }
+
     /// An unwatched list of folders, such as `PATH`.
     pub(crate) fn peek_paths(&self, name: &str) -> Vec<PathBuf> {
         let list = self.raw(name).into_iter().flat_map(std::env::split_paths);
@@ -83,7 +65,7 @@ impl Env {
     /// The folders that direct dependencies exported under keys that start with `key`.
     pub(crate) fn dependency_paths(&self, key: &str) -> Vec<PathBuf> {
         let infix = format!("_{}_", key.to_uppercase());
-        let names = self.values.keys();
+        let names = self.variables.keys();
         names
             .filter(|name| name.starts_with("DEP_") && name.contains(&infix))
             .flat_map(|name| self.peek_paths(name))
@@ -95,12 +77,8 @@ impl Env {
         ["OUT_DIR", "HOST", "TARGET"].iter().all(|name| self.raw(name).is_some())
     }
 
-    pub(crate) fn watched(&self) -> BTreeSet<String> {
-        self.read.lock().clone()
-    }
-
     fn raw(&self, name: &str) -> Option<&OsString> {
-        let value = self.values.get(&fold_case(name));
+        let value = self.variables.get(&fold_case(name));
         value.filter(|value| !value.is_empty())
     }
 }
@@ -124,16 +102,16 @@ mod tests {
 
     #[test]
     fn watches_up_to_the_first_variable_that_is_set() {
-        let env = Env::from_pairs([("A", " "), ("B", "b"), ("C", "c"), ("PATH", "/bin")]);
-        assert_eq!(env.first_of(&["A", "B", "C"]).unwrap(), Some(("B", "b".into())));
-        assert_eq!(env.peek("PATH").as_deref(), Some("/bin"));
-        assert_eq!(Vec::from_iter(env.watched()), ["A", "B"]);
+        let cargo = Cargo::from_pairs([("A", " "), ("B", "b"), ("C", "c"), ("PATH", "/bin")]);
+        assert_eq!(cargo.first_of(&["A", "B", "C"]).unwrap(), Some(("B", "b".into())));
+        assert_eq!(cargo.peek("PATH").as_deref(), Some("/bin"));
+        assert_eq!(Vec::from_iter(cargo.told.lock().variables.clone()), ["A", "B"]);
     }
 
     #[test]
     fn a_switch_refuses_other_words() {
-        let env = Env::from_pairs([("A", "OFF"), ("B", "maybe")]);
-        assert_eq!(env.switch("A").unwrap(), Some(false));
-        assert!(env.switch("B").unwrap_err().message().contains("B=\"maybe\""));
+        let cargo = Cargo::from_pairs([("A", "OFF"), ("B", "maybe")]);
+        assert_eq!(cargo.switch("A").unwrap(), Some(false));
+        assert!(cargo.switch("B").unwrap_err().message().contains("B=\"maybe\""));
     }
 }

@@ -1,0 +1,60 @@
+//! The conversation with cargo: variables in, directives out.
+//!
+//! Reading a variable or a file through `Cargo` is what has cargo watch it.
+
+mod directives;
+mod variables;
+mod watch;
+
+pub(crate) use variables::{fold_case, parse_switch};
+
+use crate::base::error::{Error, Result};
+use crate::base::paths::Paths;
+use crate::base::sync::Guarded;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+#[derive(Default)]
+pub(crate) struct Cargo {
+    variables: BTreeMap<String, OsString>,
+    /// The folders of the build, once they are known. What lies in its output is not watched.
+    paths: OnceLock<Paths>,
+    told: Guarded<Told>,
+}
+
+/// What `print` will tell cargo.
+#[derive(Default)]
+struct Told {
+    variables: BTreeSet<String>,
+    files: BTreeSet<PathBuf>,
+    lines: Vec<(&'static str, String)>,
+    warnings: Vec<String>,
+}
+
+impl Cargo {
+    #[expect(clippy::disallowed_methods, reason = "this is the one reader")]
+    pub(crate) fn of_process() -> Self {
+        let pairs = std::env::vars_os();
+        Self::from_pairs(pairs.filter_map(|(name, value)| Some((name.into_string().ok()?, value))))
+    }
+
+    pub(crate) fn from_pairs(
+        pairs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<OsString>)>,
+    ) -> Self {
+        let pairs = pairs.into_iter().map(|(name, value)| (fold_case(name.as_ref()), value.into()));
+        Self { variables: pairs.collect(), ..Self::default() }
+    }
+
+    /// The folders for building the library `name`. `out_dir` replaces cargo's own.
+    pub(crate) fn paths(&self, out_dir: Option<&Path>, name: &str) -> Result<Paths> {
+        let folder = |variable| self.peek(variable).map(PathBuf::from);
+        let out_dir = out_dir.map(Path::to_owned).or(folder("OUT_DIR")).ok_or_else(|| {
+            Error::invalid("there is no output folder: OUT_DIR is not set")
+                .help("outside a build script, call `out_dir(..)`")
+        })?;
+        let paths = Paths::new(&out_dir, folder("CARGO_MANIFEST_DIR"), name)?;
+        Ok(self.paths.get_or_init(|| paths).clone())
+    }
+}
