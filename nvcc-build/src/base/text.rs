@@ -29,3 +29,9 @@ pub(crate) fn is_identifier(name: &str) -> bool {
     name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
         && name.starts_with(|c: char| !c.is_ascii_digit())
 }
+
+/// As a shell would, except on Windows, where a backslash is part of a path.
+pub(crate) fn split_words(text: &str) -> Vec<String> {
+    let words = shlex::split(text).filter(|_| !os::IS_WINDOWS);
+    words.unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect())
+}

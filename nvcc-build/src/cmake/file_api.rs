@@ -2,14 +2,14 @@
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{fs, os};
+use crate::cuda::args;
+use crate::cuda::args::Role;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
 const CLIENT: &str = "client-nvcc-build";
 const CODEMODEL: &str = "codemodel-v2";
 const CMAKE_FILES: &str = "cmakeFiles-v1";
-const ARCHITECTURE_OPTIONS: [&str; 6] =
-    ["--generate-code", "-gencode", "--gpu-architecture", "-arch", "--gpu-code", "-code"];
 
 /// A configured project. Every path is absolute.
 pub(super) struct Project {
@@ -177,17 +177,9 @@ fn arguments(fragments: &Value) -> Vec<String> {
 }
 
 fn architecture_flags(arguments: &[String]) -> String {
-    let mut flags = Vec::new();
-    let mut arguments = arguments.iter().map(String::as_str);
-    while let Some(argument) = arguments.next() {
-        match argument.split_once('=') {
-            Some((option, _)) if ARCHITECTURE_OPTIONS.contains(&option) => flags.push(argument),
-            None if ARCHITECTURE_OPTIONS.contains(&argument) => {
-                flags.extend([argument].into_iter().chain(arguments.next()))
-            }
-            _ => {}
-        }
-    }
+    let args = args::parse(arguments).into_iter();
+    let flags: Vec<_> =
+        args.filter(|arg| arg.role == Role::Architecture).flat_map(|arg| arg.words).collect();
     // With link-time optimisation, the device link turns these into machine code.
     flags.join(" ").replace("lto_", "sm_")
 }

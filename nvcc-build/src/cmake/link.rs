@@ -6,6 +6,7 @@ use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::base::paths::Paths;
+use crate::cuda::dialect::fill_all;
 use crate::link::libraries::{Kind, Library};
 use crate::link::runtime::Runtime;
 use crate::link::{guard, libraries, runtime};
@@ -110,7 +111,12 @@ impl<'a> Linker<'a> {
         let folder = self.folder.join("objects");
         fs::create_dir(&folder)?;
         let archive = folder.join(format!("libobject-{}.a", Digest::of(fs::utf8(object)?).short()));
-        let command = self.tools.archiver.clone().arg("qcsD").args([&archive, object]);
+        let command = self
+            .tools
+            .archiver
+            .clone()
+            .args(fill_all(self.tools.target.dialect().archive, &archive))
+            .arg(object);
         command.ask().map_err(|output| {
             Error::new(ErrorKind::Link, format!("could not archive {}", object.display()))
                 .tool_output(&output)

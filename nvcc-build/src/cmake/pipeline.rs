@@ -30,17 +30,18 @@ pub(crate) fn run(cmake: &CMake, target: &str) -> Result<Output> {
     crate::link::name::check("the name of a CMake target", target)?;
     let definitions = Definitions::of_script(&cmake.defines)?;
     let paths = cargo.paths(settings.out_dir.as_deref(), target)?;
+    let args = settings.read_args(&cargo, &paths.root)?;
     export_headers(&cargo, settings, &paths, target)?;
 
     let toolkit = settings.find_toolkit(&cargo)?;
     let built = toolkit.as_ref().map(|toolkit| (toolkit, &[][..]));
-    if let Some(bindings) = Bindings::begin(&cargo, settings, &paths, built)? {
+    if let Some(bindings) = Bindings::begin(&cargo, settings, &paths, &args, built)? {
         let file = paths.out_dir.join(format!("{target}.rs"));
         crate::base::fs::write_if_changed(&file, bindings.finish()?)?;
     }
     let mut output = match toolkit {
         Some(toolkit) => {
-            let tools = Toolchain::resolve(&cargo, settings, toolkit, &paths.work)?;
+            let tools = Toolchain::resolve(&cargo, settings, &args, toolkit, &paths.work)?;
             let pipeline = Pipeline { cargo: &cargo, cmake, target, paths: &paths, tools: &tools };
             pipeline.run(definitions)?
         }

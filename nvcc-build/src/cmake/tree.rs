@@ -8,7 +8,7 @@ use crate::base::digest::{Description, Digest};
 use crate::base::error::Result;
 use crate::base::fs;
 use crate::base::fs::{Lock, Stamp};
-use crate::cuda::flags;
+use crate::cuda::args;
 use crate::plan::Toolchain;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -26,8 +26,8 @@ const VARIABLES: [&str; 13] = [
     "CMAKE_CUDA_COMPILER_LAUNCHER",
     "CL",
     "_CL_",
-    flags::NVCC_FLAG_VARIABLES[0],
-    flags::NVCC_FLAG_VARIABLES[1],
+    args::VARIABLES[0],
+    args::VARIABLES[1],
 ];
 /// The `cmake` crate reads these, in each of their forms for a target.
 const TARGET_VARIABLES: [&str; 5] =

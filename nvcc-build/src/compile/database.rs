@@ -3,7 +3,8 @@
 use crate::base::error::Result;
 use crate::base::fs;
 use crate::base::json::Json;
-use crate::plan::{Config, Language, Unit};
+use crate::cuda::args::ParsingArg;
+use crate::plan::{Config, Language, Unit, own_parsing_args};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -11,25 +12,6 @@ use std::path::{Path, PathBuf};
 /// with cuRAND, which many toolkits lack. Empty ones at the end of the search path stand in.
 const HEADERS_THAT_CLANG_EXPECTS: [&str; 2] =
     ["texture_fetch_functions.h", "curand_mtgp32_kernel.h"];
-
-/// The options that change how a file is parsed: each spelling of nvcc's or gcc's, then clang's.
-const PARSING_OPTIONS: [(&str, &str); 15] = [
-    ("--define-macro", "-D"),
-    ("--undefine-macro", "-U"),
-    ("--include-path", "-I"),
-    ("--system-include", "-isystem"),
-    ("--pre-include", "-include"),
-    ("--std", "-std="),
-    ("-std", "-std="),
-    ("-isystem", "-isystem"),
-    ("-iquote", "-iquote"),
-    ("-idirafter", "-idirafter"),
-    ("-include", "-include"),
-    ("--sysroot", "--sysroot="),
-    ("-D", "-D"),
-    ("-U", "-U"),
-    ("-I", "-I"),
-];
 
 /// The command of each source.
 #[derive(Default)]
@@ -67,17 +49,18 @@ fn stand_ins(config: &Config) -> PathBuf {
 }
 
 fn arguments(config: &Config, unit: &Unit) -> Vec<String> {
-    let invocation = unit.invocation(config);
-    let mut words: Vec<_> = invocation.command.words().map(String::from).collect();
-    let (reference, indirect) = invocation.response_file.map(|it| (it.word(), it.args)).unzip();
-    let indirect = indirect.unwrap_or_default();
+    let mut words;
     if unit.language == Language::Cuda {
-        words.extend_from_slice(&config.variable_flags);
-        let own = [parsing_options(&indirect), parsing_options(&as_nvcc_splits(&words[1..]))];
-        words = [for_clang(config), own.concat()].concat();
+        let own = own_parsing_args(&config.settings, &config.includes, &unit.defines);
+        words = for_clang(config);
+        words.extend(unit.args(config).parsing(own).iter().map(ParsingArg::word));
     } else {
-        words.retain(|word| Some(word) != reference.as_ref());
-        words.extend(indirect);
+        let command = unit.invocation(config);
+        words = command.words().map(String::from).collect();
+        if let Some(file) = command.response_file {
+            words.retain(|word| *word != file.word());
+            words.extend(file.args);
+        }
     }
     words.extend(["-c".to_owned(), unit.source.clone()]);
     words
@@ -108,63 +91,4 @@ fn for_clang(config: &Config) -> Vec<String> {
     words.extend(toolkit.include_dirs().iter().map(|it| format!("-isystem{}", it.display())));
     words.push(format!("-idirafter{}", stand_ins(config).display()));
     words
-}
-
-/// nvcc reads a comma in a value as a list, and hands what follows `-Xcompiler` to the host.
-fn as_nvcc_splits(words: &[String]) -> Vec<String> {
-    let mut split = Vec::new();
-    let mut words = words.iter();
-    while let Some(word) = words.next() {
-        let for_host = ["-Xcompiler", "--compiler-options"].map(|name| word.strip_prefix(name));
-        if let Some(rest) = for_host.into_iter().flatten().next() {
-            let list = value(rest, &mut words).unwrap_or_default();
-            split.extend(list.split([',', ' ']).map(String::from));
-        } else if let Some((option, list)) = option(word, &mut words) {
-            split.extend(list.split(',').map(|item| format!("{option}{item}")));
-        }
-    }
-    split
-}
-
-fn parsing_options(words: &[String]) -> Vec<String> {
-    let mut kept = Vec::new();
-    let mut words = words.iter();
-    while let Some(word) = words.next() {
-        kept.extend(option(word, &mut words).map(|(option, value)| format!("{option}{value}")));
-    }
-    kept
-}
-
-type Words<'a> = std::slice::Iter<'a, String>;
-
-fn option<'a>(word: &'a str, following: &mut Words<'a>) -> Option<(&'static str, &'a str)> {
-    let mut options = PARSING_OPTIONS.into_iter();
-    let (rest, option) = options.find_map(|(name, it)| Some((word.strip_prefix(name)?, it)))?;
-    // Not `-stdlib`.
-    let is_other = option.ends_with('=') && rest.starts_with(|c| c != '=');
-    (!is_other).then(|| Some((option, value(rest, following)?)))?
-}
-
-fn value<'a>(rest: &'a str, following: &mut Words<'a>) -> Option<&'a str> {
-    match rest {
-        "" => following.next().map(String::as_str),
-        _ => Some(rest.strip_prefix('=').unwrap_or(rest)),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_what_changes_parsing_reaches_clang() {
-        let flags = "-ccbin g++ -gencode=arch=compute_80,code=sm_80 --use_fast_math -DA=1,B \
-                     --include-path a -I=b --std c++20 -Xcompiler=-fPIC,-stdlib=libc++,-DC \
-                     -Xcompiler -isystem,c --pre-include=d.h -U";
-        let flags: Vec<_> = flags.split_whitespace().map(String::from).collect();
-        assert_eq!(
-            parsing_options(&as_nvcc_splits(&flags)).join(" "),
-            "-DA=1 -DB -Ia -Ib -std=c++20 -DC -isystemc -included.h"
-        );
-    }
 }

@@ -59,12 +59,7 @@ impl UnitRecord {
             source: unit.source.clone(),
             group: unit.group.clone(),
             archs: unit.archs.to_string(),
-            command: unit
-                .compile(config, &output, None)
-                .command
-                .words()
-                .map(String::from)
-                .collect(),
+            command: unit.compile(config, &output, None).words().map(String::from).collect(),
             outcome: Outcome::Unfinished,
             why: Vec::new(),
             output,

@@ -32,7 +32,7 @@ pub(super) fn compile(
     let config = task.session.config;
     let output = task.scratch()?.join(unit.file_name(config));
     let depfile = output.with_extension("d");
-    let command = task.prepare(unit.compile(config, &output, Some(&depfile)))?;
+    let command = unit.compile(config, &output, Some(&depfile));
     let step = match unit.language {
         Language::Cuda => Step { width, ..Step::heavy("nvcc", urgency) },
         Language::C | Language::Cpp => Step::heavy("cc", urgency),
@@ -108,7 +108,7 @@ impl Compile<'_> {
     }
 
     fn with_threads(&self, slots: usize) -> Cmd {
-        let user_sets_threads = self.task.session.config.flag_facts.has(&["-t", "--threads"]);
+        let user_sets_threads = self.task.session.config.args.has("-t");
         let is_needed = self.is_cuda() && (slots > 1 || user_sets_threads);
         self.command.clone().args(is_needed.then(|| format!("--threads={slots}")))
     }
@@ -121,10 +121,10 @@ impl Compile<'_> {
     fn collect(&self, printed: &str) -> Result<Made> {
         let session = self.task.session;
         let product = fs::read(&self.output).map_err(|error| error.tool_output(printed))?;
-        let parse = match (self.is_cuda(), session.config.tools.target.is_msvc()) {
-            (true, _) => depfile::parse_nvcc,
-            (false, true) => depfile::parse_msvc,
-            (false, false) => depfile::parse_make,
+        let parse = if self.is_cuda() {
+            depfile::parse_nvcc
+        } else {
+            session.config.dialect().read_depfile
         };
         let listed = std::fs::read(&self.depfile).ok();
         let paths = listed.and_then(|text| parse(&String::from_utf8_lossy(&text)));

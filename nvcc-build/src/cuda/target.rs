@@ -2,6 +2,9 @@
 
 use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text::split_words;
+use crate::cuda::dialect;
+use crate::cuda::dialect::Dialect;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
@@ -38,6 +41,10 @@ impl Target {
         self.triple.ends_with("-msvc")
     }
 
+    pub(crate) fn dialect(&self) -> &'static Dialect {
+        if self.is_msvc() { &dialect::MSVC } else { &dialect::GNU }
+    }
+
     pub(crate) fn is_cross(&self) -> bool {
         self.host.split('-').next() != Some(self.cpu())
     }
@@ -45,6 +52,10 @@ impl Target {
     /// Debian's name for the folder of this target's libraries.
     pub(crate) fn multiarch(&self) -> String {
         format!("{}-linux-gnu", self.cpu())
+    }
+
+    pub(crate) fn words_of(&self, cargo: &Cargo, name: &str) -> Result<Vec<String>> {
+        Ok(self.variable(cargo, name)?.map_or(Vec::new(), |(_, value)| split_words(&value)))
     }
 
     /// `NAME` in each form that `cc` reads, the most specific first.

@@ -1,45 +1,11 @@
 //! Refuses the settings that cannot work, before any tool is looked for.
 
 use crate::Group;
+use crate::base::cargo::Cargo;
 use crate::base::error::{Error, Result};
 use crate::base::text::{is_identifier, is_plain, no_line_break};
+use crate::cuda::args::{NvccArgs, Origin, Role};
 use crate::plan::Settings;
-
-/// Flags whose effect the link and the generated constants must know of.
-const MANAGED_FLAGS: [(&[&str], &str); 4] = [
-    (
-        &["-arch", "--gpu-architecture", "-code", "--gpu-code", "-gencode", "--generate-code"],
-        "use CUDA_ARCHS, `default_archs(..)` or a group's `archs(..)`",
-    ),
-    (
-        &["-rdc", "--relocatable-device-code", "-dc", "--device-c", "-dlto", "--dlink-time-opt"],
-        "use `rdc(true)` or `lto(true)`",
-    ),
-    (
-        &[
-            "-o",
-            "--output-file",
-            "-c",
-            "--compile",
-            "-lib",
-            "--lib",
-            "-shared",
-            "--shared",
-            "-ptx",
-            "--ptx",
-            "-cubin",
-            "--cubin",
-            "-fatbin",
-            "--fatbin",
-            "-E",
-            "-MF",
-            "-MD",
-            "-MMD",
-        ],
-        "the outputs are chosen by `compile`, `compile_objects`, `compile_fatbins` and `shared(true)`",
-    ),
-    (&["-ccbin", "--compiler-bindir"], "use `ccbin(..)`"),
-];
 
 pub(crate) fn flag(flag: &str) -> Result<()> {
     no_line_break("the flag", flag)?;
@@ -48,14 +14,34 @@ pub(crate) fn flag(flag: &str) -> Result<()> {
             .note("nvcc passes flags to a shell, which would interpret it")
             .help("`define(..)`, `include(..)` and `host_flag(..)` carry any text intact"));
     }
-    let name = flag.split(['=', ' ']).next().unwrap_or(flag);
-    match MANAGED_FLAGS.iter().find(|(names, _)| names.contains(&name)) {
-        Some((_, help)) => {
-            Err(Error::invalid(format!("the flag {flag:?} is one that nvcc-build sets itself"))
-                .help(*help))
+    Ok(())
+}
+
+/// A flag that this crate sets itself is refused from the script. Elsewhere it draws a warning.
+pub(crate) fn own_flags(cargo: &Cargo, settings: &Settings, args: &NvccArgs) -> Result<()> {
+    for (origin, arg) in args.iter() {
+        let help = match arg.role {
+            Role::Architecture => "use CUDA_ARCHS, `default_archs(..)` or a group's `archs(..)`",
+            Role::Relocation => "use `rdc(true)` or `lto(true)`",
+            Role::Output => {
+                "the outputs are chosen by `compile`, `compile_objects`, `compile_fatbins` and `shared(true)`"
+            }
+            Role::HostCompiler => "use `ccbin(..)`",
+            _ => continue,
+        };
+        let flag = &arg.words[0];
+        let problem = format!("the flag {flag:?} is one that nvcc-build sets itself");
+        if settings.all_groups().any(|group| group.flags.contains(flag)) {
+            return Err(Error::invalid(problem).help(help));
         }
-        None => Ok(()),
+        // Conda names its host compiler in a variable, and that one is used.
+        if arg.role != Role::HostCompiler {
+            let place =
+                if let Origin::Variable(name) = origin { name } else { "a file of options" };
+            cargo.warn(format!("{problem}, and {place} has it; {help}"));
+        }
     }
+    Ok(())
 }
 
 pub(crate) fn define(name: &str, value: Option<&str>) -> Result<()> {

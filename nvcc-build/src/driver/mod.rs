@@ -47,18 +47,21 @@ pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output>
     link::name::check_own(name)?;
     checks::settings(settings)?;
     let paths = cargo.paths(settings.out_dir.as_deref(), name)?;
+    let args = settings.read_args(&cargo, &paths.root)?;
+    checks::own_flags(&cargo, settings, &args)?;
     export_headers(&cargo, settings, &paths, name)?;
     if goal == Goal::Images {
         kernels::check(settings)?;
     }
 
     let toolkit = settings.find_toolkit(&cargo)?;
-    let resolve = |found| Config::resolve(&cargo, settings, name, paths.clone(), found);
+    let resolve =
+        |found| Config::resolve(&cargo, settings, name, paths.clone(), args.clone(), found);
     let config = toolkit.map(resolve).transpose()?;
     let built = config.as_ref().map(|config| (&config.tools.toolkit, &config.group_archs[..]));
     // A mistake in a header is reported before minutes of compiling, not after.
     let mut rust =
-        Rust { bindings: Bindings::begin(&cargo, settings, &paths, built)?, modules: None };
+        Rust { bindings: Bindings::begin(&cargo, settings, &paths, &args, built)?, modules: None };
     let mut output = match &config {
         Some(config) => Pipeline { cargo: &cargo, config, goal }.run(&mut rust)?,
         None => {

@@ -4,14 +4,33 @@ use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::base::paths::Paths;
-use crate::cuda::flags::FlagFacts;
+use crate::cuda::args::{ArgsReader, NvccArgs, Origin};
 use crate::cuda::toolkit::Toolkit;
-use crate::cuda::{flags, host, shell, toolkit};
+use crate::cuda::{args, host, shell, toolkit};
 use crate::driver::archs;
 use crate::plan::{Config, Settings, Toolchain, Wrapper, includes};
 use std::path::Path;
 
 impl Settings {
+    /// The flags from all sources, in the order in which nvcc reads them.
+    pub(crate) fn read_args(&self, cargo: &Cargo, root: &Path) -> Result<NvccArgs> {
+        let mut reader = ArgsReader::new(cargo, root);
+        reader.variable(args::VARIABLES[0])?;
+        reader.host_words(&Origin::Script, &self.host_flags);
+        reader.nvcc_words(&Origin::Script, &self.main.flags);
+        for group in &self.groups {
+            reader.nvcc_words(&Origin::Group(group.name.clone()), &group.flags);
+        }
+        reader.variable(args::VARIABLES[1])?;
+        for name in ["CFLAGS", "CXXFLAGS"] {
+            reader.host_words(
+                &Origin::HostVariable,
+                &self.resolve_target(cargo).words_of(cargo, name)?,
+            );
+        }
+        Ok(reader.finish())
+    }
+
     /// `None` if nothing is to be compiled.
     pub(crate) fn find_toolkit(&self, cargo: &Cargo) -> Result<Option<Toolkit>> {
         if cargo.get("DOCS_RS")?.is_some() || cargo.switch("NVCC_BUILD_SKIP")? == Some(true) {
@@ -37,6 +56,7 @@ impl Toolchain {
     pub(crate) fn resolve(
         cargo: &Cargo,
         settings: &Settings,
+        args: &NvccArgs,
         toolkit: Toolkit,
         scratch: &Path,
     ) -> Result<Self> {
@@ -44,20 +64,18 @@ impl Toolchain {
         shell::check_path("the toolkit", toolkit.nvcc())?;
         let selected = archs::select(cargo, settings, &toolkit, &target)?;
 
-        let variable_flags = flags::from_nvcc_variables(cargo)?;
         let from_builder = settings.ccbin.as_deref().map(fs::utf8).transpose()?;
         let from_builder = from_builder.map(|path| ("ccbin(..)".to_owned(), path.to_owned()));
-        let from_flags = || {
-            Some(("the -ccbin in nvcc's variables".to_owned(), flags::ccbin_in(&variable_flags)?))
-        };
-        let mut all_flags = variable_flags.iter().chain(&settings.main.flags);
+        let from_flags = args
+            .last_value("-ccbin")
+            .map(|path| ("the -ccbin in nvcc's variables".to_owned(), path.clone()));
         let request = host::Request {
             cargo,
             target: &target,
             toolkit: &toolkit,
             // nvcc reads its variables whatever we pass, so theirs is the compiler that would run.
-            named: from_flags().or(from_builder),
-            allow_unsupported: all_flags.any(|flag| flag.ends_with("-allow-unsupported-compiler")),
+            named: from_flags.or(from_builder),
+            allow_unsupported: args.has("-allow-unsupported-compiler"),
             scratch,
         };
         let (host, archiver) = (request.choose()?, request.archiver()?);
@@ -80,22 +98,13 @@ impl Config {
         settings: &Settings,
         name: &str,
         paths: Paths,
+        args: NvccArgs,
         toolkit: Toolkit,
     ) -> Result<Self> {
         shell::check_path("the working folder", &paths.root)?;
-        let tools = Toolchain::resolve(cargo, settings, toolkit, &paths.work)?;
+        let tools = Toolchain::resolve(cargo, settings, &args, toolkit, &paths.work)?;
         let of_group = |group| archs::of_group(group, &tools.archs, &tools.toolkit);
         let group_archs = settings.groups.iter().map(of_group).collect::<Result<_>>()?;
-
-        let host_flags_from = |name| -> Result<Vec<String>> {
-            let variable = tools.target.variable(cargo, name)?;
-            Ok(variable.map_or(Vec::new(), |(_, value)| flags::split(&value)))
-        };
-        let (c_flags, cpp_flags) = (host_flags_from("CFLAGS")?, host_flags_from("CXXFLAGS")?);
-        let variable_flags = flags::from_nvcc_variables(cargo)?;
-        let all_flags = (settings.all_groups().flat_map(|group| &group.flags))
-            .chain(&settings.host_flags)
-            .chain(variable_flags.iter().chain(&c_flags).chain(&cpp_flags));
 
         let opt_level = settings.opt_level.map(|level| level.to_string());
         let features = cargo.setting("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
@@ -108,13 +117,12 @@ impl Config {
                 .debug
                 .unwrap_or(cargo.setting("DEBUG").is_some_and(|debug| debug != "false")),
             static_crt: features.split(',').any(|feature| feature == "crt-static"),
-            flag_facts: FlagFacts::of(all_flags, &paths.root),
             wrapper: wrapper(cargo)?,
             settings: settings.clone(),
             group_archs,
-            variable_flags,
-            c_flags,
-            cpp_flags,
+            c_flags: tools.target.words_of(cargo, "CFLAGS")?,
+            cpp_flags: tools.target.words_of(cargo, "CXXFLAGS")?,
+            args,
             paths,
             tools,
         })

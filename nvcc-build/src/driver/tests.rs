@@ -9,7 +9,7 @@ use crate::base::fs;
 use crate::base::process::Cmd;
 use crate::link::commands as link;
 use crate::link::runtime::Runtime;
-use crate::plan::{Config, Invocation, Language, Product, Source, units};
+use crate::plan::{Config, Language, Product, Source, units};
 use expect_test::expect_file;
 use std::path::Path;
 
@@ -59,7 +59,8 @@ fn configure(top: &Path, triple: &str, features: &str, build: &mut Build) -> (Co
     let settings = &build.settings;
     let toolkit = settings.find_toolkit(&cargo).unwrap().unwrap();
     let paths = cargo.paths(Some(&top.join("out")), "k").unwrap();
-    let mut config = Config::resolve(&cargo, settings, "k", paths, toolkit).unwrap();
+    let args = settings.read_args(&cargo, &paths.root).unwrap();
+    let mut config = Config::resolve(&cargo, settings, "k", paths, args, toolkit).unwrap();
     config.paths.root = "/package".into();
     config.tools.archiver = Cmd::new(if triple == WINDOWS { "lib.exe" } else { "ar" });
     config.tools.host.env.clear();
@@ -68,9 +69,9 @@ fn configure(top: &Path, triple: &str, features: &str, build: &mut Build) -> (Co
 }
 
 /// A response file is shown below its command, in place of its name, which is a hash.
-fn show(invocation: Invocation) -> String {
-    let command = invocation.command.to_string();
-    let Some(file) = invocation.response_file else {
+fn show(command: Cmd) -> String {
+    let (file, command) = (command.response_file.clone(), command.to_string());
+    let Some(file) = file else {
         return command;
     };
     let words = match file.text.strip_prefix('\u{feff}') {

@@ -59,7 +59,7 @@ impl<'a> Session<'a> {
         let cache = open_cache(cargo, config)?;
         let memory_budget = memory::budget(cargo)?;
         let identity = Identity::of(cargo, config, &cache)?;
-        config.flag_facts.files.iter().for_each(|file| cargo.watch(file));
+
         Ok(Self {
             inputs: Inputs::new(config, &identity::user_search_dirs(cargo)),
             jobs: Jobs::new(cargo, memory_budget),

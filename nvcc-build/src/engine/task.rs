@@ -11,8 +11,9 @@ use crate::cuda::diagnostics;
 use crate::engine::cache::Parts;
 use crate::engine::inputs::{Reads, Scope};
 use crate::engine::jobs::{Lane, Need};
-use crate::plan::Invocation;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The lists of inputs that are kept for one command, such as those of several git branches.
 const REMEMBERED_LISTS: usize = 8;
@@ -96,17 +97,15 @@ impl<'a> Task<'a> {
         fs::create_dir(&self.scratch).map(|()| &*self.scratch)
     }
 
-    /// Writes the response file, if there is one.
-    pub(crate) fn prepare(&self, invocation: Invocation) -> Result<Cmd> {
-        if let Some(file) = &invocation.response_file
-            && !file.path.exists()
-        {
-            // Other tasks may be writing or reading the same one.
-            let partial = self.scratch()?.join("response");
-            fs::write(&partial, &file.text)?;
-            fs::rename(&partial, &file.path)?;
-        }
-        Ok(invocation.command)
+    /// Other tasks may be writing or reading the same one.
+    fn write_response_file(&self, command: &Cmd) -> Result<()> {
+        static SERIAL: AtomicUsize = AtomicUsize::new(0);
+        let Some(file) = command.response_file.as_ref().filter(|file| !file.path.exists()) else {
+            return Ok(());
+        };
+        let partial = self.scratch()?.join(format!("response-{}", SERIAL.fetch_add(1, Relaxed)));
+        fs::write(&partial, &file.text)?;
+        fs::rename(&partial, &file.path)
     }
 
     /// Runs a process, whatever its exit status. `command` is told how many slots it has.
@@ -130,6 +129,7 @@ impl<'a> Task<'a> {
                 // First, so that the command can overrule it.
                 command.env.insert(0, ("TMPDIR".into(), self.scratch()?.into()));
             }
+            self.write_response_file(&command)?;
             let start = self.session.started.elapsed().as_secs_f64();
             let finished = self.session.supervisor.run(&command);
             let finished = finished.map_err(|cause| Error::io("run", &command.program, cause))?;

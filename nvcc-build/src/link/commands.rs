@@ -2,18 +2,15 @@
 
 use crate::base::process::Cmd;
 use crate::cuda::arch::Archs;
-use crate::plan::command::{ResponseFile, nvcc};
-use crate::plan::{Config, Invocation, Toolchain};
+use crate::cuda::args::{NvccArgs, Origin, Role};
+use crate::cuda::dialect::{fill, fill_all};
+use crate::plan::command::{nvcc, with_response_file};
+use crate::plan::{Config, Toolchain};
 use std::path::{Path, PathBuf};
 
-/// `libNAME.a`, `libNAME.so`, `NAME.lib` or `NAME.dll`.
 pub(crate) fn library_file_name(config: &Config, name: &str, shared: bool) -> String {
-    match (config.tools.target.is_msvc(), shared) {
-        (false, false) => format!("lib{name}.a"),
-        (false, true) => format!("lib{name}.so"),
-        (true, false) => format!("{name}.lib"),
-        (true, true) => format!("{name}.dll"),
-    }
+    let dialect = config.dialect();
+    fill(if shared { dialect.shared_library } else { dialect.static_library }, name)
 }
 
 /// Runs in the folder of the objects, since their paths end up in the output.
@@ -25,11 +22,8 @@ pub(crate) fn device_link(
     output: &str,
 ) -> Cmd {
     let settings = &config.settings;
-    let host_flag = match (config.tools.target.is_msvc(), config.static_crt) {
-        (false, _) => "-Xcompiler=-fPIC",
-        (true, false) => "-Xcompiler=/MD",
-        (true, true) => "-Xcompiler=/MT",
-    };
+    let host_flag =
+        format!("-Xcompiler={}", config.dialect().runtime[usize::from(config.static_crt)]);
     let switches = [
         (settings.lto, "-dlto"),
         (settings.device_debug, "-G"),
@@ -37,10 +31,10 @@ pub(crate) fn device_link(
     ];
     let lib_dirs = config.tools.toolkit.lib_dirs().iter();
     nvcc(config, nvcc_path)
-        .args(["-dlink", "--objdir-as-tempdir", "-Wno-deprecated-gpu-targets", host_flag])
+        .args(["-dlink", "--objdir-as-tempdir", "-Wno-deprecated-gpu-targets", &host_flag])
         .args(gencodes_for_device_link(archs))
         .args(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag))
-        .args(flags_for_device_link(&settings.main.flags))
+        .args(flags_for_device_link(&config.args))
         // The quotes keep nvcc from splitting a path at a comma.
         .args(lib_dirs.map(|folder| format!("-L\"{}\"", folder.display())))
         .args(objects)
@@ -57,47 +51,18 @@ fn gencodes_for_device_link(archs: &Archs) -> Vec<String> {
     flags
 }
 
-/// Those for nvlink, and those that shape code, which with LTO is generated at the link.
-fn flags_for_device_link(flags: &[String]) -> Vec<&String> {
-    const WITH_VALUE: [&str; 9] = [
-        "maxrregcount",
-        "Xptxas",
-        "ptxas-options",
-        "Xnvlink",
-        "nvlink-options",
-        "ftz",
-        "fmad",
-        "prec-div",
-        "prec-sqrt",
-    ];
-    let (mut kept, mut flags) = (Vec::new(), flags.iter());
-    while let Some(flag) = flags.next() {
-        let option = flag.trim_start_matches('-');
-        match option.split_once('=') {
-            Some((name, _)) if WITH_VALUE.contains(&name) => kept.push(flag),
-            None if WITH_VALUE.contains(&option) => {
-                kept.extend([flag].into_iter().chain(flags.next()))
-            }
-            None if option == "use_fast_math" => kept.push(flag),
-            _ => {}
-        }
-    }
-    kept
+/// nvcc reads those in its variables by itself.
+fn flags_for_device_link(args: &NvccArgs) -> Vec<&String> {
+    let own = args
+        .iter()
+        .filter(|(origin, arg)| *origin == Origin::Script && arg.role == Role::DeviceLink);
+    own.flat_map(|(_, arg)| &arg.words).collect()
 }
 
 /// Runs in `folder` and takes bare names, since `lib.exe` stores them as they are given.
-pub(crate) fn archive(
-    config: &Config,
-    folder: &Path,
-    objects: &[String],
-    output: &Path,
-) -> Invocation {
+pub(crate) fn archive(config: &Config, folder: &Path, objects: &[String], output: &Path) -> Cmd {
     let archiver = config.tools.archiver.clone().cwd(folder);
-    let command = match config.tools.target.is_msvc() {
-        true => archiver.args(["/nologo", "/Brepro"]).arg(format!("/OUT:{}", output.display())),
-        // `D` leaves out times and owners.
-        false => archiver.arg("qcsD").arg(output),
-    };
+    let command = archiver.args(fill_all(config.dialect().archive, output));
     with_response_file(config, command, objects.to_vec())
 }
 
@@ -109,16 +74,15 @@ pub(crate) fn shared_library(
     system_libraries: &[String],
     rpaths: &[PathBuf],
     output: &Path,
-) -> Invocation {
+) -> Cmd {
     let host = &config.tools.host;
     let files = objects.iter().chain(libraries);
     let mut args: Vec<_> = files.map(|path| path.display().to_string()).collect();
+    args.extend(system_libraries.iter().map(|name| fill(config.dialect().system_library, name)));
     let command = host.command(&host.path).cwd(&config.paths.work);
     let command = if config.tools.target.is_msvc() {
-        args.extend(system_libraries.iter().map(|name| format!("{name}.lib")));
         command.args(["/nologo", "/LD"]).arg(format!("/Fe{}", output.display()))
     } else {
-        args.extend(system_libraries.iter().map(|name| format!("-l{name}")));
         let rpath =
             |folder: &PathBuf| ["-Xlinker".to_owned(), format!("-rpath={}", folder.display())];
         args.extend(rpaths.iter().flat_map(rpath));
@@ -169,13 +133,4 @@ pub(crate) fn guard(tools: &Toolchain, library: &str) -> Guard {
          .section .note.GNU-stack,\"\",%progbits\n"
     );
     Guard { name, source, text, archive, commands }
-}
-
-/// A list of objects can pass the length of any command line.
-fn with_response_file(config: &Config, command: Cmd, args: Vec<String>) -> Invocation {
-    let response_file = ResponseFile::new(config, args);
-    Invocation {
-        command: command.args(response_file.iter().map(ResponseFile::word)),
-        response_file,
-    }
 }

@@ -99,7 +99,7 @@ fn other_folders(cargo: &Cargo, tools: &Toolchain) -> Result<Vec<PathBuf>> {
         .flat_map(|parent| fs::children(parent))
         .map(|wheel| wheel.join("lib"))
         .collect();
-    let variable = if tools.target.is_msvc() { "LIB" } else { "LIBRARY_PATH" };
+    let variable = tools.target.dialect().library_path_variable;
     folders.extend(cargo.get(variable)?.iter().flat_map(std::env::split_paths));
     folders.extend(system_folders(tools));
     folders.retain(|folder| folder.is_absolute() && folder.is_dir());

@@ -59,8 +59,7 @@ fn archive(task: &Task, objects: &[PathBuf], path: &Path) -> Result<()> {
     let config = task.session.config;
     let partial = config.paths.work.join(fs::file_name(path));
     let names: Vec<_> = objects.iter().map(|object| fs::file_name(object).to_owned()).collect();
-    let command =
-        task.prepare(commands::archive(config, &config.paths.work.join("obj"), &names, &partial))?;
+    let command = commands::archive(config, &config.paths.work.join("obj"), &names, &partial);
     let recipe = Description::default().with("command", command.to_string());
     let recipe = recipe.with_list("names", &names).with_list("objects", digests_of(objects)?);
     unless_made(path, &recipe, &config.paths.work, || {
@@ -106,14 +105,14 @@ fn shared(
     let libraries: Vec<_> = runtime.libraries.iter().map(|library| library.path.clone()).collect();
     // A running program may have the old one mapped.
     fs::remove(path)?;
-    let command = task.prepare(commands::shared_library(
+    let command = commands::shared_library(
         config,
         objects,
         &libraries,
         &runtime.system_libraries,
         rpaths,
         path,
-    ))?;
+    );
     let printed = task.run(
         &mut task.session.jobs.lane(),
         &Step::heavy("link", 0.0),

@@ -5,6 +5,7 @@ use super::libraries::{Kind, Library};
 use crate::base::cargo::Cargo;
 use crate::base::error::Result;
 use crate::base::fs;
+use crate::cuda::dialect::fill;
 use crate::plan::{Cudart, Settings, Toolchain, metadata_key};
 use std::path::{Path, PathBuf};
 
@@ -76,17 +77,18 @@ pub(crate) fn emit_library(
     folder: &Path,
     cargo: &Cargo,
 ) -> Result<()> {
-    let (rustc_kind, name, ending) = match kind {
-        Kind::Static if whole_archive => ("static:+whole-archive", name.clone(), "a"),
-        Kind::Static => ("static", name.clone(), "a"),
-        Kind::Shared => ("dylib", name.clone(), "so"),
+    let dialect = tools.target.dialect();
+    let (rustc_kind, name, file) = match kind {
+        Kind::Static if whole_archive => {
+            ("static:+whole-archive", name.clone(), dialect.static_library)
+        }
+        Kind::Static => ("static", name.clone(), dialect.static_library),
+        Kind::Shared => ("dylib", name.clone(), dialect.import_library),
         // `cargo run` puts this folder on the loader's path, where a `libcuda.so` that is a stub
         // would be opened in place of the driver.
-        Kind::Driver => ("dylib", format!("{name}-stub"), "so"),
+        Kind::Driver => ("dylib", format!("{name}-stub"), dialect.import_library),
     };
-    let file =
-        if tools.target.is_msvc() { format!("{name}.lib") } else { format!("lib{name}.{ending}") };
-    fs::link(path, &folder.join(file))?;
+    fs::link(path, &folder.join(fill(file, &name)))?;
     cargo.link_lib(rustc_kind, &name);
     Ok(())
 }

@@ -4,7 +4,8 @@ use crate::base::cargo::Cargo;
 use crate::base::error::Result;
 use crate::base::paths::Paths;
 use crate::base::process::Cmd;
-use crate::cuda::flags::FlagFacts;
+use crate::cuda::args::NvccArgs;
+use crate::cuda::dialect::Dialect;
 use crate::cuda::host::Host;
 use crate::cuda::target::Target;
 use crate::plan::Settings;
@@ -48,10 +49,7 @@ pub(crate) struct Config {
     pub(crate) static_crt: bool,
     pub(crate) c_flags: Vec<String>,
     pub(crate) cpp_flags: Vec<String>,
-    /// The words of `NVCC_PREPEND_FLAGS` and `NVCC_APPEND_FLAGS`.
-    pub(crate) variable_flags: Vec<String>,
-    /// Of all flags, from the builder and from the environment.
-    pub(crate) flag_facts: FlagFacts,
+    pub(crate) args: NvccArgs,
     pub(crate) wrapper: Option<Wrapper>,
 }
 
@@ -62,11 +60,17 @@ pub(crate) struct Wrapper {
 }
 
 impl Config {
+    pub(crate) fn dialect(&self) -> &'static Dialect {
+        self.tools.target.dialect()
+    }
+
     /// Whether the device code holds absolute paths, line numbers and mtimes.
     pub(crate) fn has_device_line_info(&self) -> bool {
-        let flags =
-            ["-G", "--device-debug", "-lineinfo", "--generate-line-info", "-generate-line-info"];
-        self.settings.line_info || self.settings.device_debug || self.flag_facts.has(&flags)
+        // cicc can be asked directly too, by the long name with one dash.
+        let by_flag = self.args.has("-G")
+            || self.args.has("-lineinfo")
+            || self.args.mentions("-generate-line-info");
+        self.settings.line_info || self.settings.device_debug || by_flag
     }
 }
 

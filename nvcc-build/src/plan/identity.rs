@@ -4,7 +4,7 @@ use crate::base::cargo::Cargo;
 use crate::base::digest::{Description, Digest};
 use crate::base::error::Result;
 use crate::base::fs::Stamp;
-use crate::cuda::flags;
+use crate::cuda::args;
 use crate::engine::cache::Cache;
 use crate::plan::Config;
 use std::path::{Path, PathBuf};
@@ -13,14 +13,6 @@ use std::path::{Path, PathBuf};
 const REVISION: &str = "1";
 
 const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
-const GCC_VARIABLES: [&str; 5] = [
-    "GCC_EXEC_PREFIX",
-    "COMPILER_PATH",
-    "SOURCE_DATE_EPOCH",
-    "CCC_OVERRIDE_OPTIONS",
-    "NIX_CFLAGS_COMPILE",
-];
-const MSVC_VARIABLES: [&str; 3] = ["CL", "_CL_", "INCLUDE"];
 /// `nvcc.profile` appends to these, so what they hold reaches nvcc's steps.
 const PROFILE_VARIABLES: [&str; 8] = [
     "INCLUDES",
@@ -59,26 +51,25 @@ impl Identity {
         let mut host_parts = describe(&mut host.parts.iter());
         host_parts.push(format!("{:?} {} {:?}", host.path, host.name(), host.search_dirs));
 
-        let own = if config.tools.target.is_msvc() { &MSVC_VARIABLES[..] } else { &GCC_VARIABLES };
         let mut programs = Description::default()
             .with("the version of nvcc-build", REVISION)
             .with_list("the toolkit", toolkit_parts)
             .with_list("the host compiler", host_parts);
-        programs = with_variables(programs, cargo, SEARCH_VARIABLES.iter().chain(own))?;
-        if config.flag_facts.has(&["native"]) {
+        programs = with_variables(
+            programs,
+            cargo,
+            SEARCH_VARIABLES.iter().chain(config.dialect().variables),
+        )?;
+        if config.args.mentions("=native") {
             programs = programs.with("the processor", processor());
         }
         if let Some(folders) = folders_that_leak(config) {
             programs = programs.with("the package's folder", folders);
         }
 
-        let named_files = describe(&mut config.flag_facts.files.iter());
+        let named_files = describe(&mut config.args.files().iter());
         let whole = programs.clone().with_list("the files that flags name", named_files);
-        let whole = with_variables(
-            whole,
-            cargo,
-            flags::NVCC_FLAG_VARIABLES.iter().chain(&PROFILE_VARIABLES),
-        )?;
+        let whole = with_variables(whole, cargo, args::VARIABLES.iter().chain(&PROFILE_VARIABLES))?;
         Ok(Self { programs, whole, stamps })
     }
 
@@ -128,10 +119,10 @@ fn folders_that_leak(config: &Config) -> Option<String> {
     let paths = &config.paths;
     let (root, out_dir) = (paths.root.to_string_lossy(), paths.out_dir.to_string_lossy());
     let mut includes = config.includes.iter().map(|folder| paths.portable(folder));
-    let leaks = config.tools.target.is_msvc()
+    let leaks = config.dialect().prefix_map.is_none()
         || root.contains('=')
         || out_dir.contains('=')
-        || config.flag_facts.mentions(&root)
+        || config.args.mentions(&root)
         || includes.any(|folder| folder.starts_with(&*root));
     leaks.then(|| format!("{root} {out_dir}"))
 }

@@ -9,9 +9,9 @@ mod source;
 mod unit;
 
 pub(crate) use built::Compiled;
-pub(crate) use command::{Invocation, is_prefix_map};
+
 pub(crate) use config::{Config, INCLUDE_KEY, Toolchain, Wrapper, includes, metadata_key};
 pub(crate) use settings::Settings;
 pub use settings::{Cudart, Group, ImageKind};
 pub(crate) use source::{Language, Source};
-pub(crate) use unit::{Product, Unit, defines, units};
+pub(crate) use unit::{Product, Unit, defines, own_parsing_args, units};

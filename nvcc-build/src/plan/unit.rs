@@ -2,7 +2,10 @@
 
 use crate::base::digest::{Description, Digest};
 use crate::cuda::arch::Archs;
-use crate::plan::{Config, Group, Language, Source};
+use crate::cuda::args;
+use crate::cuda::args::{NvccArgs, ParsingArg, Role};
+use crate::cuda::dialect::fill;
+use crate::plan::{Config, Group, Language, Settings, Source};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -93,11 +96,16 @@ impl Unit {
         // the ids of files in different libraries and packages apart.
         let path = [&config.package, &config.name, &self.name].map(|name| sanitise(name)).join("/");
         flags.push(format!("-Xcudafe=--orig_src_path_name={path}.cu"));
-        if config.tools.toolkit.has_random_seed && !config.flag_facts.mentions("frandom-seed") {
+        if config.tools.toolkit.has_random_seed && !self.args(config).has("-frandom-seed") {
             let [a, b, c, d, ..] = Digest::of(&path).0;
             flags.push(format!("--frandom-seed={}", u32::from_le_bytes([a, b, c, d]) >> 1));
         }
         flags
+    }
+
+    /// The user's arguments that reach this unit, if it is a `.cu` file.
+    pub(crate) fn args(&self, config: &Config) -> NvccArgs {
+        config.args.for_group(self.group.as_deref())
     }
 
     /// The same source with the same module id, for other images, none of them compressed.
@@ -105,15 +113,9 @@ impl Unit {
         let mut unit = Self { product, archs, ..self.clone() };
         if self.language == Language::Cuda {
             unit.nvcc_flags = unit.archs.gencodes("sm");
-            let mut flags = self.nvcc_flags.iter();
-            while let Some(flag) = flags.next() {
-                if flag == "-Xfatbin" || flag.ends_with("-compress-mode") {
-                    flags.next();
-                } else if !["-gencode", "-Xfatbin", "--compress", "-compress"]
-                    .iter()
-                    .any(|start| flag.starts_with(start))
-                {
-                    unit.nvcc_flags.push(flag.clone());
+            for arg in args::parse(&self.nvcc_flags) {
+                if ![Role::Architecture, Role::Compression].contains(&arg.role) {
+                    unit.nvcc_flags.extend(arg.words);
                 }
             }
             unit.nvcc_flags.push("--no-compress".to_owned());
@@ -141,8 +143,7 @@ impl Unit {
 
     pub(crate) fn file_name(&self, config: &Config) -> String {
         let extension = match self.product {
-            Product::Object if config.tools.target.is_msvc() => "obj",
-            Product::Object => "o",
+            Product::Object => return fill(config.dialect().object, &self.name),
             Product::Fatbin => "fatbin",
             Product::Ptx => "ptx",
             Product::Cubin => "cubin",
@@ -158,28 +159,23 @@ impl Unit {
 
 fn host_flags(config: &Config, language: Language) -> Vec<String> {
     let settings = &config.settings;
-    let is_msvc = config.tools.target.is_msvc();
-    let pick = |gnu: &'static [&str], msvc: &'static [&str]| if is_msvc { msvc } else { gnu };
+    let dialect = config.dialect();
     // nvcc passes on its own flags for warnings and for the standard.
     let is_plain_host = language != Language::Cuda;
-    let level = config.opt_level.as_str();
+    let level = config.opt_level.parse().unwrap_or(4);
+    let mut flags =
+        vec![dialect.runtime[usize::from(config.static_crt)], dialect.optimisation[level.min(4)]];
     let switches = [
-        (true, pick(&["-fPIC"], if config.static_crt { &["/MT"] } else { &["/MD"] })),
-        (level == "0", pick(&["-O0"], &["/Od"])),
-        (level == "1", pick(&["-O1"], &["/O1"])),
-        (level == "2", pick(&["-O2"], &["/O2"])),
-        (level == "3", pick(&["-O3"], &["/O2"])),
-        (level == "s" || level == "z", pick(&["-Os"], &["/O1"])),
-        (config.debug, pick(&["-g"], &["/Z7"])),
-        (language != Language::C, pick(&[], &["/EHsc"])),
-        (settings.warnings == Some(true), pick(&["-Wall", "-Wextra"], &["/W4"])),
-        (is_plain_host && settings.warnings == Some(false), pick(&["-w"], &["/w"])),
-        (is_plain_host && settings.warnings_into_errors, pick(&["-Werror"], &["/WX"])),
+        (config.debug, dialect.debug),
+        (language != Language::C, dialect.exceptions),
+        (settings.warnings == Some(true), dialect.all_warnings),
+        (is_plain_host && settings.warnings == Some(false), dialect.no_warnings),
+        (is_plain_host && settings.warnings_into_errors, dialect.warnings_into_errors),
     ];
-    let chosen = switches.iter().filter(|(on, _)| *on).flat_map(|(_, flags)| *flags);
-    let mut flags: Vec<_> = chosen.map(|flag| flag.to_string()).collect();
+    flags.extend(switches.iter().filter(|(is_on, _)| *is_on).flat_map(|(_, words)| *words));
+    let mut flags: Vec<_> = flags.into_iter().map(String::from).collect();
     if let (Language::Cpp, Some(std)) = (language, &settings.std) {
-        flags.push(format!("{}{std}", if is_msvc { "/std:" } else { "-std=" }));
+        flags.push(fill(dialect.standard, std));
     }
     flags.extend_from_slice(&settings.host_flags);
     flags.extend_from_slice(match language {
@@ -203,4 +199,16 @@ pub(crate) fn defines(main: &Group, group: Option<&Group>) -> Vec<String> {
 fn sanitise(name: &str) -> String {
     let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
     name.chars().take(64).map(safe).collect()
+}
+
+/// The build's own settings, as arguments that change how a source is read.
+pub(crate) fn own_parsing_args(
+    settings: &Settings,
+    includes: &[String],
+    defines: &[String],
+) -> Vec<ParsingArg> {
+    let mut args: Vec<_> = includes.iter().map(|folder| ParsingArg::new("-I", folder)).collect();
+    args.extend(defines.iter().map(|define| ParsingArg::new("-D", define)));
+    args.extend(settings.std.iter().map(|std| ParsingArg::new("-std", std)));
+    args
 }

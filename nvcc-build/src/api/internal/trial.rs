@@ -4,6 +4,7 @@ use crate::api::build::Build;
 use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
+use crate::cuda::dialect::{fill, fill_all};
 use crate::cuda::toolkit::Toolkit;
 use crate::link::runtime::Runtime;
 use crate::plan::{Settings, Toolchain};
@@ -35,16 +36,12 @@ pub fn build_program(toolkit: &Toolkit, source: &str, folder: &Path) -> Result<P
     let tools = toolchain(&cargo, toolkit, folder)?;
     let runtime = Runtime::resolve(&cargo, &tools, &Settings::default())?;
     let program = folder.join("trial").with_extension(std::env::consts::EXE_EXTENSION);
+    let dialect = tools.target.dialect();
     let command = (tools.host.command(&tools.host.path).cwd(folder))
         .arg(library)
         .args(runtime.libraries.iter().map(|library| &library.path))
-        .args(runtime.system_libraries.iter().map(|name| format!("-l{name}")));
-    let command = match tools.target.is_msvc() {
-        true => {
-            command.arg(format!("/Fe{}", program.display())).args(["/link", "/subsystem:console"])
-        }
-        false => command.arg("-o").arg(&program),
-    };
+        .args(runtime.system_libraries.iter().map(|name| fill(dialect.system_library, name)))
+        .args(fill_all(dialect.program, &program));
     command.ask().map_err(|output| {
         Error::new(ErrorKind::Link, "a test program compiles, but does not link")
             .tool_output(&output)
@@ -56,5 +53,6 @@ pub fn build_program(toolkit: &Toolkit, source: &str, folder: &Path) -> Result<P
 
 fn toolchain(cargo: &Cargo, toolkit: &Toolkit, scratch: &Path) -> Result<Toolchain> {
     let settings = Settings::default();
-    Toolchain::resolve(cargo, &settings, toolkit.clone(), scratch)
+    let args = settings.read_args(cargo, scratch)?;
+    Toolchain::resolve(cargo, &settings, &args, toolkit.clone(), scratch)
 }

@@ -15,6 +15,22 @@ pub(crate) struct Cmd {
     pub(crate) args: Vec<OsString>,
     pub(crate) env: Vec<(OsString, OsString)>,
     pub(crate) cwd: Option<PathBuf>,
+    /// It has to be written before the command runs.
+    pub(crate) response_file: Option<ResponseFile>,
+}
+
+/// Arguments that a tool reads from `@path`.
+#[derive(Clone, Debug)]
+pub(crate) struct ResponseFile {
+    pub(crate) path: PathBuf,
+    pub(crate) args: Vec<String>,
+    pub(crate) text: String,
+}
+
+impl ResponseFile {
+    pub(crate) fn word(&self) -> String {
+        format!("@{}", self.path.display())
+    }
 }
 
 impl Cmd {

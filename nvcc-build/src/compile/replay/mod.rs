@@ -15,6 +15,7 @@ mod runner;
 mod text;
 
 use crate::base::error::Error;
+use crate::cuda::args::Role;
 use crate::cuda::host::Family;
 use crate::engine::jobs::Lane;
 use crate::engine::{Made, Session, Step, Task};
@@ -23,22 +24,6 @@ use recipe::Recipe;
 
 /// The releases on which the differential test has passed.
 const TESTED_RELEASES: [&str; 4] = ["12.0", "12.9", "13.0", "13.5"];
-
-/// They have effects that the plan does not show.
-const UNPLANNED_FLAGS: [&str; 12] = [
-    "-keep",
-    "--keep",
-    "-save-temps",
-    "--save-temps",
-    "-keep-dir",
-    "--keep-dir",
-    "-time",
-    "--time",
-    "-v",
-    "--verbose",
-    "-fdevice-time-trace",
-    "--fdevice-time-trace",
-];
 
 pub(crate) enum Halt {
     Failed(Error),
@@ -89,23 +74,12 @@ pub(crate) fn compile(
     if !matches!(unit.product, Product::Object | Product::Fatbin) {
         return Err(Halt::Unusable("a single PTX or cubin has few steps to share".into()));
     }
-    let scratch = task.scratch()?;
-    let invocation = unit.compile(config, &scratch.join(unit.file_name(config)), None);
-    let response = invocation.response_file.as_ref().map(|file| (file.word(), file.args.clone()));
-    let nvcc = task.prepare(invocation)?;
-    // `-v` after `-Xptxas` is not nvcc's own.
-    let words: Vec<_> = nvcc.words().collect();
-    let is_unplanned = |pair: &&[std::borrow::Cow<str>]| {
-        let is_passed_on =
-            pair[0].starts_with("-X") && !pair[0].contains('=') || pair[0].ends_with("-options");
-        !is_passed_on && UNPLANNED_FLAGS.contains(&pair[1].split('=').next().unwrap_or_default())
-    };
-    let in_variables = config.variable_flags.iter().map(Into::into);
-    let words: Vec<_> = words.into_iter().chain(in_variables).collect();
-    if let Some(pair) = words.windows(2).find(is_unplanned) {
-        return Err(Halt::Unusable(format!("the flag {} is for nvcc itself", pair[1])));
+    if let Some((_, arg)) = unit.args(config).iter().find(|(_, arg)| arg.role == Role::Unplanned) {
+        return Err(Halt::Unusable(format!("the flag {} is for nvcc itself", arg.words[0])));
     }
-
+    let scratch = task.scratch()?;
+    let nvcc = unit.compile(config, &scratch.join(unit.file_name(config)), None);
+    let response = nvcc.response_file.as_ref().map(|file| (file.word(), file.args.clone()));
     let dry_run = nvcc.clone().args(["--dryrun", "--keep", "--keep-dir"]).arg(scratch);
     let plan = task.attempt(lane, &Step::light("plan", f64::MAX), |_| dry_run.clone())?;
     if !plan.status.success() {

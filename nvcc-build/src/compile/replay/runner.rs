@@ -11,8 +11,8 @@ use crate::base::process::Cmd;
 use crate::engine::inputs::Reads;
 use crate::engine::jobs::Lane;
 use crate::engine::{Step, Task};
-use crate::plan;
 use crate::plan::Unit;
+use crate::plan::command::prefix_maps;
 use std::path::{Path, PathBuf};
 
 pub(super) const HOST_COMPILE: &str = "host compile";
@@ -97,7 +97,8 @@ impl<'a> Replay<'a> {
 
     pub(super) fn describe(&self, tool: &str, options: &[String]) -> Description {
         let session = self.task.session;
-        let options = options.iter().filter(|option| !plan::is_prefix_map(session.config, option));
+        let maps = prefix_maps(session.config);
+        let options = options.iter().filter(|option| !maps.contains(option));
         // cicc learns from the plan's environment which libdevice to use.
         let libdevice = self.recipe.env.iter().filter(|(name, _)| name == "NVVMIR_LIBRARY_DIR");
         let description = session.identity.programs.clone().with_list(tool, options);

@@ -68,7 +68,10 @@ impl<'a> Inputs<'a> {
         system_dirs.retain(|folder| !user_dirs.contains(folder) && Path::new(folder).is_absolute());
         system_dirs.extend(tools.toolkit.include_dirs().iter().map(|folder| text(folder)));
         let mut search_dirs = BTreeSet::from_iter(system_dirs.clone());
-        let users = config.includes.iter().chain(&config.flag_facts.search_dirs).chain(user_dirs);
+        let parsing = config.args.parsing(Vec::new());
+        let by_flags =
+            parsing.iter().filter(|arg| arg.names_a_search_folder()).map(|arg| &arg.value);
+        let users = config.includes.iter().chain(by_flags).chain(user_dirs);
         search_dirs.extend(users.map(|folder| config.paths.portable(folder)));
         // `-include cuda_runtime.h` looks in the working folder first.
         search_dirs.insert(".".to_owned());
@@ -153,8 +156,7 @@ impl<'a> Inputs<'a> {
     }
 
     fn command_mentions(&self, scope: &Scope, word: &str) -> bool {
-        self.config.flag_facts.mentions(word)
-            || scope.defines.iter().any(|define| define.contains(word))
+        self.config.args.mentions(word) || scope.defines.iter().any(|define| define.contains(word))
     }
 
     /// Whether `state` describes what a compiler saw: nothing in it has changed during this build.

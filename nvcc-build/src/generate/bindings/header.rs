@@ -96,7 +96,7 @@ fn clang_args(request: &Request, as_cpp: bool) -> Vec<String> {
     let settings = request.settings;
     let mut args = vec!["-x".to_owned(), if as_cpp { "c++" } else { "c" }.to_owned()];
     if as_cpp {
-        args.push(format!("-std={}", settings.std.as_deref().unwrap_or("c++17")));
+        args.push("-std=c++17".to_owned());
         // nvcc includes the runtime's header unasked, so a `.cuh` may rely on it.
         if request.toolkit.is_some() {
             args.extend(["-include", "cuda_runtime_api.h"].map(String::from));
@@ -104,11 +104,18 @@ fn clang_args(request: &Request, as_cpp: bool) -> Vec<String> {
     }
     args.extend(settings.target.iter().map(|triple| format!("--target={triple}")));
     args.extend(["-w", HIDE_KERNELS].map(String::from));
-    args.extend(request.includes.iter().map(|folder| format!("-I{folder}")));
+    for arg in request.parsing.iter().filter(|arg| as_cpp || arg.option != "-std") {
+        if arg.names_a_search_folder() {
+            // Spelled as the headers are, so that one which is also included is still allowed.
+            args.push(format!("-I{}", request.paths.spell(arg.value.as_ref()).unwrap_or_default()));
+        } else {
+            args.push(arg.word());
+        }
+    }
     for folder in request.toolkit.iter().flat_map(Toolkit::include_dirs) {
         args.extend(["-isystem".to_owned(), folder.display().to_string()]);
     }
-    args.extend(request.macro_args());
+
     args.extend_from_slice(&settings.bindings.clang_args);
     args
 }

@@ -13,6 +13,7 @@ use crate::base::cargo::Cargo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fs;
 use crate::base::paths::Paths;
+use crate::cuda::args::NvccArgs;
 use crate::generate::error;
 use crate::generate::stage::Stage;
 use crate::plan::{Compiled, Settings};
@@ -58,6 +59,7 @@ impl<'a> Bindings<'a> {
         cargo: &'a Cargo,
         settings: &'a Settings,
         paths: &'a Paths,
+        args: &NvccArgs,
         built: Option<Built>,
     ) -> Result<Option<Self>> {
         let wanted = &settings.bindings;
@@ -71,7 +73,7 @@ impl<'a> Bindings<'a> {
                 None => Ok(None),
             };
         }
-        let request = Request::new(cargo, settings, paths, built)?;
+        let request = Request::new(cargo, settings, paths, args, built)?;
         request.watch(&[]);
         let mode = if wanted.checked_in.is_some() { mode(cargo)? } else { Mode::UseIfCurrent };
         let state = match &wanted.checked_in {

@@ -1,9 +1,11 @@
 //! The comment at the top of generated bindings, which says what they were made from.
 
 use super::Request;
+use crate::base::bytes::contains;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::fs;
+use crate::cuda::args::ParsingArg;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
@@ -12,6 +14,7 @@ const TITLE: &str =
 const SETTINGS: &str = "settings";
 const NAMESAKES: &str = "namesakes";
 const GROUPS: &str = "groups";
+const MACROS: &str = "macros";
 const CODE: &str = "code";
 
 /// Hashes, by what they are of. The name of a file starts with that of an anchor, such as
@@ -32,6 +35,9 @@ impl Record {
         record.0.insert(NAMESAKES.to_owned(), record.namesakes(request));
         record.0.insert(SETTINGS.to_owned(), shorten(request.digest()));
         record.0.extend(request.built_groups.map(|groups| (GROUPS.to_owned(), shorten(groups))));
+        if let Some(hash) = record.macros(request) {
+            record.0.insert(MACROS.to_owned(), hash);
+        }
         record.0.insert(CODE.to_owned(), hash_text(code.as_bytes()));
         Ok(record)
     }
@@ -59,7 +65,8 @@ impl Record {
 
     /// `Err` says what has changed.
     pub(super) fn verify(&self, request: &Request) -> Result<(), String> {
-        if self.0.get(SETTINGS) != Some(&shorten(request.digest())) {
+        let has_same_macros = self.0.get(MACROS) == self.macros(request).as_ref();
+        if self.0.get(SETTINGS) != Some(&shorten(request.digest())) || !has_same_macros {
             return Err("the defines, the list of files or the options have changed".to_owned());
         }
         if request.built_groups.is_some_and(|groups| self.0.get(GROUPS) != Some(&shorten(groups))) {
@@ -98,6 +105,28 @@ impl Record {
 
     fn file_hashes(&self) -> impl Iterator<Item = (&String, &String)> {
         self.0.iter().filter(|(name, _)| name.starts_with('$'))
+    }
+
+    /// Those of `Request::other_macros` that can matter, since a macro in one user's variables must
+    /// not outdate bindings that have nothing to do with it. `None` if there are none.
+    fn macros(&self, request: &Request) -> Option<String> {
+        let files = self.files(request);
+        let can_matter = |arg: &&ParsingArg| {
+            let name = arg.value.split(['=', '(']).next().unwrap_or_default();
+            let is_in = |file: &PathBuf| fs::read(file).is_ok_and(|text| contains(&text, name));
+            // The headers of the system and of the toolkit are not on record, and test such names.
+            let is_reserved = name.starts_with('_') || name.starts_with("CU");
+            match arg.option {
+                "-D" | "-U" => is_reserved || files.iter().any(is_in),
+                "-std" => files
+                    .iter()
+                    .any(|file| fs::read(file).is_ok_and(|text| contains(&text, "__cplusplus >"))),
+                _ => true,
+            }
+        };
+        let words: Vec<_> =
+            request.other_macros().into_iter().filter(can_matter).map(ParsingArg::word).collect();
+        (!words.is_empty()).then(|| shorten(Digest::of_parts(words)))
     }
 
     /// For each name under which a file may have been included, what the include folders and the

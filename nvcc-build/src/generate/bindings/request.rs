@@ -6,12 +6,12 @@ use crate::base::error::{Error, Result};
 use crate::base::fs;
 use crate::base::paths::Paths;
 use crate::cuda::arch::Archs;
-use crate::cuda::flags::FlagFacts;
+use crate::cuda::args::{NvccArgs, ParsingArg};
 use crate::cuda::toolkit::Toolkit;
 use crate::driver::sources;
 use crate::generate::check_mapped_types;
 use crate::plan;
-use crate::plan::{Settings, Source};
+use crate::plan::{Settings, Source, own_parsing_args};
 use std::path::{Path, PathBuf};
 
 /// The toolkit, and the architectures of each group.
@@ -25,6 +25,8 @@ pub(super) struct Request<'a> {
     /// These two as `Paths::spell` gives them.
     pub(super) headers: Vec<String>,
     pub(super) includes: Vec<String>,
+    /// The folders, macros and standard with which nvcc reads a source that is in no group.
+    pub(super) parsing: Vec<ParsingArg>,
     /// Empty unless launchers are bound.
     sources: Vec<Source>,
     /// The groups whose launchers exist. `None` if none are bound, or the build is skipped.
@@ -36,6 +38,7 @@ impl<'a> Request<'a> {
         cargo: &'a Cargo,
         settings: &'a Settings,
         paths: &'a Paths,
+        args: &NvccArgs,
         built: Option<Built>,
     ) -> Result<Self> {
         let wanted = &settings.bindings;
@@ -48,7 +51,21 @@ impl<'a> Request<'a> {
                 .help("remove that character"));
         }
         let mut includes = plan::includes(cargo, settings, paths)?;
-        for folder in FlagFacts::of(preprocessor_flags(settings), &paths.root).search_dirs {
+        let own = own_parsing_args(settings, &includes, &plan::defines(&settings.main, None));
+        let parsing = args.for_group(None).parsing(own);
+        let mut folders = [parsing.clone(), ParsingArg::among(&wanted.clang_args)].concat();
+        folders.retain(ParsingArg::names_a_search_folder);
+        // Checked-in files know the folders by number: first those that the script names in plain words.
+        folders.sort_by_key(|folder| {
+            let is_named_by = |flag: &String| flag.ends_with(&folder.value);
+            let plainly = script_flags(settings)
+                .position(|flag| is_named_by(flag) && !flag.contains(['=', ',']));
+            (
+                plainly.is_none(),
+                plainly.or(script_flags(settings).position(is_named_by)).unwrap_or(usize::MAX),
+            )
+        });
+        for ParsingArg { value: folder, .. } in folders {
             let folder = paths.spell(folder.as_ref())?;
             if !includes.contains(&folder) && paths.root.join(&folder).is_dir() {
                 includes.push(folder);
@@ -61,14 +78,25 @@ impl<'a> Request<'a> {
             Digest::of_parts(group_archs.iter().map(|archs| [u8::from(archs.is_empty())]))
         });
         let toolkit = built.map(|(toolkit, _)| toolkit.clone());
-        Ok(Self { cargo, settings, paths, toolkit, headers, includes, sources, built_groups })
+        Ok(Self {
+            cargo,
+            settings,
+            paths,
+            toolkit,
+            headers,
+            includes,
+            parsing,
+            sources,
+            built_groups,
+        })
     }
 
-    /// The build's `-D` and `-U` arguments, from `define` and from flags.
-    pub(super) fn macro_args(&self) -> Vec<String> {
+    /// The script's defines, and its flags that start with `-D` or `-U`. This list is part of the
+    /// format of checked-in files, so other spellings go into `other_macros`.
+    fn plain_macros(&self) -> Vec<String> {
         let defines = plan::defines(&self.settings.main, None);
         let mut args: Vec<_> = defines.iter().map(|define| format!("-D{define}")).collect();
-        let mut flags = preprocessor_flags(self.settings);
+        let mut flags = script_flags(self.settings);
         while let Some(flag) = flags.next() {
             if flag == "-D" || flag == "-U" {
                 args.extend(flags.next().map(|name| format!("{flag}{name}")));
@@ -79,13 +107,29 @@ impl<'a> Request<'a> {
         args
     }
 
+    /// The macros, forced headers and standards that `digest` leaves out.
+    pub(super) fn other_macros(&self) -> Vec<&ParsingArg> {
+        let plain = self.plain_macros();
+        let is_in_digest = |arg: &ParsingArg| {
+            // Launchers alone rest on all the script's flags.
+            let is_among_flags = script_flags(self.settings).any(|flag| flag.contains(&arg.value));
+            plain.contains(&arg.word())
+                || self.settings.std.as_ref() == Some(&arg.value)
+                || self.headers.is_empty() && is_among_flags
+        };
+        self.parsing
+            .iter()
+            .filter(|arg| !arg.names_a_search_folder() && !is_in_digest(arg))
+            .collect()
+    }
+
     /// All but the files that the bindings depend on. It is the same on every machine.
     pub(super) fn digest(&self) -> Digest {
         let wanted = &self.settings.bindings;
         let names = self.headers.iter().map(|header| fs::file_name(header.as_ref()));
         let common = [
             Digest::of_parts(names),
-            Digest::of_parts(self.macro_args()),
+            Digest::of_parts(self.plain_macros()),
             Digest::of_parts(&self.settings.std),
             Digest::of_parts(&wanted.clang_args),
             Digest::of_parts(&wanted.allow),
@@ -152,6 +196,6 @@ impl<'a> Request<'a> {
     }
 }
 
-fn preprocessor_flags(settings: &Settings) -> impl Iterator<Item = &String> {
+fn script_flags(settings: &Settings) -> impl Iterator<Item = &String> {
     settings.main.flags.iter().chain(&settings.host_flags).chain(&settings.bindings.clang_args)
 }

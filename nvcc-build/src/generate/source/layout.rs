@@ -48,8 +48,7 @@ pub(crate) fn confirm_layouts(
     fs::write(&file, text)?;
     probe.source = fs::utf8(&file)?.to_owned();
 
-    let mut command =
-        task.prepare(probe.compile(config, &file.with_extension("out"), None))?.arg("-w");
+    let mut command = probe.compile(config, &file.with_extension("out"), None).arg("-w");
     if is_cuda && config.tools.toolkit.version().at_least(12, 9) {
         command = command.arg("--fdevice-syntax-only");
     }

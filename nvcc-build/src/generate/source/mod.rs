@@ -19,7 +19,7 @@ use crate::base::cargo::Cargo;
 use crate::base::digest::Description;
 use crate::base::error::Result;
 use crate::engine::Task;
-use crate::plan::{Language, Settings, Unit};
+use crate::plan::{Language, Settings, Unit, own_parsing_args};
 use clang::TranslationUnit;
 use clang_sys as sys;
 use std::collections::BTreeMap;
@@ -128,8 +128,9 @@ impl Function<'_> {
 
 fn clang_args(task: &Task, unit: &Unit) -> Vec<String> {
     let config = task.session.config;
-    let is_recent = config.flag_facts.mentions("c++2")
-        || config.settings.std.as_ref().is_some_and(|std| std.starts_with("c++2"));
+    let mut standards = config.args.parsing(own_parsing_args(&config.settings, &[], &[]));
+    standards.retain(|arg| arg.option == "-std");
+    let is_recent = standards.iter().any(|standard| standard.value.contains("++2"));
     let standard = if is_recent { "-std=gnu++20" } else { "-std=gnu++17" };
     let language: &[&str] = match unit.language {
         Language::Cuda => &["-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib", standard],

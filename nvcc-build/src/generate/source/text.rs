@@ -4,6 +4,7 @@ use crate::base::bytes::{find_all, line_end};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::fs;
 use crate::cuda::arch::{Arch, Archs};
+use crate::cuda::dialect::fill_all;
 use crate::engine::inputs::Reads;
 use crate::engine::jobs::Lane;
 use crate::engine::{Step, Task};
@@ -29,14 +30,11 @@ pub(crate) fn preprocess(task: &Task, lane: &mut Lane, unit: &Unit, side: Side) 
         Side::Host => Archs::only_ptx(unit.archs.virtuals()),
         Side::Device(arch) => Archs::only_ptx([arch]),
     };
-    let mut command = task.prepare(unit.uncompressed(Product::Object, archs).invocation(config))?;
+    let mut command = unit.uncompressed(Product::Object, archs).invocation(config);
     let is_cuda = unit.language == Language::Cuda;
     // `nvcc -E` is a device pass, which differs from the host's by this macro.
     command = command.args((is_cuda && side == Side::Host).then_some("-U__CUDA_ARCH__"));
-    command = match !is_cuda && config.tools.target.is_msvc() {
-        true => command.args(["/P", &format!("/Fi{}", output.display()), &unit.source]),
-        false => command.args(["-E", &unit.source, "-o"]).arg(&output),
-    };
+    command = command.args(fill_all(unit.dialect(config).preprocess_to, &output)).arg(&unit.source);
     task.run(lane, &Step::light("preprocess for libclang", 0.0), ErrorKind::Compile, &command)?;
     let bytes = fs::read(&output)?;
     let files = marked_files(&bytes);

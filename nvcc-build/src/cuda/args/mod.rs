@@ -1,0 +1,224 @@
+//! The user's arguments for nvcc and its host compiler, read once from all their sources.
+
+mod parsing;
+mod table;
+
+pub(crate) use parsing::ParsingArg;
+pub(crate) use table::{Arg, Role, parse};
+
+use crate::base::cargo::Cargo;
+use crate::base::error::Result;
+use crate::base::text::split_words;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use table::split_outside_quotes;
+
+pub(crate) const VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
+
+/// A file of options is a few kilobytes.
+const MAX_OPTIONS_FILE: u64 = 1 << 20;
+
+/// Who gave an argument. One in a file of options belongs to whoever named the file.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Origin {
+    /// One of `VARIABLES`.
+    Variable(&'static str),
+    Script,
+    Group(String),
+    /// `CFLAGS` or `CXXFLAGS`, which reach no `.cu` file.
+    HostVariable,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct NvccArgs {
+    /// In the order in which nvcc sees them.
+    args: Vec<(Origin, Arg)>,
+    host_words: Vec<(Origin, String)>,
+    /// All that any word names, since an option that the table lacks may read a file too.
+    files: BTreeSet<PathBuf>,
+}
+
+/// Collects the arguments, and follows those that name files of more.
+pub(crate) struct ArgsReader<'a> {
+    cargo: &'a Cargo,
+    root: &'a Path,
+    found: NvccArgs,
+    /// The files of options that are being read, of which one may name itself.
+    open: Vec<PathBuf>,
+}
+
+impl<'a> ArgsReader<'a> {
+    /// `root` is where relative paths start.
+    pub(crate) fn new(cargo: &'a Cargo, root: &'a Path) -> Self {
+        Self { cargo, root, found: NvccArgs::default(), open: Vec::new() }
+    }
+
+    pub(crate) fn variable(&mut self, name: &'static str) -> Result<()> {
+        let text = self.cargo.get(name)?.unwrap_or_default();
+        self.nvcc_words(&Origin::Variable(name), &split_outside_quotes(&text, char::is_whitespace));
+        Ok(())
+    }
+
+    pub(crate) fn nvcc_words(&mut self, origin: &Origin, words: &[String]) {
+        for arg in parse(words) {
+            arg.words.iter().chain(&arg.values).for_each(|word| self.note_files(word));
+            self.found.args.push((origin.clone(), arg.clone()));
+            for value in &arg.values {
+                match arg.option {
+                    "-optf" => self.options_file(origin, value, Self::nvcc_words),
+                    "-Xcompiler" => self.host_words(origin, &split_words(value)),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    pub(crate) fn host_words(&mut self, origin: &Origin, words: &[String]) {
+        for word in words {
+            self.note_files(word);
+            self.found.host_words.push((origin.clone(), word.clone()));
+            if let Some(file) = word.strip_prefix('@') {
+                self.options_file(origin, file.trim_matches('"'), Self::host_words);
+            }
+        }
+    }
+
+    pub(crate) fn finish(self) -> NvccArgs {
+        self.found
+    }
+
+    fn options_file(
+        &mut self,
+        origin: &Origin,
+        name: &str,
+        read: fn(&mut Self, &Origin, &[String]),
+    ) {
+        let path = self.root.join(name);
+        let is_small = path.metadata().is_ok_and(|file| file.len() <= MAX_OPTIONS_FILE);
+        if is_small && !self.open.contains(&path) {
+            let text = self.cargo.read(&path).unwrap_or_default();
+            self.open.push(path);
+            read(self, origin, &split_words(&text));
+            self.open.pop();
+        }
+    }
+
+    /// Cuts the word wherever a tool might. Reading too much into it only makes a key stricter.
+    fn note_files(&mut self, word: &str) {
+        for separators in [&[][..], &['=', ','], &['=', ',', ' ']] {
+            for piece in word.split(separators) {
+                let path = self.root.join(piece.trim_matches('"').trim_start_matches('@'));
+                if path.is_file() {
+                    self.cargo.watch(&path);
+                    self.found.files.insert(path);
+                }
+            }
+        }
+    }
+}
+
+impl NvccArgs {
+    /// Those that reach the `.cu` files of a group, or of no group.
+    pub(crate) fn for_group(&self, group: Option<&str>) -> Self {
+        let applies = |origin: &Origin| match origin {
+            Origin::Group(name) => group == Some(name),
+            other => *other != Origin::HostVariable,
+        };
+        let mut own = self.clone();
+        own.args.retain(|(origin, _)| applies(origin));
+        own.host_words.retain(|(origin, _)| applies(origin));
+        own
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &(Origin, Arg)> {
+        self.args.iter()
+    }
+
+    /// `option` is a short name in the table.
+    pub(crate) fn has(&self, option: &str) -> bool {
+        self.args.iter().any(|(_, arg)| arg.option == option)
+    }
+
+    pub(crate) fn last_value(&self, option: &str) -> Option<&String> {
+        self.args.iter().rfind(|(_, arg)| arg.option == option)?.1.values.last()
+    }
+
+    pub(crate) fn files(&self) -> &BTreeSet<PathBuf> {
+        &self.files
+    }
+
+    /// Every word, for nvcc or for the host compiler.
+    pub(crate) fn words(&self) -> impl Iterator<Item = &String> {
+        let for_nvcc = self.args.iter().flat_map(|(_, arg)| &arg.words);
+        for_nvcc.chain(self.host_words.iter().map(|(_, word)| word))
+    }
+
+    pub(crate) fn mentions(&self, text: &str) -> bool {
+        self.words().any(|word| word.contains(text))
+    }
+
+    /// In the order in which nvcc hands them to the preprocessor. `own` are those that this crate
+    /// puts on the command line.
+    pub(crate) fn parsing(&self, own: Vec<ParsingArg>) -> Vec<ParsingArg> {
+        let (mut before, mut after) = (Vec::new(), Vec::new());
+        for (origin, arg) in self.args.iter().filter(|(_, arg)| arg.role == Role::Parsing) {
+            let list =
+                if *origin == Origin::Variable(VARIABLES[0]) { &mut before } else { &mut after };
+            list.extend(arg.values.iter().map(|value| ParsingArg::new(arg.option, value)));
+        }
+        let for_host = ParsingArg::among(self.host_words.iter().map(|(_, word)| word));
+        [for_host, before, own, after].concat()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(root: &Path, flags: &str, appended: &str) -> NvccArgs {
+        let cargo = Cargo::from_pairs([(VARIABLES[1], appended)]);
+        let mut reader = ArgsReader::new(&cargo, root);
+        let words: Vec<_> = flags.split_whitespace().map(String::from).collect();
+        reader.nvcc_words(&Origin::Script, &words);
+        reader.variable(VARIABLES[1]).unwrap();
+        reader.finish()
+    }
+
+    fn parsing(args: &NvccArgs) -> String {
+        args.parsing(Vec::new()).iter().map(ParsingArg::word).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn each_spelling_from_each_source_means_the_same() {
+        let root = tempfile::tempdir().unwrap();
+        let spellings = "-DA=1;-D A=1;-D=A=1;--define-macro A=1;--define-macro=A=1;\
+                         -Xcompiler -DA=1;--compiler-options=-D,A=1;-Xcompiler=@host";
+        std::fs::write(root.path().join("host"), "-DA=1\r\n@host").unwrap();
+        for words in spellings.split(';') {
+            std::fs::write(root.path().join("file"), words).unwrap();
+            for (flags, appended) in [(words, ""), ("", words), ("-optf file", "")] {
+                assert_eq!(parsing(&read(root.path(), flags, appended)), "-DA=1", "{words}");
+            }
+        }
+    }
+
+    #[test]
+    fn lists_and_quotes_are_read_as_nvcc_reads_them() {
+        let flags =
+            r#"-DA=1,B -DC=x\,y -I"a,b" --std c++20 -Xcompiler=-stdlib=libc++,-isystem,c -U"#;
+        let args = read("/".as_ref(), flags, r#"-DS="a b" -I"x y""#);
+        assert_eq!(
+            parsing(&args),
+            r#"-isystemc -DA=1 -DB -DC=x,y -Ia,b -std=c++20 -DS="a b" -Ix y"#
+        );
+    }
+
+    #[test]
+    fn a_value_is_no_option_and_an_unknown_option_still_names_its_file() {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::write(root.path().join("controls"), "").unwrap();
+        let args = read(root.path(), "-Xptxas -v -t4 --apply-controls=controls", "");
+        assert!(!args.has("-v") && args.has("-t"));
+        assert_eq!(*args.files(), [root.path().join("controls")].into());
+    }
+}
