@@ -14,9 +14,6 @@ const ROWS: [&[&str]; 7] = [
     &["base"],
 ];
 
-/// Folders that have yet to be untangled.
-const UNTANGLED_LATER: [&str; 3] = ["engine", "cmake", "generate"];
-
 /// The path of a module, such as `["cuda", "arch"]`.
 type Module = Vec<String>;
 
@@ -94,7 +91,7 @@ fn imports() -> BTreeSet<(Module, Module)> {
             }
         }
     }
-    pairs.retain(|(from, _)| !UNTANGLED_LATER.contains(&&*from[0]));
+
     pairs
 }
 
@@ -132,5 +129,14 @@ fn only_the_os_folder_asks_which_system_this_is() {
             ["cfg(unix)", "cfg!(unix)", "not(unix)", "cfg(windows)", "cfg!(windows)", "std::os::"];
         let asks = signs.iter().any(|sign| code.contains(sign));
         assert!(!asks || module.starts_with(&["base".into(), "os".into()]), "{module:?}");
+    }
+}
+
+#[test]
+fn the_engine_knows_nothing_of_cuda() {
+    for (module, code) in modules() {
+        let code = code.to_lowercase().replace("nvcc_build", "").replace("nvcc-build", "");
+        let knows = ["cuda", "nvcc", "ptx", "cicc"].iter().any(|word| code.contains(word));
+        assert!(!knows || !module.starts_with(&["engine".into()]), "{module:?}");
     }
 }

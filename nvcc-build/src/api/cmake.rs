@@ -1,11 +1,12 @@
 //! The builder for a CMake project.
 
 use super::build::Build;
-use crate::base::error::{Result, or_exit};
-use crate::cmake::pipeline;
-use crate::driver::Output;
-use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use crate::base::Result;
+use crate::base::error::or_exit;
+use crate::driver;
+use crate::driver::{Goal, Output};
+use std::ffi::OsStr;
+use std::path::Path;
 
 /// Builds one library of an unmodified CMake project, and tells cargo to link it.
 ///
@@ -17,28 +18,21 @@ use std::path::{Path, PathBuf};
 /// ```
 #[derive(Clone, Debug)]
 pub struct CMake {
-    pub(crate) source_dir: PathBuf,
-    pub(crate) defines: Vec<(String, OsString)>,
-    pub(crate) generator: Option<String>,
-    /// Holds the settings that the two share.
-    pub(crate) build: Build,
+    build: Build,
 }
 
 impl CMake {
     /// The project whose `CMakeLists.txt` is in this folder. A relative path starts at the
     /// package's root.
     pub fn new(folder: impl AsRef<Path>) -> Self {
-        Self {
-            source_dir: folder.as_ref().to_owned(),
-            defines: Vec::new(),
-            generator: None,
-            build: Build::new(),
-        }
+        let mut build = Build::new();
+        build.settings.cmake.source_dir = folder.as_ref().to_owned();
+        Self { build }
     }
 
     /// Sets a variable in CMake's cache, as `-DNAME=value` does.
     pub fn define(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
-        self.defines.push((name.to_owned(), value.as_ref().to_owned()));
+        self.build.settings.cmake.defines.push((name.to_owned(), value.as_ref().to_owned()));
         self
     }
 
@@ -49,7 +43,7 @@ impl CMake {
 
     /// Names the generator, such as `Ninja`, in place of `CMAKE_GENERATOR`.
     pub fn generator(&mut self, name: &str) -> &mut Self {
-        self.generator = Some(name.to_owned());
+        self.build.settings.cmake.generator = Some(name.to_owned());
         self
     }
 
@@ -63,7 +57,7 @@ impl CMake {
 
     /// [`compile`](Self::compile), returning any error.
     pub fn try_compile(&self, target: &str) -> Result<Output> {
-        pipeline::run(self, target)
+        driver::run(&self.build.settings, target, Goal::CMake)
     }
 
     /// As [`Build::default_archs`].

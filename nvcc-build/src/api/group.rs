@@ -1,6 +1,6 @@
 //! The setters of a group of files.
 
-use crate::Group;
+use crate::plan::Group;
 use std::path::Path;
 
 impl Group {

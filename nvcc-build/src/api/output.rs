@@ -1,7 +1,6 @@
 //! What a build made.
 
-use crate::cuda::arch::Archs;
-use crate::cuda::toolkit::Toolkit;
+use crate::cuda::{Archs, Toolkit};
 use crate::driver::Output;
 use std::path::{Path, PathBuf};
 

@@ -1,5 +1,6 @@
 //! Content hashes, and the labelled description from which a cache key is made.
 
+use crate::base::Result;
 use std::fs::File;
 use std::path::Path;
 use std::{fmt, io};
@@ -29,10 +30,6 @@ impl Digest {
         hasher.finalize().into()
     }
 
-    pub(crate) fn from_slice(bytes: &[u8]) -> Option<Self> {
-        bytes.try_into().ok().map(Self)
-    }
-
     /// Eight hex digits, to tell names apart.
     pub(crate) fn short(&self) -> String {
         self.to_string()[..8].to_owned()
@@ -42,6 +39,14 @@ impl Digest {
 impl From<blake3::Hash> for Digest {
     fn from(hash: blake3::Hash) -> Self {
         Self(hash.into())
+    }
+}
+
+impl std::str::FromStr for Digest {
+    type Err = blake3::HexError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        blake3::Hash::from_hex(text).map(Self::from)
     }
 }
 

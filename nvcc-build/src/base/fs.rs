@@ -1,7 +1,6 @@
 //! File operations that name the file when they fail, and that a crash cannot leave half done.
 
-use crate::base::error::{Error, Result};
-use crate::base::os;
+use crate::base::{Error, Result, os};
 use std::fs::{File, Metadata};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;

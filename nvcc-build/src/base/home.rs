@@ -1,8 +1,6 @@
 //! The folder that holds the cache and the fetched toolkits, each in an area of its own.
 
-use crate::base::cargo::Cargo;
-use crate::base::error::Result;
-use crate::base::{fs, os};
+use crate::base::{Cargo, Result, fs, os};
 use std::io;
 use std::path::{Path, PathBuf};
 

@@ -14,3 +14,13 @@ pub(crate) mod size;
 pub(crate) mod sync;
 pub(crate) mod text;
 pub(crate) mod version;
+
+pub(crate) use cargo::Cargo;
+pub(crate) use digest::{Description, Digest};
+pub(crate) use error::{Error, ErrorKind, Result};
+pub(crate) use fs::{Lock, Stamp};
+pub(crate) use json::Json;
+pub(crate) use paths::Paths;
+pub(crate) use process::{Cmd, Finished, ResponseFile, Supervisor};
+pub(crate) use sync::Guarded;
+pub(crate) use version::Version;

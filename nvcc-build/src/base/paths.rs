@@ -1,9 +1,7 @@
 //! The folders of a build, and how paths are spelled so that results can be shared between them.
 
-use crate::base::digest::Digest;
-use crate::base::error::{Error, Result};
-use crate::base::fs;
 use crate::base::text::{is_plain_path, no_line_break};
+use crate::base::{Digest, Error, Result, fs};
 use std::path::{Path, PathBuf};
 
 /// Stands for the output folder in what is stored. A source's path cannot hold a `$`.

@@ -1,7 +1,6 @@
 //! Amounts of memory and of disk, as people write them.
 
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, Result};
+use crate::base::{Cargo, Error, Result};
 
 pub(crate) const MIB: u64 = 1 << 20;
 pub(crate) const GIB: u64 = 1 << 30;

@@ -10,6 +10,13 @@ impl<T> Guarded<T> {
         Self(Mutex::new(value))
     }
 
+    pub(crate) fn take(&self) -> T
+    where
+        T: Default,
+    {
+        std::mem::take(&mut self.lock())
+    }
+
     pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

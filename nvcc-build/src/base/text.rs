@@ -1,7 +1,6 @@
 //! Tests on the text that users hand us.
 
-use crate::base::error::{Error, Result};
-use crate::base::os;
+use crate::base::{Error, Result, os};
 
 /// Whether a word passes a shell unchanged, even unquoted.
 pub(crate) fn is_plain(word: &str) -> bool {
@@ -32,6 +31,7 @@ pub(crate) fn is_identifier(name: &str) -> bool {
 
 /// As a shell would, except on Windows, where a backslash is part of a path.
 pub(crate) fn split_words(text: &str) -> Vec<String> {
-    let words = shlex::split(text).filter(|_| !os::IS_WINDOWS);
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let words = shlex::split(&text).filter(|_| !os::IS_WINDOWS);
     words.unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect())
 }

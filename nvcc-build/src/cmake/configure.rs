@@ -4,7 +4,7 @@
 use super::definitions::Definitions;
 use super::program::Program;
 use super::tree::Tree;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{Error, ErrorKind, Result};
 use crate::plan::Toolchain;
 use std::cell::Cell;
 use std::panic;

@@ -1,11 +1,9 @@
 //! The variables of CMake's cache: the script's, checked, and those that carry our choices.
 
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, Result};
-use crate::base::fs;
 use crate::base::text::no_line_break;
+use crate::base::{Cargo, Error, Result, fs};
 use crate::link::libraries;
-use crate::plan::Toolchain;
+use crate::plan::{Config, Toolchain};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
@@ -93,12 +91,11 @@ impl Definitions {
     }
 
     /// What Rust's way of linking, and cargo's profile, ask of any project.
-    pub(super) fn add_profile(&mut self, cargo: &Cargo, tools: &Toolchain) {
-        let has_debug_info = cargo.setting("DEBUG").is_some_and(|debug| debug != "false");
+    pub(super) fn add_profile(&mut self, cargo: &Cargo, config: &Config) {
         let build_type = match cargo.setting("OPT_LEVEL").as_deref() {
             Some("0") => "Debug",
             Some("s" | "z") => "MinSizeRel",
-            _ if has_debug_info => "RelWithDebInfo",
+            _ if config.debug => "RelWithDebInfo",
             _ => "Release",
         };
         self.add("CMAKE_BUILD_TYPE", build_type);
@@ -107,11 +104,9 @@ impl Definitions {
         self.add("BUILD_SHARED_LIBS", "OFF");
         // Without it CMake 4 refuses a project that asks for an older CMake.
         self.add("CMAKE_POLICY_VERSION_MINIMUM", "3.5");
-        if tools.target.is_msvc() {
-            let features = cargo.setting("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
-            let is_static = features.split(',').any(|feature| feature == "crt-static");
+        if config.tools.target.is_msvc() {
             self.add("CMAKE_POLICY_DEFAULT_CMP0091", "NEW");
-            let runtime = if is_static { "MultiThreaded" } else { "MultiThreadedDLL" };
+            let runtime = if config.static_crt { "MultiThreaded" } else { "MultiThreadedDLL" };
             self.add("CMAKE_MSVC_RUNTIME_LIBRARY", runtime);
         }
     }

@@ -1,9 +1,7 @@
 //! Asks CMake's file API about a project, and reads the answer.
 
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::{fs, os};
-use crate::cuda::args;
-use crate::cuda::args::Role;
+use crate::base::{Error, ErrorKind, Result, fs, os};
+use crate::cuda::{Role, args};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -186,9 +184,10 @@ fn architecture_flags(arguments: &[String]) -> String {
 
 fn split(fragment: &str, windows: bool) -> Vec<String> {
     // Control characters stand in for what only shlex finds special: `#`, and on Windows `'`.
-    let escaped = match windows {
-        true => fragment.replace('\\', "/").replace('\'', "\u{0}"),
-        false => fragment.to_owned(),
+    let escaped = if windows {
+        fragment.replace('\\', "/").replace('\'', "\u{0}")
+    } else {
+        fragment.to_owned()
     };
     shlex::split(&escaped.replace('#', "\u{1}"))
         .unwrap_or_else(|| vec![escaped])

@@ -1,28 +1,7 @@
 //! Reads the link line that CMake would give a program.
 
-use std::path::{Path, PathBuf};
-
-/// What a link line asks for. Libraries are in order, each once.
-#[derive(Debug, Default, PartialEq)]
-pub(super) struct LinkLine {
-    pub(super) libraries: Vec<Entry>,
-    pub(super) search_dirs: Vec<PathBuf>,
-    /// Options for the linker itself, in the compiler driver's spelling.
-    pub(super) options: Vec<String>,
-}
-
-#[derive(Debug, PartialEq)]
-pub(super) struct Entry {
-    pub(super) location: Location,
-    pub(super) whole_archive: bool,
-}
-
-#[derive(Debug, PartialEq)]
-pub(super) enum Location {
-    File(PathBuf),
-    /// Left to the linker's search, as in `-lm`.
-    Name(String),
-}
+use crate::plan::{Entry, LinkLine, Location};
+use std::path::Path;
 
 impl LinkLine {
     /// `build_dir` is the base of relative paths. The compiler's own flags, such as `-O3`, are dropped.
@@ -66,9 +45,10 @@ impl LinkLine {
         } else if let Some(name) = argument.strip_suffix(".lib") {
             // The project's own libraries have no folder when they lie at the top.
             let file = build_dir.join(argument);
-            match name.contains('/') || file.exists() {
-                true => self.add(Location::File(file), false),
-                false => self.add(Location::Name(name.to_owned()), false),
+            if name.contains('/') || file.exists() {
+                self.add(Location::File(file), false)
+            } else {
+                self.add(Location::Name(name.to_owned()), false)
             }
         }
     }
@@ -129,6 +109,7 @@ fn is_linkable(argument: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::path::PathBuf;
 
     fn parse(line: &str, msvc: bool) -> (Vec<String>, LinkLine) {
         let arguments: Vec<_> = line.split(' ').map(String::from).collect();

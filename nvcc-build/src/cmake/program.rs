@@ -1,14 +1,8 @@
 //! The `cmake` program, its generator, and `cmake --build`.
 
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::os;
-use crate::base::process::{Cmd, Supervisor};
-use crate::base::version::Version;
-use crate::cuda::diagnostics;
-use crate::cuda::target::Target;
-use crate::engine::jobs::Jobs;
-use crate::plan::Toolchain;
+use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, Supervisor, Version, os};
+use crate::cuda::{Target, diagnostics};
+use crate::plan::Context;
 use std::path::{Path, PathBuf};
 
 const OLDEST: (u32, u32) = (3, 20);
@@ -66,14 +60,13 @@ impl Program {
     /// Returns the compilers' warnings.
     pub(super) fn build(
         &self,
-        cargo: &Cargo,
-        tools: &Toolchain,
+        Context { cargo, config, engine, .. }: Context,
         build_dir: &Path,
         target: &str,
         build_type: &str,
     ) -> Result<String> {
         let generator = self.generator.as_deref().unwrap_or_default();
-        let mut command = (tools.host.command(&self.path).arg("--build").arg(build_dir))
+        let mut command = (config.tools.host.command(&self.path).option("--build", build_dir))
             .args(["--target", target, "--config", build_type]);
         let jobserver = cargo.setting("CARGO_MAKEFLAGS");
         command = match jobserver {
@@ -83,7 +76,7 @@ impl Program {
                 let words = std::mem::take(&mut command.args);
                 command.args(without_level).arg(&self.path).args(words).env("MAKEFLAGS", flags)
             }
-            _ => command.arg("--parallel").arg(Jobs::new(cargo, u64::MAX).limit().to_string()),
+            _ => command.option("--parallel", engine.jobs.limit().to_string()),
         };
         if generator.starts_with("Ninja") {
             // The lists of headers are what cargo has to watch.
@@ -105,9 +98,10 @@ impl Program {
 fn default_generator(cargo: &Cargo, target: &Target) -> Option<String> {
     let has = |program| cargo.find_program(program).is_some();
     let can_make = !target.is_msvc() && (has("make") || has("gmake"));
-    match !can_make && has("ninja") {
-        true => Some("Ninja".into()),
-        false => (!target.is_msvc()).then(|| "Unix Makefiles".into()),
+    if !can_make && has("ninja") {
+        Some("Ninja".into())
+    } else {
+        (!target.is_msvc()).then(|| "Unix Makefiles".into())
     }
 }
 
@@ -115,12 +109,13 @@ fn failure(output: &str, command: &Cmd) -> Error {
     let message = "the CMake project did not build".to_owned();
     let note = format!("command: {command}");
     let signs = ["Unresolved extern function", "requires separate compilation mode"];
-    match signs.iter().any(|sign| output.contains(sign)) {
-        true => Error::new(ErrorKind::Compile, message)
+    if signs.iter().any(|sign| output.contains(sign)) {
+        Error::new(ErrorKind::Compile, message)
             .tool_output(&diagnostics::without_repeats(output))
             .note(note)
-            .help("device code that spans files needs CUDA_SEPARABLE_COMPILATION on its target"),
-        false => diagnostics::failure(ErrorKind::Compile, message, output, &[note]),
+            .help("device code that spans files needs CUDA_SEPARABLE_COMPILATION on its target")
+    } else {
+        diagnostics::failure(ErrorKind::Compile, message, output, &[note])
     }
 }
 

@@ -3,11 +3,7 @@
 use super::definitions::Definitions;
 use super::file_api::Project;
 use super::program::Program;
-use crate::base::cargo::Cargo;
-use crate::base::digest::{Description, Digest};
-use crate::base::error::Result;
-use crate::base::fs;
-use crate::base::fs::{Lock, Stamp};
+use crate::base::{Cargo, Description, Digest, Result, Stamp, fs};
 use crate::cuda::args;
 use crate::plan::Toolchain;
 use std::path::{Path, PathBuf};
@@ -40,15 +36,13 @@ pub(super) struct Tree {
     pub(super) folder: PathBuf,
     /// The `cmake` crate gives it this name.
     pub(super) build_dir: PathBuf,
-    _lock: Option<Lock>,
 }
 
 impl Tree {
     pub(super) fn open(work: &Path) -> Result<Self> {
-        let lock = Lock::acquire(&work.join("lock"), || {}).ok();
         let folder = work.join("cmake");
         fs::create_dir(&folder)?;
-        Ok(Self { build_dir: folder.join("build"), folder, _lock: lock })
+        Ok(Self { build_dir: folder.join("build"), folder })
     }
 
     /// Runs `configure`, in an empty folder unless the last run had this description.

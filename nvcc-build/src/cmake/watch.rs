@@ -2,8 +2,7 @@
 
 use super::file_api::{Project, Target};
 use super::tree::Tree;
-use crate::base::cargo::Cargo;
-use crate::base::fs;
+use crate::base::{Cargo, fs};
 use crate::cuda::depfile;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

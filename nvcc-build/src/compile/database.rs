@@ -1,9 +1,7 @@
 //! `compile_commands.json` for clangd. It cannot read nvcc's options, so a `.cu` file gets clang's.
 
-use crate::base::error::Result;
-use crate::base::fs;
-use crate::base::json::Json;
-use crate::cuda::args::ParsingArg;
+use crate::base::{Json, Result, fs};
+use crate::cuda::ParsingArg;
 use crate::plan::{Config, Language, Unit, own_parsing_args};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,35 +11,24 @@ use std::path::{Path, PathBuf};
 const HEADERS_THAT_CLANG_EXPECTS: [&str; 2] =
     ["texture_fetch_functions.h", "curand_mtgp32_kernel.h"];
 
-/// The command of each source.
-#[derive(Default)]
-pub(super) struct Database(BTreeMap<String, Vec<String>>);
-
-impl Database {
-    pub(super) fn add(&mut self, config: &Config, units: &[Unit]) {
-        for unit in units {
-            self.0.entry(unit.source.clone()).or_insert_with(|| arguments(config, unit));
-        }
+pub(super) fn write(config: &Config, units: &[Unit]) -> Result<()> {
+    let folder = stand_ins(config);
+    fs::create_dir(&folder)?;
+    for header in HEADERS_THAT_CLANG_EXPECTS {
+        fs::write_if_changed(&folder.join(header), "")?;
     }
-
-    pub(super) fn write(&self, config: &Config) -> Result<()> {
-        let folder = stand_ins(config);
-        fs::create_dir(&folder)?;
-        for header in HEADERS_THAT_CLANG_EXPECTS {
-            fs::write_if_changed(&folder.join(header), "")?;
-        }
-        let root = &config.paths.root;
-        let entry = |(source, arguments): (&String, &Vec<String>)| {
-            Json::Object(vec![
-                ("directory", Json::text(root.display())),
-                ("file", Json::text(root.join(source).display())),
-                ("arguments", Json::texts(arguments)),
-            ])
-        };
-        let entries = Json::List(self.0.iter().map(entry).collect());
-        let path = config.paths.work.join("compile_commands.json");
-        fs::write_if_changed(&path, format!("{entries}\n"))
-    }
+    let root = &config.paths.root;
+    // A source that is in several groups gets the command of the first.
+    let by_source: BTreeMap<_, _> = units.iter().rev().map(|unit| (&unit.source, unit)).collect();
+    let entry = |unit: &Unit| {
+        Json::Object(vec![
+            ("directory", Json::text(root.display())),
+            ("file", Json::text(root.join(&unit.source).display())),
+            ("arguments", Json::texts(arguments(config, unit))),
+        ])
+    };
+    let entries = Json::List(by_source.into_values().map(entry).collect());
+    fs::write_if_changed(&config.paths.work.join("compile_commands.json"), format!("{entries}\n"))
 }
 
 fn stand_ins(config: &Config) -> PathBuf {

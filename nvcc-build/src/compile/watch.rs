@@ -1,9 +1,7 @@
 //! What cargo has to watch so that it reruns the script whenever a product could change.
 
-use crate::base::cargo::Cargo;
-use crate::engine::Session;
-use crate::engine::inputs::Reads;
-use crate::plan::Unit;
+use crate::engine::Reads;
+use crate::plan::{Context, Unit};
 use std::collections::BTreeSet;
 
 /// Portable paths.
@@ -17,16 +15,16 @@ pub(super) struct Watchlist {
 }
 
 impl Watchlist {
-    pub(super) fn add(&mut self, session: &Session, unit: &Unit, mut reads: Reads) {
+    pub(super) fn add(&mut self, context: Context, unit: &Unit, mut reads: Reads) {
         // The source is known even if the compiler listed nothing.
-        reads.project += &session.config.paths.portable(&unit.source);
-        self.folders.extend(session.inputs.project_folders(&reads));
+        reads.project += &context.config.paths.portable(&unit.source);
+        self.folders.extend(context.engine.inputs.project_folders(&reads));
         self.files.extend(reads.project.lines().map(str::to_owned));
         self.system_lists.insert(reads.system);
     }
 
-    pub(super) fn emit(&self, session: &Session, cargo: &Cargo) {
-        let paths = &session.config.paths;
+    pub(super) fn emit(&self, Context { cargo, config, .. }: Context) {
+        let paths = &config.paths;
         let system = self.system_lists.iter().flat_map(|list| list.lines());
         let files: BTreeSet<_> = system.chain(self.files.iter().map(String::as_str)).collect();
         files.into_iter().for_each(|file| cargo.watch(&paths.locate(file)));

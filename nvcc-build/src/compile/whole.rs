@@ -1,18 +1,18 @@
 //! Compiles a unit with one run of nvcc or of the host compiler, through a wrapper if one is set.
 
-use crate::base::error::{ErrorKind, Result};
-use crate::base::fs;
-use crate::base::process::{Cmd, Finished};
 use crate::base::text::is_plain_path;
-use crate::cuda::{depfile, diagnostics};
-use crate::engine::jobs::Lane;
-use crate::engine::{Made, Step, Task};
-use crate::plan::{Language, Unit, Wrapper};
-use std::path::{MAIN_SEPARATOR, PathBuf};
+use crate::base::{Cmd, ErrorKind, Finished, Result, fs};
+use crate::compile::Artifact;
+use crate::cuda::{Archs, depfile, diagnostics};
+use crate::engine::{Engine, Lane, Made, Step, Task};
+use crate::plan::{Config, Context, Language, Product, Unit, Wrapper};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 const WITHOUT_WRAPPER: &str = "NVCC_BUILD_WRAPPER=off builds without it";
 
 struct Compile<'a> {
+    config: &'a Config,
+    engine: &'a Engine,
     task: &'a Task<'a>,
     unit: &'a Unit,
     command: Cmd,
@@ -23,40 +23,64 @@ struct Compile<'a> {
 
 /// `width` is the most slots that nvcc may use for its architectures.
 pub(super) fn compile(
+    context: Context,
     task: &Task,
     lane: &mut Lane,
     unit: &Unit,
     urgency: f64,
     width: usize,
-) -> Result<Made> {
-    let config = task.session.config;
-    let output = task.scratch()?.join(unit.file_name(config));
-    let depfile = output.with_extension("d");
-    let command = unit.compile(config, &output, Some(&depfile));
-    let step = match unit.language {
-        Language::Cuda => Step { width, ..Step::heavy("nvcc", urgency) },
-        Language::C | Language::Cpp => Step::heavy("cc", urgency),
+) -> Result<Made<Artifact>> {
+    let Context { config, engine, .. } = context;
+    let mut run = |unit: &Unit, keep_in: Option<&Path>| {
+        let output = task.scratch()?.join(unit.file_name(config));
+        let depfile = output.with_extension("d");
+        let mut command = unit.compile(config, &output, Some(&depfile));
+        if let Some(folder) = keep_in {
+            command = command.arg("--keep").option("--keep-dir", folder);
+        }
+        let step = match unit.language {
+            Language::Cuda => Step { width, ..Step::heavy("nvcc", urgency) },
+            Language::C | Language::Cpp => Step::heavy("cc", urgency),
+        };
+        let compile = Compile { config, engine, task, unit, command, step, output, depfile };
+        match &config.wrapper {
+            Some(wrapper) => compile.through(lane, wrapper),
+            None => compile.plainly(lane),
+        }
     };
-    let compile = Compile { task, unit, command, step, output, depfile };
-    match &config.wrapper {
-        Some(wrapper) => compile.through(lane, wrapper),
-        None => compile.plainly(lane),
+    if matches!(unit.product, Product::Object | Product::Ptx) {
+        return run(unit, None);
     }
+    // A wrapper hands back the output alone, and the user may want nvcc's files somewhere else.
+    if config.wrapper.is_some() || config.args.has("-keep-dir") || config.args.has("-keep") {
+        let mut made = run(unit, None)?;
+        let only_ptx = unit.uncompressed(Product::Fatbin, Archs::only_ptx(unit.archs.virtuals()));
+        made.value.ptx = run(&only_ptx, None)?.value.bytes;
+        return Ok(made);
+    }
+    let mut made = run(unit, Some(task.scratch()?))?;
+    for file in fs::children(task.scratch()?) {
+        if file.extension().is_some_and(|ending| ending == "ptx") {
+            made.value.ptx.extend(fs::read(&file)?);
+        }
+    }
+    Ok(made)
 }
 
 impl Compile<'_> {
-    fn plainly(&self, lane: &mut Lane) -> Result<Made> {
+    fn plainly(&self, lane: &mut Lane) -> Result<Made<Artifact>> {
         let command = |slots| self.with_stable_names(self.with_threads(slots));
         let finished = self.task.attempt(lane, &self.step, command)?;
         let details = [format!("command: {}", command(1))];
         self.collect(&self.task.check(ErrorKind::Compile, finished, &details)?)
     }
 
-    fn through(&self, lane: &mut Lane, wrapper: &Wrapper) -> Result<Made> {
+    fn through(&self, lane: &mut Lane, wrapper: &Wrapper) -> Result<Made<Artifact>> {
         let is_sccache = wrapper.path.file_stem().is_some_and(|stem| stem == "sccache");
-        let command = match is_sccache {
-            true => for_sccache(self.with_threads(1)),
-            false => self.with_stable_names(self.with_threads(1)),
+        let command = if is_sccache {
+            for_sccache(self.with_threads(1))
+        } else {
+            self.with_stable_names(self.with_threads(1))
         };
         let command = command.through(&wrapper.path);
         // A wrapper hashes the command line, so that must not vary with the free slots.
@@ -72,7 +96,7 @@ impl Compile<'_> {
             [&self.output, &self.depfile].into_iter().try_for_each(|file| fs::remove(file))?;
             let mut made = self.plainly(lane)?;
             let warning = format!("warning: {named} failed and was left out; {WITHOUT_WRAPPER}\n");
-            made.parts[1].extend(warning.into_bytes());
+            made.value.printed += &warning;
             return Ok(made);
         }
         let mut details = vec![
@@ -84,7 +108,7 @@ impl Compile<'_> {
         }
         let message = format!("could not compile {} ({fault})", self.task.label);
         let error = diagnostics::failure(ErrorKind::Compile, message, &finished.output, &details);
-        Err(self.task.session.jobs.fail(error))
+        Err(self.engine.jobs.fail(error))
     }
 
     /// What is wrong with a wrapper's run. Without a depfile, cargo would miss edits to headers.
@@ -98,7 +122,7 @@ impl Compile<'_> {
 
     /// sccache makes the source's path absolute, and the messages are replayed in other checkouts.
     fn with_relative_paths(&self, printed: &str) -> String {
-        let root = format!("{}{MAIN_SEPARATOR}", self.task.session.config.paths.root.display());
+        let root = format!("{}{MAIN_SEPARATOR}", self.config.paths.root.display());
         let lines = printed.split_inclusive('\n');
         lines.map(|line| line.strip_prefix(&root).unwrap_or(line)).collect()
     }
@@ -108,7 +132,7 @@ impl Compile<'_> {
     }
 
     fn with_threads(&self, slots: usize) -> Cmd {
-        let user_sets_threads = self.task.session.config.args.has("-t");
+        let user_sets_threads = self.config.args.has("-t");
         let is_needed = self.is_cuda() && (slots > 1 || user_sets_threads);
         self.command.clone().args(is_needed.then(|| format!("--threads={slots}")))
     }
@@ -118,24 +142,21 @@ impl Compile<'_> {
         command.args(self.is_cuda().then_some("--objdir-as-tempdir"))
     }
 
-    fn collect(&self, printed: &str) -> Result<Made> {
-        let session = self.task.session;
-        let product = fs::read(&self.output).map_err(|error| error.tool_output(printed))?;
-        let parse = if self.is_cuda() {
-            depfile::parse_nvcc
-        } else {
-            session.config.dialect().read_depfile
-        };
+    fn collect(&self, printed: &str) -> Result<Made<Artifact>> {
+        let bytes = fs::read(&self.output).map_err(|error| error.tool_output(printed))?;
+        let parse =
+            if self.is_cuda() { depfile::parse_nvcc } else { self.config.dialect().read_depfile };
         let listed = std::fs::read(&self.depfile).ok();
         let paths = listed.and_then(|text| parse(&String::from_utf8_lossy(&text)));
         let reads = paths.map(|paths| {
-            session.inputs.reads(paths.iter().chain([&self.unit.source]).map(String::as_str))
+            self.engine.inputs.reads(paths.iter().chain([&self.unit.source]).map(String::as_str))
         });
         // cl prints the name of each file that it compiles.
         let name = fs::file_name(self.unit.source.as_ref());
         let printed: String =
             printed.split_inclusive('\n').filter(|line| line.trim_end() != name).collect();
-        Ok(Made { parts: vec![product, printed.into_bytes()], reads })
+        let ptx = if self.unit.product == Product::Ptx { bytes.clone() } else { Vec::new() };
+        Ok(Made { value: Artifact { bytes, ptx, printed }, reads })
     }
 }
 
@@ -145,8 +166,9 @@ fn for_sccache(command: Cmd) -> Cmd {
     // Its direct mode skips the preprocessor, and so misses a header that shadows another.
     let command = command.env("SCCACHE_DIRECT", "false");
     // nvcc hands the paths of temporary files to a shell.
-    match std::env::temp_dir().to_str().is_some_and(is_plain_path) {
-        true => command,
-        false => command.env("TMPDIR", "/tmp"),
+    if std::env::temp_dir().to_str().is_some_and(is_plain_path) {
+        command
+    } else {
+        command.env("TMPDIR", "/tmp")
     }
 }

@@ -1,6 +1,6 @@
 //! Makes the compilers' output readable: each message once, with a hint where we know the fix.
 
-use crate::base::error::{Error, ErrorKind};
+use crate::base::{Error, ErrorKind};
 use std::collections::HashSet;
 
 const RDC: &str = "device code that spans files, and a launch from a kernel, need `rdc(true)`";
@@ -36,6 +36,19 @@ pub(crate) fn failure(kind: ErrorKind, message: String, output: &str, details: &
     let error = Error::new(hint.map_or(kind, |(_, kind, _)| *kind), message);
     let error = details.iter().fold(error.tool_output(&without_repeats(output)), Error::note);
     hint.iter().fold(error, |error, (.., help)| error.help(*help))
+}
+
+pub(crate) fn reports_no_memory(output: &str) -> bool {
+    const SIGNS: [&str; 7] = [
+        "Killed signal terminated program",
+        "virtual memory exhausted",
+        "LLVM ERROR: out of memory",
+        "cc1plus: out of memory",
+        "atastrophic error: out of memory",
+        "Memory allocation failure",
+        "instance of 'std::bad_alloc'",
+    ];
+    SIGNS.iter().any(|sign| output.contains(sign))
 }
 
 /// The warnings of all files, for the user.

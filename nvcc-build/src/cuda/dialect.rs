@@ -28,6 +28,7 @@ pub(crate) struct Dialect {
     /// Replaces the start of paths in the output.
     pub(crate) prefix_map: Option<&'static str>,
     pub(crate) output: Words,
+    #[cfg_attr(not(feature = "bindgen"), expect(dead_code))]
     pub(crate) preprocess_to: Words,
     pub(crate) depfile: Words,
     pub(crate) read_depfile: fn(&str) -> Option<Vec<String>>,

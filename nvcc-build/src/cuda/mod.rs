@@ -6,6 +6,14 @@ pub(crate) mod depfile;
 pub(crate) mod diagnostics;
 pub(crate) mod dialect;
 pub(crate) mod host;
+pub(crate) mod markers;
 pub(crate) mod shell;
 pub(crate) mod target;
 pub(crate) mod toolkit;
+
+pub(crate) use arch::{Arch, ArchSpec, Archs, Supported, Unsupported};
+pub(crate) use args::{NvccArgs, Origin, ParsingArg, Role};
+pub(crate) use dialect::Dialect;
+pub(crate) use host::{Family, Host};
+pub(crate) use target::Target;
+pub(crate) use toolkit::Toolkit;

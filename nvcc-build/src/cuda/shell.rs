@@ -1,8 +1,7 @@
 //! nvcc runs its steps through `sh -c`, with paths in double quotes and many values in none.
 
-use crate::base::error::{Error, Result};
 use crate::base::text::no_line_break;
-use crate::base::{fs, os};
+use crate::base::{Error, Result, fs, os};
 use std::path::Path;
 
 /// For a path that nvcc itself puts into a command. A symlink does not hide the real one.

@@ -1,10 +1,8 @@
 //! The platform that the code is built for.
 
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text::split_words;
-use crate::cuda::dialect;
-use crate::cuda::dialect::Dialect;
+use crate::base::{Cargo, Error, ErrorKind, Result};
+use crate::cuda::{Dialect, dialect};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Target {

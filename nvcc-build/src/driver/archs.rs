@@ -1,13 +1,8 @@
 //! Which list of architectures counts, and what a group makes of it.
 
-use super::Settings;
-use crate::Group;
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::cuda::arch::{ArchSpec, Archs, Unsupported};
-use crate::cuda::target::Target;
-use crate::cuda::toolkit;
-use crate::cuda::toolkit::Toolkit;
+use crate::base::{Cargo, Error, ErrorKind, Result};
+use crate::cuda::{ArchSpec, Archs, Target, Toolkit, Unsupported, toolkit};
+use crate::plan::{Group, Settings};
 
 const VARIABLES: [&str; 3] = ["CUDA_ARCHS", "CUDAARCHS", "CUDA_COMPUTE_CAP"];
 

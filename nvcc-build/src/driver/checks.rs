@@ -1,11 +1,12 @@
 //! Refuses the settings that cannot work, before any tool is looked for.
 
-use crate::Group;
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, Result};
+use super::Goal;
 use crate::base::text::{is_identifier, is_plain, no_line_break};
-use crate::cuda::args::{NvccArgs, Origin, Role};
-use crate::plan::Settings;
+use crate::base::{Cargo, Error, ErrorKind, Result};
+use crate::cuda::{NvccArgs, Origin, Role};
+use crate::generate::kernels;
+use crate::link;
+use crate::plan::{Config, Group, Settings, Toolchain};
 
 pub(crate) fn flag(flag: &str) -> Result<()> {
     no_line_break("the flag", flag)?;
@@ -57,7 +58,17 @@ pub(crate) fn define(name: &str, value: Option<&str>) -> Result<()> {
 }
 
 /// What needs no toolkit to be judged.
-pub(crate) fn settings(settings: &Settings) -> Result<()> {
+pub(super) fn request(settings: &Settings, name: &str, goal: Goal) -> Result<()> {
+    if goal == Goal::CMake {
+        link::name::check("the name of a CMake target", name)?;
+        #[cfg(feature = "cmake")]
+        crate::cmake::check(settings)?;
+    } else {
+        link::name::check_own(name)?;
+    }
+    if goal == Goal::Images {
+        kernels::check(settings)?;
+    }
     for group in settings.all_groups() {
         group.flags.iter().try_for_each(|word| flag(word))?;
         for (name, value) in &group.defines {
@@ -77,7 +88,7 @@ pub(crate) fn settings(settings: &Settings) -> Result<()> {
         no_line_break("the host flag", flag)?;
     }
     for name in &settings.link_libs {
-        crate::link::name::check("a library to link", name)?;
+        link::name::check("a library to link", name)?;
     }
     if let Some(std) = &settings.std
         && !(std.starts_with("c++") && is_plain(std))
@@ -90,5 +101,24 @@ pub(crate) fn settings(settings: &Settings) -> Result<()> {
             Error::invalid(format!("there is no optimisation level {level}")).help("use 0 to 3")
         );
     }
+    Ok(())
+}
+
+pub(super) fn device_link(cargo: &Cargo, config: &Config) -> Result<()> {
+    let Toolchain { archs, archs_origin, .. } = &config.tools;
+    let kept = archs.clone().without_ptx();
+    if !config.settings.links_device_code() || kept == *archs {
+        return Ok(());
+    }
+    if kept.is_empty() {
+        let message = format!("a device link leaves no PTX, and {archs_origin} gives only {archs}");
+        return Err(Error::new(ErrorKind::Architecture, message)
+            .help("with `rdc` or `lto`, list real architectures, such as 80,90"));
+    }
+    cargo.warn(format!(
+        "a device link leaves no PTX, so {} holds only {kept} and will not run on later generations of GPU; \
+         list each one that it needs in CUDA_ARCHS, with -real to silence this",
+        config.name
+    ));
     Ok(())
 }

@@ -1,12 +1,8 @@
 //! Turns the builder's settings and the environment into a `Config`.
 
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::fs;
-use crate::base::paths::Paths;
-use crate::cuda::args::{ArgsReader, NvccArgs, Origin};
-use crate::cuda::toolkit::Toolkit;
-use crate::cuda::{args, host, shell, toolkit};
+use crate::base::{Cargo, Error, ErrorKind, Paths, Result, fs};
+use crate::cuda::args::ArgsReader;
+use crate::cuda::{NvccArgs, Origin, Toolkit, args, host, shell, toolkit};
 use crate::driver::archs;
 use crate::plan::{Config, Settings, Toolchain, Wrapper, includes};
 use std::path::Path;
@@ -101,7 +97,6 @@ impl Config {
         args: NvccArgs,
         toolkit: Toolkit,
     ) -> Result<Self> {
-        shell::check_path("the working folder", &paths.root)?;
         let tools = Toolchain::resolve(cargo, settings, &args, toolkit, &paths.work)?;
         let of_group = |group| archs::of_group(group, &tools.archs, &tools.toolkit);
         let group_archs = settings.groups.iter().map(of_group).collect::<Result<_>>()?;
@@ -117,7 +112,8 @@ impl Config {
                 .debug
                 .unwrap_or(cargo.setting("DEBUG").is_some_and(|debug| debug != "false")),
             static_crt: features.split(',').any(|feature| feature == "crt-static"),
-            wrapper: wrapper(cargo)?,
+            wrapper: None,
+            steps: cargo.switch("NVCC_BUILD_STEPS")?.or(settings.steps),
             settings: settings.clone(),
             group_archs,
             c_flags: tools.target.words_of(cargo, "CFLAGS")?,
@@ -137,7 +133,7 @@ fn package(cargo: &Cargo) -> String {
     format!("{name}-{}", numbers[..numbers.len().min(zeros + 1)].join("."))
 }
 
-fn wrapper(cargo: &Cargo) -> Result<Option<Wrapper>> {
+pub(super) fn wrapper(cargo: &Cargo) -> Result<Option<Wrapper>> {
     let named = cargo.get("NVCC_BUILD_WRAPPER")?.map(|value| ("NVCC_BUILD_WRAPPER", value));
     // rust-analyzer sets `RUSTC_WRAPPER` to itself, so it cannot be watched.
     let is_sccache =

@@ -1,11 +1,8 @@
 //! The source files of a build: those that were named, and those that `source_dir` finds.
 
-use super::{Paths, Settings};
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, Result};
-use crate::base::fs;
+use crate::base::{Cargo, Error, Paths, Result, fs};
 use crate::cuda::shell;
-use crate::plan::{Language, Source};
+use crate::plan::{Language, Settings, Source};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 

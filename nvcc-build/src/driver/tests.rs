@@ -3,10 +3,7 @@
 //! The tools are scripts that only say what they are, and no planned command is run.
 
 use crate::Build;
-use crate::base::cargo::Cargo;
-use crate::base::fs;
-
-use crate::base::process::Cmd;
+use crate::base::{Cargo, Cmd, fs};
 use crate::link::commands as link;
 use crate::link::runtime::Runtime;
 use crate::plan::{Config, Language, Product, Source, units};
@@ -101,11 +98,9 @@ fn commands(triple: &str, features: &str, build: &mut Build) -> String {
         );
     }
     let library = link::library_file_name(config, "k", config.settings.shared);
-    let libraries: Vec<_> = runtime.libraries.iter().map(|library| library.path.clone()).collect();
     lines.push(show(if config.settings.shared {
         let objects: Vec<_> = names.iter().map(Into::into).collect();
-        let (system, rpaths) = (&runtime.system_libraries, runtime.rpaths(&config.tools));
-        link::shared_library(config, &objects, &libraries, system, &rpaths, library.as_ref())
+        link::shared_library(config, &objects, runtime, library.as_ref())
     } else {
         link::archive(config, top, &names, library.as_ref())
     }));

@@ -1,66 +1,73 @@
 //! How long each step of a file took when it last ran, and how much memory it needed.
 
-use super::StepRecord;
-use crate::base::digest::Digest;
+use super::stored::stored_fields;
+use crate::base::Digest;
 use crate::engine::cache::Cache;
-use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Cost {
+#[derive(Clone, Debug, Default)]
+pub(crate) struct StepRecord {
+    pub(crate) name: String,
+    pub(crate) was_cached: bool,
+    pub(crate) succeeded: bool,
+    /// Seconds since the build began.
+    pub(crate) start: f64,
     pub(crate) seconds: f64,
-    pub(crate) memory: u64,
+    pub(crate) cpu_seconds: f64,
+    pub(crate) peak_memory: u64,
 }
+
+#[derive(Clone)]
+struct Cost {
+    step: String,
+    seconds: f64,
+    memory: u64,
+}
+stored_fields!(Cost { step, seconds, memory });
 
 pub(crate) struct History {
     key: Digest,
-    steps: BTreeMap<String, Cost>,
+    costs: Vec<Cost>,
 }
 
 impl History {
     /// `names` say which file it is. Its contents and flags are left out, since an edit seldom
     /// changes the cost much.
-    pub(super) fn load(cache: &Cache, names: &[&str]) -> Self {
-        let key = Digest::of_parts(["history"].iter().chain(names));
-        let parse = |part: Vec<u8>| {
-            let text = String::from_utf8(part).ok()?;
-            let mut fields = text.split('\t');
-            let name = fields.next()?.to_owned();
-            let seconds = fields.next()?.parse().ok()?;
-            Some((name, Cost { seconds, memory: fields.next()?.parse().ok()? }))
-        };
-        let steps = cache.get(key).into_iter().flatten().filter_map(parse).collect();
-        Self { key, steps }
+    pub(super) fn load(cache: &Cache, names: [&str; 3]) -> Self {
+        let key = Digest::of_parts(["costs of steps"].into_iter().chain(names));
+        Self { key, costs: cache.load(key).unwrap_or_default() }
     }
 
     pub(super) fn save(&self, cache: &Cache, records: &[StepRecord]) {
         // A run that failed early says little about one that succeeds.
-        let ran = records.iter().filter(|record| !record.was_cached && record.succeeded);
-        let cost = |record: &StepRecord| Cost {
-            seconds: record.seconds.max(record.cpu_seconds),
-            memory: record.peak_memory,
-        };
-        let mut steps = self.steps.clone();
-        steps.extend(ran.clone().map(|record| (record.name.clone(), cost(record))));
-        if ran.count() > 0 {
-            let line = |(name, cost): (&String, &Cost)| {
-                format!("{name}\t{}\t{}", cost.seconds, cost.memory)
-            };
-            cache.put(self.key, &steps.iter().map(line).collect::<Vec<_>>());
+        let ran: Vec<_> =
+            records.iter().filter(|record| !record.was_cached && record.succeeded).collect();
+        let mut costs = self.costs.clone();
+        for record in &ran {
+            costs.retain(|cost| cost.step != record.name);
+            let seconds = record.seconds.max(record.cpu_seconds);
+            costs.push(Cost { step: record.name.clone(), seconds, memory: record.peak_memory });
+        }
+        if !ran.is_empty() {
+            cache.save(self.key, &costs);
         }
     }
 
-    /// That of this step, or else the most that the same tool needed for another architecture.
-    pub(crate) fn cost(&self, name: &str) -> Option<Cost> {
-        let tool = |name: &'_ str| name.split(' ').next().map(str::to_owned);
-        let alike = self.steps.iter().filter(|(other, _)| tool(other) == tool(name));
-        let most = |a: Cost, b: Cost| Cost {
-            seconds: a.seconds.max(b.seconds),
-            memory: a.memory.max(b.memory),
-        };
-        self.steps.get(name).copied().or_else(|| alike.map(|(_, cost)| *cost).reduce(most))
+    /// That of this step, or else those of the same tool in the file's other steps.
+    fn costs_like(&self, step: &str) -> impl Iterator<Item = &Cost> {
+        let has_run = self.costs.iter().any(|cost| cost.step == step);
+        let same_tool = move |cost: &Cost| cost.step.split(' ').next() == step.split(' ').next();
+        self.costs.iter().filter(move |cost| cost.step == step || !has_run && same_tool(cost))
+    }
+
+    pub(crate) fn seconds(&self, step: &str) -> Option<f64> {
+        self.costs_like(step).map(|cost| cost.seconds).reduce(f64::max)
+    }
+
+    pub(super) fn memory(&self, step: &str) -> Option<u64> {
+        self.costs_like(step).map(|cost| cost.memory).max().filter(|&peak| peak > 0)
     }
 
     pub(crate) fn total_seconds(&self) -> Option<f64> {
-        self.steps.values().map(|cost| cost.seconds).reduce(|a, b| a + b)
+        self.costs.iter().map(|cost| cost.seconds).reduce(|a, b| a + b)
     }
 }

@@ -3,9 +3,7 @@
 //! Work is ordinary blocking code on threads. Each thread has a `Lane`, through which it asks for
 //! a slot before it starts a process.
 
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::sync::Guarded;
+use crate::base::{Cargo, Error, ErrorKind, Guarded, Result};
 use jobserver::{Acquired, Client, HelperThread};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, MutexGuard, OnceLock, mpsc};
@@ -118,6 +116,20 @@ impl Jobs {
             Ok(())
         });
         drained.map(drop)
+    }
+
+    /// `for_each` that returns the results, in the order of the items.
+    pub(crate) fn map<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        work: impl Fn(&mut Lane, &T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let slots: Vec<_> = items.iter().map(|item| (item, Guarded::new(None))).collect();
+        self.for_each(&slots, |lane, (item, slot)| {
+            *slot.lock() = Some(work(lane, item)?);
+            Ok(())
+        })?;
+        Ok(slots.iter().filter_map(|(_, slot)| slot.lock().take()).collect())
     }
 
     fn dispatch(&self, mut state: MutexGuard<State>) {
@@ -264,9 +276,12 @@ impl<'a> Lane<'a> {
         first: impl Fn(&mut Lane) -> Result<A, E> + Sync,
         second: impl Fn(&mut Lane) -> Result<B, E> + Sync,
     ) -> Result<(A, B), E> {
-        let results = self.fork(&[true, false], |lane, &is_first| match is_first {
-            true => first(lane).map(|result| (Some(result), None)),
-            false => second(lane).map(|result| (None, Some(result))),
+        let results = self.fork(&[true, false], |lane, &is_first| {
+            if is_first {
+                first(lane).map(|result| (Some(result), None))
+            } else {
+                second(lane).map(|result| (None, Some(result)))
+            }
         })?;
         let (firsts, seconds): (Vec<_>, Vec<_>) = results.into_iter().unzip();
         let mut pairs = firsts.into_iter().flatten().zip(seconds.into_iter().flatten());

@@ -1,8 +1,7 @@
 //! How much memory the compilers may use together.
 
-use crate::base::cargo::Cargo;
-use crate::base::error::Result;
 use crate::base::size::size_from;
+use crate::base::{Cargo, Result};
 use std::path::Path;
 
 /// `NVCC_BUILD_MEMORY`, or what the machine and its cgroups have free, or no limit.

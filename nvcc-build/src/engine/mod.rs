@@ -1,93 +1,143 @@
-//! What the steps of one build share: the cache, the slots, and the state of the inputs.
+//! Runs each action at most once, within the build's job slots and memory.
+//!
+//! What it has to know of particular tools comes in as data, in `Setup`.
 
+mod action;
 pub(crate) mod cache;
 mod history;
 pub(crate) mod inputs;
 pub(crate) mod jobs;
-pub(crate) mod memory;
+mod memory;
 mod progress;
+mod stored;
 mod task;
+#[cfg(all(test, unix))]
+mod tests;
 
-pub(crate) use history::History;
-pub(crate) use task::{Made, Step, StepRecord, Task, Tracked};
+pub(crate) use action::{Action, Done, Made};
+pub(crate) use history::StepRecord;
+pub(crate) use inputs::Reads;
+pub(crate) use jobs::Lane;
+pub(crate) use stored::{Reader, Stored, stored_fields, stored_variants};
+pub(crate) use task::{Step, Task};
 
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, Result};
-use crate::base::fs::Lock;
-use crate::base::process::Supervisor;
 use crate::base::size::GIB;
-use crate::base::{fs, home, os};
-use crate::engine::cache::Cache;
-use crate::engine::inputs::Inputs;
-use crate::engine::jobs::Jobs;
-use crate::plan::identity::Identity;
-use crate::plan::{Config, identity};
+use crate::base::{
+    Cargo, Description, Digest, Error, ErrorKind, Guarded, Lock, Paths, Result, Stamp, Supervisor,
+    fs, home, os,
+};
+use cache::Cache;
+use inputs::{Inputs, Search};
+use jobs::Jobs;
 use progress::Progress;
-use std::time::Instant;
+use std::path::{Path, PathBuf};
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
-pub(crate) struct Session<'a> {
-    pub(crate) config: &'a Config,
-    pub(crate) cache: Cache,
-    pub(crate) inputs: Inputs<'a>,
+pub(crate) struct Setup {
+    pub(crate) package: String,
+    pub(crate) library: String,
+    pub(crate) paths: Paths,
+    pub(crate) search: Search,
+    /// Whether a tool's output says that it ran out of memory.
+    pub(crate) reports_no_memory: fn(&str) -> bool,
+    /// Makes the error for a tool that failed, from a headline, its output and some notes.
+    pub(crate) failure: fn(ErrorKind, String, &str, &[String]) -> Error,
+}
+
+pub(crate) struct Engine {
+    pub(crate) inputs: Inputs,
     pub(crate) jobs: Jobs,
-    pub(crate) identity: Identity,
     pub(crate) progress: Progress,
     pub(crate) memory_budget: u64,
     pub(crate) started: Instant,
-    /// `NVCC_BUILD_STEPS`, or else the builder's switch.
-    pub(crate) steps_switch: Option<bool>,
+    /// The steps that belong to no one source, such as linking.
+    pub(crate) other_steps: Guarded<Vec<StepRecord>>,
+    setup: Setup,
+    cache: Cache,
     supervisor: Supervisor,
+    /// Each file that `digest_of_tool` has read, as it was then.
+    tools: Guarded<Vec<(PathBuf, Option<Stamp>)>>,
     /// Outside cargo nothing else keeps two builds out of one folder.
     _work_lock: Option<Lock>,
 }
 
-impl<'a> Session<'a> {
-    pub(crate) fn open(cargo: &Cargo, config: &'a Config) -> Result<Self> {
+impl Engine {
+    pub(crate) fn open(cargo: &Cargo, setup: Setup) -> Result<Self> {
         let started = Instant::now();
-        let paths = &config.paths;
+        let paths = &setup.paths;
         let work_lock = Lock::acquire(&paths.work.join("lock"), || {}).ok();
-        let private = |()| {
+        let create_scratch = || {
             os::create_private_dir(&paths.scratch)
                 .map_err(|cause| Error::io("create", &paths.scratch, cause))
         };
         // In a shared temporary folder, someone else's folder of this name must not be emptied.
         if !paths.scratch.starts_with(&paths.work) {
-            private(())?;
+            create_scratch()?;
         }
-        fs::remove(&paths.scratch).and_then(private)?;
+        fs::remove(&paths.scratch)?;
+        create_scratch()?;
 
-        let cache = open_cache(cargo, config)?;
         let memory_budget = memory::budget(cargo)?;
-        let identity = Identity::of(cargo, config, &cache)?;
-
         Ok(Self {
-            inputs: Inputs::new(config, &identity::user_search_dirs(cargo)),
+            cache: open_cache(cargo, paths)?,
+            inputs: Inputs::new(paths, &setup.search),
             jobs: Jobs::new(cargo, memory_budget),
             supervisor: Supervisor::new(cargo.in_build_script()),
-            progress: Progress::open(cargo, &config.name),
-            steps_switch: cargo.switch("NVCC_BUILD_STEPS")?.or(config.settings.steps),
+            progress: Progress::open(cargo, &setup.library),
+            other_steps: Guarded::default(),
+            tools: Guarded::default(),
             _work_lock: work_lock,
-            config,
-            cache,
-            identity,
+            setup,
             memory_budget,
             started,
         })
     }
+
+    /// Compilers are hundreds of megabytes, so a digest is kept for as long as the file's stamp
+    /// lasts. If the file changes later in this build, no more results are stored.
+    pub(crate) fn digest_of_tool(&self, path: &Path) -> Option<Digest> {
+        let stamp = Stamp::of(path);
+        self.tools.lock().push((path.to_owned(), stamp));
+        let key = Digest::of_parts(["digest of a tool", &format!("{path:?} {:?}", stamp?)]);
+        if let Some(known) = self.cache.load(key) {
+            return Some(known);
+        }
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?;
+        let digest = Digest::of_file(path).ok()?;
+        // A file written within the same tick of the clock could change and keep its stamp.
+        if now.as_nanos() as i128 - stamp?.changed > 2_000_000_000 {
+            self.cache.save(key, &digest);
+        }
+        Some(digest)
+    }
+
+    fn tools_are_unchanged(&self) -> bool {
+        self.tools.lock().iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
+    }
+
+    /// A hint is a guess that may save time. Nothing vouches for it, so its user has to check it.
+    pub(crate) fn hint<T: Stored>(&self, description: &Description) -> Option<T> {
+        self.cache.load(description.key())
+    }
+
+    pub(crate) fn leave_hint(&self, description: &Description, hint: &impl Stored) {
+        self.cache.save(description.key(), hint);
+    }
 }
 
-impl Drop for Session<'_> {
+impl Drop for Engine {
     fn drop(&mut self) {
         self.cache.enforce_cap();
         // Under the output folder the response files stay, so that a reported command can be run.
-        if !self.config.paths.scratch.starts_with(&self.config.paths.work) {
-            let _ = fs::remove(&self.config.paths.scratch);
+        let paths = &self.setup.paths;
+        if !paths.scratch.starts_with(&paths.work) {
+            let _ = fs::remove(&paths.scratch);
         }
     }
 }
 
 /// Without the shared cache a small one in the output folder still spares unchanged files.
-fn open_cache(cargo: &Cargo, config: &Config) -> Result<Cache> {
+fn open_cache(cargo: &Cargo, paths: &Paths) -> Result<Cache> {
     let cap = cache::size_cap(cargo)?;
     if cargo.switch("NVCC_BUILD_CACHE")? != Some(false)
         && let Some(home) = home::find(cargo)?
@@ -100,7 +150,7 @@ fn open_cache(cargo: &Cargo, config: &Config) -> Result<Cache> {
             )),
         }
     }
-    let private = config.paths.work.join("cache");
+    let private = paths.work.join("cache");
     let open = || Cache::open(&private, GIB);
     // Whatever is wrong with it, it is ours to replace.
     let reopened = open().or_else(|_| std::fs::remove_dir_all(&private).and_then(|()| open()));

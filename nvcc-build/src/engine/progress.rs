@@ -1,7 +1,7 @@
 //! Lines of progress for `NVCC_BUILD_PROGRESS`, since cargo hides what a build script prints.
 
-use crate::base::cargo::{Cargo, parse_switch};
-use crate::base::os;
+use crate::base::cargo::parse_switch;
+use crate::base::{Cargo, os};
 use std::fs::File;
 use std::io::Write;
 

@@ -1,27 +1,19 @@
-//! The work on one file: runs its processes within the slots, through the cache, and on record.
+//! The work on one file: runs its processes within the slots, and keeps a record of them.
 
-use super::{History, Session};
-use crate::base::digest::{Description, Digest};
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::fs;
-use crate::base::process::{Cmd, Finished};
+use super::history::{History, StepRecord};
+use super::{Engine, Setup};
 use crate::base::size::{GIB, MIB, show_size};
-use crate::base::sync::Guarded;
-use crate::cuda::diagnostics;
-use crate::engine::cache::Parts;
-use crate::engine::inputs::{Reads, Scope};
-use crate::engine::jobs::{Lane, Need};
+use crate::base::{Cmd, Error, ErrorKind, Finished, Guarded, Result, fs, os};
+use crate::engine::Lane;
+use crate::engine::jobs::Need;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// The lists of inputs that are kept for one command, such as those of several git branches.
-const REMEMBERED_LISTS: usize = 8;
-
 /// One process, as the scheduler sees it.
 #[derive(Clone)]
 pub(crate) struct Step {
-    /// The tool, then what it is run for: `ptxas sm_80`.
+    /// The tool, then what it is run for, with a space between them.
     pub(crate) name: String,
     pub(crate) urgency: f64,
     /// Bytes, for a step that has never run.
@@ -33,7 +25,7 @@ pub(crate) struct Step {
 }
 
 impl Step {
-    /// A compiler proper. Most need 200 MB, but one of flash-attention's needs 5 GB.
+    /// A compiler proper. Most need 200 MB, and some need 5 GB.
     pub(crate) fn heavy(name: impl Into<String>, urgency: f64) -> Self {
         Self { name: name.into(), urgency, memory_guess: 2 * GIB, width: 1, is_client: false }
     }
@@ -43,35 +35,8 @@ impl Step {
     }
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct StepRecord {
-    pub(crate) name: String,
-    pub(crate) was_cached: bool,
-    pub(crate) succeeded: bool,
-    /// Seconds since the build began.
-    pub(crate) start: f64,
-    pub(crate) seconds: f64,
-    pub(crate) cpu_seconds: f64,
-    pub(crate) peak_memory: u64,
-}
-
-/// A fresh result, and the files that it was made from.
-pub(crate) struct Made {
-    pub(crate) parts: Parts,
-    /// `None` if the compiler did not say.
-    pub(crate) reads: Option<Reads>,
-}
-
-pub(crate) struct Tracked {
-    pub(crate) parts: Parts,
-    pub(crate) reads: Reads,
-    /// `Err` says why the result could not be stored.
-    pub(crate) state: Result<Description, String>,
-    pub(crate) was_cached: bool,
-}
-
 pub(crate) struct Task<'a> {
-    pub(crate) session: &'a Session<'a>,
+    pub(super) engine: &'a Engine,
     /// For messages: the source's path, or the library's.
     pub(crate) label: String,
     pub(crate) history: History,
@@ -81,13 +46,13 @@ pub(crate) struct Task<'a> {
 
 impl<'a> Task<'a> {
     /// `name` is unique in the build, and safe as a file name.
-    pub(crate) fn new(session: &'a Session<'a>, name: &str, label: &str) -> Self {
-        let config = session.config;
+    pub(crate) fn new(engine: &'a Engine, name: &str, label: &str) -> Self {
+        let Setup { package, library, paths, .. } = &engine.setup;
         Self {
-            session,
+            engine,
             label: label.to_owned(),
-            history: History::load(&session.cache, &[&config.package, &config.name, name]),
-            scratch: config.paths.scratch.join(name),
+            history: History::load(&engine.cache, [package, library, name]),
+            scratch: paths.scratch.join(name),
             records: Guarded::default(),
         }
     }
@@ -116,8 +81,7 @@ impl<'a> Task<'a> {
         step: &Step,
         command: impl Fn(usize) -> Cmd,
     ) -> Result<Finished> {
-        let recorded =
-            self.history.cost(&step.name).map(|cost| cost.memory).filter(|&peak| peak > 0);
+        let recorded = self.history.memory(&step.name);
         let need = Need {
             urgency: step.urgency,
             memory: recorded.map_or(step.memory_guess, |peak| peak + peak / 4),
@@ -130,8 +94,8 @@ impl<'a> Task<'a> {
                 command.env.insert(0, ("TMPDIR".into(), self.scratch()?.into()));
             }
             self.write_response_file(&command)?;
-            let start = self.session.started.elapsed().as_secs_f64();
-            let finished = self.session.supervisor.run(&command);
+            let start = self.engine.started.elapsed().as_secs_f64();
+            let finished = self.engine.supervisor.run(&command);
             let finished = finished.map_err(|cause| Error::io("run", &command.program, cause))?;
             self.records.lock().push(StepRecord {
                 name: step.name.clone(),
@@ -144,15 +108,15 @@ impl<'a> Task<'a> {
             });
             Ok(finished)
         };
-        let finished = match run(need)? {
-            first if first.ran_out_of_memory() => run(Need::ALONE)?,
-            first => first,
-        };
-        if finished.ran_out_of_memory() {
-            return Err(self.session.jobs.fail(self.out_of_memory(step, &finished, &command(1))));
+        let mut finished = run(need)?;
+        if self.ran_out_of_memory(&finished) {
+            finished = run(Need::ALONE)?;
+        }
+        if self.ran_out_of_memory(&finished) {
+            return Err(self.engine.jobs.fail(self.out_of_memory(step, &finished, &command(1))));
         }
         if finished.seconds >= 2.0 {
-            let progress = &self.session.progress;
+            let progress = &self.engine.progress;
             progress.say(format_args!(
                 "  {}: {} took {:.0} s",
                 self.label, step.name, finished.seconds
@@ -162,7 +126,7 @@ impl<'a> Task<'a> {
     }
 
     /// Runs a process that has to succeed, and returns what it printed.
-    pub(crate) fn run(
+    pub(crate) fn execute(
         &self,
         lane: &mut Lane,
         step: &Step,
@@ -185,7 +149,21 @@ impl<'a> Task<'a> {
         }
         let action = if kind == ErrorKind::Link { "link" } else { "compile" };
         let message = format!("could not {action} {} ({})", self.label, finished.status);
-        Err(self.session.jobs.fail(diagnostics::failure(kind, message, &finished.output, details)))
+        Err(self.engine.jobs.fail((self.engine.setup.failure)(
+            kind,
+            message,
+            &finished.output,
+            details,
+        )))
+    }
+
+    /// A shell reports a step that was killed as status 137, or with a line of its own.
+    fn ran_out_of_memory(&self, finished: &Finished) -> bool {
+        let Finished { status, output, .. } = finished;
+        let was_killed = os::was_killed(*status)
+            || status.code() == Some(137)
+            || output.lines().any(|line| line.trim() == "Killed");
+        !status.success() && (was_killed || (self.engine.setup.reports_no_memory)(output))
     }
 
     fn out_of_memory(&self, step: &Step, finished: &Finished, command: &Cmd) -> Error {
@@ -200,113 +178,34 @@ impl<'a> Task<'a> {
             .help("give the machine or the container more memory or swap, or split the file")
     }
 
-    /// A result whose key holds all of its inputs. `accept` reads an entry, or finds it unfit.
-    /// Of several builds that want it at once, one makes it and the others wait.
-    pub(crate) fn cached<T, E>(
-        &self,
-        lane: &mut Lane,
-        name: &str,
-        key: Digest,
-        accept: impl Fn(Parts) -> Option<T>,
-        make: impl FnOnce(&mut Lane) -> Result<(Parts, T), E>,
-    ) -> Result<T, E> {
-        let cache = &self.session.cache;
-        let look = || cache.get(key).and_then(&accept).inspect(|_| self.record_hit(name));
-        if let Some(found) = look() {
-            return Ok(found);
-        }
-        let _claim = cache.claim(key, || lane.release());
-        if let Some(found) = look() {
-            return Ok(found);
-        }
-        let (parts, made) = make(lane)?;
-        self.store(key, &parts);
-        Ok(made)
-    }
-
-    /// `cached` for a result that is its parts.
-    pub(crate) fn cached_parts<const N: usize, E>(
-        &self,
-        lane: &mut Lane,
-        name: &str,
-        key: Digest,
-        make: impl FnOnce(&mut Lane) -> Result<[Vec<u8>; N], E>,
-    ) -> Result<[Vec<u8>; N], E> {
-        let make = |lane: &mut Lane| make(lane).map(|parts| (parts.to_vec(), parts));
-        self.cached(lane, name, key, |parts| parts.try_into().ok(), make)
-    }
-
-    pub(crate) fn store(&self, key: Digest, parts: &[impl AsRef<[u8]>]) {
-        if self.session.identity.still_holds() {
-            self.session.cache.put(key, parts);
-        }
-    }
-
-    /// A result whose inputs are known only once it has been made, as headers are.
-    pub(crate) fn tracked<E>(
-        &self,
-        lane: &mut Lane,
-        command: &Description,
-        scope: &Scope,
-        make: impl FnOnce(&mut Lane) -> Result<Made, E>,
-    ) -> Result<Tracked, E> {
-        let (cache, inputs) = (&self.session.cache, &self.session.inputs);
-        let _claim = cache.claim(command.key(), || lane.release());
-        if let Some(found) = self.look_up(command, scope) {
-            return Ok(found);
-        }
-        let Made { parts, reads } = make(lane)?;
-        let state = match &reads {
-            Some(reads) => {
-                inputs.state(reads, scope).and_then(|state| match inputs.are_settled(reads) {
-                    true => Ok(state),
-                    false => Err("a file that it reads changed during the build".to_owned()),
-                })
-            }
-            None => Err("the compiler did not list what it read".to_owned()),
-        };
-        let reads = reads.unwrap_or_default();
-        if let Ok(state) = &state {
-            self.store(command.clone().and(state).key(), &parts);
-            let earlier = self.lists_of(command).into_iter().filter(|list| *list != reads);
-            let lists = [reads.clone()].into_iter().chain(earlier).take(REMEMBERED_LISTS);
-            let lists: Vec<_> = lists.flat_map(|list| [list.system, list.project]).collect();
-            cache.put(command.key(), &lists);
-        }
-        Ok(Tracked { parts, reads, state, was_cached: false })
-    }
-
-    /// Tries each list of files that this command has read before.
-    pub(crate) fn look_up(&self, command: &Description, scope: &Scope) -> Option<Tracked> {
-        self.lists_of(command).into_iter().find_map(|reads| {
-            let state = self.session.inputs.state(&reads, scope).ok()?;
-            let parts = self.session.cache.get(command.clone().and(&state).key())?;
-            Some(Tracked { parts, reads, state: Ok(state), was_cached: true })
-        })
-    }
-
-    fn lists_of(&self, command: &Description) -> Vec<Reads> {
-        let parts = self.session.cache.get(command.key()).into_iter().flatten();
-        let mut texts = parts.map(|part| String::from_utf8(part).ok());
-        std::iter::from_fn(|| Some(Reads { system: texts.next()??, project: texts.next()?? }))
-            .collect()
-    }
-
-    pub(crate) fn record_hit(&self, name: &str) {
+    pub(super) fn record_hit(&self, name: &str) {
         self.records.lock().push(StepRecord {
             name: name.to_owned(),
             was_cached: true,
             succeeded: true,
-            start: self.session.started.elapsed().as_secs_f64(),
+            start: self.engine.started.elapsed().as_secs_f64(),
             ..StepRecord::default()
         });
+    }
+
+    /// Does work that belongs to no source's compile, such as linking, as a task of its own.
+    pub(crate) fn aside<T>(
+        engine: &'a Engine,
+        name: &str,
+        label: &str,
+        work: impl FnOnce(&Self) -> T,
+    ) -> T {
+        let task = Self::new(engine, name, label);
+        let result = work(&task);
+        engine.other_steps.lock().extend(task.finish());
+        result
     }
 
     /// Removes the scratch folder, remembers the costs, and tells what was run.
     pub(crate) fn finish(&self) -> Vec<StepRecord> {
         let _ = fs::remove(&self.scratch);
-        let records = std::mem::take(&mut *self.records.lock());
-        self.history.save(&self.session.cache, &records);
+        let records = self.records.take();
+        self.history.save(&self.engine.cache, &records);
         records
     }
 }

@@ -1,6 +1,6 @@
 //! The user's lists of allowed and blocked names.
 
-use crate::base::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::plan::Settings;
 use regex::Regex;
 

@@ -1,8 +1,7 @@
 //! Loads libclang, once.
 
 use super::error;
-use crate::base::cargo::Cargo;
-use crate::base::error::Result;
+use crate::base::{Cargo, Result};
 use std::sync::{Arc, OnceLock};
 
 /// Makes libclang usable on this thread. bindgen would panic where this returns an error.

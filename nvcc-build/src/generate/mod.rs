@@ -11,10 +11,9 @@ pub(crate) mod libclang;
 pub(crate) mod names;
 #[cfg(feature = "bindgen")]
 pub(crate) mod source;
-pub(crate) mod stage;
 
-use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text::is_identifier;
+use crate::base::{Error, ErrorKind, Result};
 use crate::plan::Settings;
 
 pub(crate) fn error(message: impl Into<String>) -> Error {

@@ -1,9 +1,9 @@
 //! The commands that turn objects into a library.
 
-use crate::base::process::Cmd;
-use crate::cuda::arch::Archs;
-use crate::cuda::args::{NvccArgs, Origin, Role};
+use crate::base::Cmd;
 use crate::cuda::dialect::{fill, fill_all};
+use crate::cuda::{Archs, NvccArgs, Origin, Role};
+use crate::link::Runtime;
 use crate::plan::command::{nvcc, with_response_file};
 use crate::plan::{Config, Toolchain};
 use std::path::{Path, PathBuf};
@@ -66,26 +66,22 @@ pub(crate) fn archive(config: &Config, folder: &Path, objects: &[String], output
     with_response_file(config, command, objects.to_vec())
 }
 
-/// `libraries` are paths, and `system_libraries` bare names.
 pub(crate) fn shared_library(
     config: &Config,
     objects: &[PathBuf],
-    libraries: &[PathBuf],
-    system_libraries: &[String],
-    rpaths: &[PathBuf],
+    runtime: &Runtime,
     output: &Path,
 ) -> Cmd {
     let host = &config.tools.host;
-    let files = objects.iter().chain(libraries);
-    let mut args: Vec<_> = files.map(|path| path.display().to_string()).collect();
-    args.extend(system_libraries.iter().map(|name| fill(config.dialect().system_library, name)));
+    let mut args: Vec<_> = objects.iter().map(|path| path.display().to_string()).collect();
+    args.extend(runtime.arguments(config.dialect()));
     let command = host.command(&host.path).cwd(&config.paths.work);
     let command = if config.tools.target.is_msvc() {
         command.args(["/nologo", "/LD"]).arg(format!("/Fe{}", output.display()))
     } else {
         let rpath =
             |folder: &PathBuf| ["-Xlinker".to_owned(), format!("-rpath={}", folder.display())];
-        args.extend(rpaths.iter().flat_map(rpath));
+        args.extend(runtime.rpaths(&config.tools).iter().flat_map(rpath));
         let soname = library_file_name(config, &config.name, true);
         // Each library that launches kernels from kernels has a device runtime of its own, under
         // the same symbols. If one stood in for another, no kernel of theirs would be registered.

@@ -1,17 +1,26 @@
 //! The device link, which joins relocatable device code into images that a GPU can run.
 
 use super::commands;
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::fs;
-use crate::cuda::arch::Archs;
-use crate::engine::{Step, Task};
-use crate::plan::{Compiled, Language};
+use crate::base::{Error, ErrorKind, Result, fs};
+use crate::cuda::Archs;
+use crate::engine::{Action, Step, Task, stored_fields};
+use crate::plan::{Compiled, Context, Language};
 use std::path::PathBuf;
 
+struct Linked {
+    object: Vec<u8>,
+    printed: String,
+}
+stored_fields!(Linked { object, printed });
+
 /// Returns the object that holds the linked code, if there is any CUDA code.
-pub(crate) fn link(task: &Task, compiled: &[Compiled], cargo: &Cargo) -> Result<Option<PathBuf>> {
-    let config = task.session.config;
+pub(crate) fn link(
+    context: Context,
+    task: &Task,
+    compiled: &[Compiled],
+) -> Result<Option<PathBuf>> {
+    let Context { cargo, config, engine, identity } = context;
+
     let cuda: Vec<_> =
         compiled.iter().filter(|object| object.unit.language == Language::Cuda).collect();
     let Some(first) = cuda.first() else {
@@ -34,32 +43,32 @@ pub(crate) fn link(task: &Task, compiled: &[Compiled], cargo: &Cargo) -> Result<
     let files =
         cuda.iter().map(|object| object.path.clone()).chain(runtime.filter(|path| path.exists()));
     let plain_command = commands::device_link(config, toolkit.nvcc(), &archs, &names, output_name);
-    let description =
-        (task.session.identity.whole.clone().with("device link", plain_command.to_string()))
-            .with_list("objects", super::digests_of(&files.collect::<Vec<_>>())?);
+    let description = (identity.whole.clone().with("device link", plain_command.to_string()))
+        .with_list("objects", super::digests_of(&files.collect::<Vec<_>>())?);
 
     let name = "nvlink";
-    let [object, printed] =
-        task.cached_parts(&mut task.session.jobs.lane(), name, description.key(), |lane| {
-            let scratch = task.scratch()?;
-            for (object, name) in cuda.iter().zip(&names) {
-                fs::link(&object.path, &scratch.join(name))?;
-            }
-            let nvcc = match config.settings.lto {
-                true => toolkit.complete_nvcc(&scratch.join("toolkit"))?,
-                false => toolkit.nvcc().to_owned(),
-            };
-            let command =
-                commands::device_link(config, &nvcc, &archs, &names, output_name).cwd(scratch);
-            // With LTO, the nvlink of CUDA 12.0 fails if this path is longer than about 50 bytes.
-            let command = command.env("TMPDIR", ".");
-            let printed = task.run(lane, &Step::heavy(name, 0.0), ErrorKind::Link, &command)?;
-            Ok::<_, Error>([fs::read(&scratch.join(output_name))?, printed.into_bytes()])
-        })?;
+    let done = task.run(&mut engine.jobs.lane(), &Action::new(name, description), |lane| {
+        let scratch = task.scratch()?;
+        for (object, name) in cuda.iter().zip(&names) {
+            fs::link(&object.path, &scratch.join(name))?;
+        }
+        let nvcc = if config.settings.lto {
+            toolkit.complete_nvcc(&scratch.join("toolkit"))?
+        } else {
+            toolkit.nvcc().to_owned()
+        };
+        let command =
+            commands::device_link(config, &nvcc, &archs, &names, output_name).cwd(scratch);
+        // With LTO, the nvlink of CUDA 12.0 fails if this path is longer than about 50 bytes.
+        let command = command.env("TMPDIR", ".");
+        let printed = task.execute(lane, &Step::heavy(name, 0.0), ErrorKind::Link, &command)?;
+        Ok::<_, Error>(Linked { object: fs::read(&scratch.join(output_name))?, printed }.into())
+    })?;
+    let Linked { object, printed } = done.value;
     fs::write_if_changed(&output, object)?;
 
     // A group with architectures of its own is absent from the other images, and from LTO, on purpose.
-    let printed = String::from_utf8_lossy(&printed);
+
     let has_groups = cuda.iter().any(|object| object.unit.archs != archs);
     let is_expected = |line: &&str| {
         has_groups && line.contains("SM Arch (") && line.contains("not found in")

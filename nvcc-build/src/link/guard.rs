@@ -5,27 +5,25 @@
 
 use super::commands::Guard;
 use super::{commands, unless_made};
-use crate::base::cargo::Cargo;
-use crate::base::digest::Description;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::fs;
-use crate::plan::Toolchain;
+use crate::base::{Description, ErrorKind, Result, fs};
+use crate::engine::{Step, Task};
+use crate::plan::Context;
 use std::path::Path;
 
-pub(crate) fn emit(tools: &Toolchain, library: &str, folder: &Path, cargo: &Cargo) -> Result<()> {
-    let Guard { name, source, text, archive, commands } = commands::guard(tools, library);
+pub(super) fn emit(context: Context, task: &Task, folder: &Path) -> Result<()> {
+    let Context { cargo, config, .. } = context;
+    let Guard { name, source, text, archive, commands } =
+        commands::guard(&config.tools, &config.name);
     let own = folder.with_file_name("guard");
-    let recipe = Description::default().with("source", &text);
-    let recipe = recipe.with_list("commands", commands.iter().map(ToString::to_string));
-    unless_made(&own.join(&archive), &recipe, &own, || {
+    let description = Description::default().with("source", &text);
+    let description = description.with_list("commands", commands.iter().map(ToString::to_string));
+    unless_made(context, task, &own.join(&archive), description, |lane| {
         fs::create_empty_dir(&own)?;
         fs::write(&own.join(source), text)?;
-        commands.iter().try_for_each(|command| {
-            command.clone().cwd(&own).ask().map(drop).map_err(|output| {
-                let error = Error::new(ErrorKind::Link, format!("could not make {archive}"));
-                error.tool_output(&output).note(format!("command: {command}"))
-            })
-        })
+        for command in commands {
+            task.execute(lane, &Step::light("guard", 0.0), ErrorKind::Link, &command.cwd(&own))?;
+        }
+        Ok(())
     })?;
     fs::link(&own.join(&archive), &folder.join(&archive))?;
     cargo.link_lib("static:+whole-archive", &name);

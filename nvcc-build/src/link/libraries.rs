@@ -1,8 +1,6 @@
 //! Finds NVIDIA's libraries, always in the toolkit that compiled where it has them.
 
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::fs;
+use crate::base::{Cargo, Error, ErrorKind, Result, fs};
 use crate::plan::Toolchain;
 use std::path::{Path, PathBuf};
 
@@ -37,7 +35,11 @@ pub(crate) const OF_THE_DRIVER: [&str; 3] = ["cuda", "nvidia-ml", "nvml"];
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Kind {
     Static,
+    /// An archive of which each object is linked, even one that nothing refers to.
+    WholeArchive,
     Shared,
+    /// The linker has to find it, so it has no path.
+    ByName,
     /// Linked like a shared one, but its folder must never be searched at run time.
     Driver,
 }

@@ -2,70 +2,106 @@
 
 pub(crate) mod commands;
 mod device;
-pub(crate) mod guard;
+mod foreign;
+mod guard;
 pub(crate) mod libraries;
 pub(crate) mod name;
 pub(crate) mod runtime;
 
-pub(crate) use device::link as device_link;
-
-use crate::base::cargo::Cargo;
-use crate::base::digest::{Description, Digest};
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::fs;
-use crate::cuda::toolkit::Toolkit;
-use crate::engine::{Step, Task};
+use crate::base::{Description, Digest, Error, ErrorKind, Result, fs};
+use crate::engine::{Action, Lane, Step, Task};
+use crate::plan::{Built, Config, Context};
 use runtime::Runtime;
 use std::path::{Path, PathBuf};
 
-/// Returns the library's path. All objects lie in one folder.
-pub(crate) fn library(
-    cargo: &Cargo,
+/// Links what was built, and returns the objects and the library. Without a `runtime`, no library is
+/// made of the objects.
+pub(crate) fn all(
+    context: Context,
+    built: Built,
+    runtime: Option<&Runtime>,
+) -> Result<(Vec<PathBuf>, Option<PathBuf>)> {
+    let config = context.config;
+    Task::aside(context.engine, "link", &config.name, |task| {
+        let mut objects: Vec<_> = built.compiled.iter().map(|object| object.path.clone()).collect();
+        if config.settings.links_device_code() {
+            objects.extend(device::link(context, task, &built.compiled)?);
+        }
+        if let Some(line) = &built.link_line {
+            emit(context, task, &Runtime::of_link_line(context, line)?, &lib_folder(config))?;
+        }
+        let library = match runtime {
+            Some(runtime) if !objects.is_empty() => {
+                Some(library(context, task, runtime, &objects)?)
+            }
+            _ => built.library,
+        };
+        Ok((objects, library))
+    })
+}
+
+/// All objects lie in one folder.
+fn library(
+    context: Context,
     task: &Task,
     runtime: &Runtime,
     objects: &[PathBuf],
 ) -> Result<PathBuf> {
-    let config = task.session.config;
+    let Context { cargo, config, .. } = context;
     let (settings, out_dir) = (&config.settings, &config.paths.out_dir);
     let path_of = |shared| out_dir.join(commands::library_file_name(config, &config.name, shared));
     let path = path_of(settings.shared);
     // The linker would prefer one of the other kind that an earlier build left.
     fs::remove(&path_of(!settings.shared))?;
 
-    let mut rpaths = runtime.rpaths(&config.tools);
     cargo.link_search(out_dir);
     if settings.shared {
-        shared(task, runtime, objects, &rpaths, &path, cargo)?;
-        rpaths.insert(0, out_dir.clone());
+        shared(context, task, runtime, objects, &path)?;
         cargo.link_lib("dylib", &config.name);
     } else {
-        archive(task, objects, &path)?;
-        cargo.link_lib(
-            if settings.whole_archive { "static:+whole-archive" } else { "static" },
-            &config.name,
-        );
+        archive(context, task, objects, &path)?;
+        let kind = if settings.whole_archive { "static:+whole-archive" } else { "static" };
+        cargo.link_lib(kind, &config.name);
     }
-
-    let folder = config.paths.work.join("lib");
-    fs::remove(&folder)?;
-    runtime.emit(&config.tools, &folder, cargo)?;
-    guard::emit(&config.tools, &config.name, &folder, cargo)?;
-    runtime::emit_rpaths(cargo, &config.name, rpaths)?;
-    export(&config.tools.toolkit, out_dir, cargo);
+    emit(context, task, runtime, out_dir)?;
     Ok(path)
 }
 
-fn archive(task: &Task, objects: &[PathBuf], path: &Path) -> Result<()> {
-    let config = task.session.config;
+fn lib_folder(config: &Config) -> PathBuf {
+    config.paths.work.join("lib")
+}
+
+/// Tells cargo of all that a library in `lib_dir` needs around it.
+fn emit(context: Context, task: &Task, runtime: &Runtime, lib_dir: &Path) -> Result<()> {
+    let Context { cargo, config, .. } = context;
+    runtime.emit(context, &lib_folder(config))?;
+    guard::emit(context, task, &lib_folder(config))?;
+    let mut rpaths = runtime.rpaths(&config.tools);
+    if config.settings.shared {
+        rpaths.insert(0, lib_dir.to_owned());
+    }
+    runtime::emit_rpaths(cargo, &config.name, rpaths)?;
+
+    // A dependent's script that does not use this crate can read these, as `DEP_<LINKS>_<KEY>`.
+    let toolkit = &config.tools.toolkit;
+    cargo.metadata("lib_dir", &lib_dir.to_string_lossy());
+    cargo.metadata("cuda_root", &toolkit.root().to_string_lossy());
+    cargo.metadata("cuda_version", &toolkit.version().release());
+    Ok(())
+}
+
+fn archive(context: Context, task: &Task, objects: &[PathBuf], path: &Path) -> Result<()> {
+    let config = context.config;
     let partial = config.paths.work.join(fs::file_name(path));
     let names: Vec<_> = objects.iter().map(|object| fs::file_name(object).to_owned()).collect();
     let command = commands::archive(config, &config.paths.work.join("obj"), &names, &partial);
-    let recipe = Description::default().with("command", command.to_string());
-    let recipe = recipe.with_list("names", &names).with_list("objects", digests_of(objects)?);
-    unless_made(path, &recipe, &config.paths.work, || {
+    let description = Description::default().with("command", command.to_string());
+    let description =
+        description.with_list("names", &names).with_list("objects", digests_of(objects)?);
+    unless_made(context, task, path, description, |lane| {
         fs::remove(&partial)?;
         let step = Step::light("archive", 0.0);
-        task.run(&mut task.session.jobs.lane(), &step, ErrorKind::Link, &command)?;
+        task.execute(lane, &step, ErrorKind::Link, &command)?;
         fs::rename(&partial, path)
     })
 }
@@ -76,49 +112,40 @@ fn digests_of(files: &[PathBuf]) -> Result<Vec<Digest>> {
     files.iter().map(digest).collect()
 }
 
-/// Calls `make` unless `archive` is what it made from this recipe, by a note in `folder`. `ar`
-/// loads each linker plugin of the system, which takes longer than all the rest of a cached build.
+/// Calls `make` unless `archive` is what it made from this description. `ar` loads each linker
+/// plugin of the system, which takes longer than all the rest of a cached build.
 fn unless_made(
+    context: Context,
+    task: &Task,
     archive: &Path,
-    recipe: &Description,
-    folder: &Path,
-    make: impl FnOnce() -> Result<()>,
+    description: Description,
+    make: impl FnOnce(&mut Lane) -> Result<()>,
 ) -> Result<()> {
-    let note = folder.join("archive.recipe");
-    let state = || Some(format!("{} {}", recipe.key(), Digest::of_file(archive).ok()?));
-    if state().is_none_or(|now| std::fs::read_to_string(&note).ok() != Some(now)) {
-        make()?;
-        fs::write(&note, state().unwrap_or_default())?;
-    }
-    Ok(())
+    // Only the archive's digest is stored, since the cache has its objects already.
+    let action = Action {
+        accept: &|stored| Digest::of_file(archive).ok().filter(|now| *now == stored),
+        ..Action::new("archive", description.and(&context.identity.programs))
+    };
+    let done = task.run(&mut context.engine.jobs.lane(), &action, |lane| {
+        make(lane)?;
+        Ok(digests_of(&[archive.to_owned()])?[0].into())
+    });
+    done.map(drop)
 }
 
 fn shared(
+    context: Context,
     task: &Task,
     runtime: &Runtime,
     objects: &[PathBuf],
-    rpaths: &[PathBuf],
     path: &Path,
-    cargo: &Cargo,
 ) -> Result<()> {
-    let config = task.session.config;
-    let libraries: Vec<_> = runtime.libraries.iter().map(|library| library.path.clone()).collect();
+    let Context { cargo, config, engine, .. } = context;
     // A running program may have the old one mapped.
     fs::remove(path)?;
-    let command = commands::shared_library(
-        config,
-        objects,
-        &libraries,
-        &runtime.system_libraries,
-        rpaths,
-        path,
-    );
-    let printed = task.run(
-        &mut task.session.jobs.lane(),
-        &Step::heavy("link", 0.0),
-        ErrorKind::Link,
-        &command,
-    )?;
+    let command = commands::shared_library(config, objects, runtime, path);
+    let step = Step::heavy("link", 0.0);
+    let printed = task.execute(&mut engine.jobs.lane(), &step, ErrorKind::Link, &command)?;
     if !config.tools.target.is_msvc() {
         cargo.warn(printed);
     } else if !path.with_extension("lib").exists() {
@@ -127,11 +154,4 @@ fn shared(
             .help("mark its launchers __declspec(dllexport), or build a static library"));
     }
     Ok(())
-}
-
-/// What a dependent's script that does not use this crate can read, as `DEP_<LINKS>_<KEY>`.
-pub(crate) fn export(toolkit: &Toolkit, lib_dir: &Path, cargo: &Cargo) {
-    cargo.metadata("lib_dir", &lib_dir.to_string_lossy());
-    cargo.metadata("cuda_root", &toolkit.root().to_string_lossy());
-    cargo.metadata("cuda_version", &toolkit.version().release());
 }

@@ -1,6 +1,6 @@
 //! The names that a library of ours may have.
 
-use crate::base::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::link::libraries;
 
 /// An archive of such a name would be linked in place of NVIDIA's or the system's library.

@@ -2,20 +2,22 @@
 
 use super::libraries;
 use super::libraries::{Kind, Library};
-use crate::base::cargo::Cargo;
-use crate::base::error::Result;
-use crate::base::fs;
+use crate::base::{Cargo, Result, fs};
+use crate::cuda::Dialect;
 use crate::cuda::dialect::fill;
-use crate::plan::{Cudart, Settings, Toolchain, metadata_key};
+use crate::plan::{Context, Cudart, Settings, Toolchain, metadata_key};
 use std::path::{Path, PathBuf};
 
 /// The key under which a crate exports the folders of its shared libraries, before its name.
 pub(crate) const RPATH_KEY: &str = "nvcc_build_rpath";
 
 /// Each list is in the order that GNU ld needs: a library before those that it uses.
+#[derive(Default)]
 pub(crate) struct Runtime {
     pub(crate) libraries: Vec<Library>,
     pub(crate) system_libraries: Vec<String>,
+    /// For the linker itself.
+    pub(super) options: Vec<String>,
 }
 
 impl Runtime {
@@ -41,7 +43,28 @@ impl Runtime {
         for name in settings.links_device_code().then_some("cudadevrt").into_iter().chain(runtime) {
             found.push(find(name)?);
         }
-        Ok(Self { libraries: found, system_libraries: system_libraries(cargo, tools)? })
+        Ok(Self { libraries: found, ..Self::of_system(cargo, tools)? })
+    }
+
+    /// MSVC's objects name their runtime libraries themselves.
+    pub(super) fn of_system(cargo: &Cargo, tools: &Toolchain) -> Result<Self> {
+        let mut runtime = Self::default();
+        if !tools.target.is_msvc() {
+            let cpp = tools
+                .target
+                .variable(cargo, "CXXSTDLIB")?
+                .map_or("stdc++".into(), |(_, name)| name);
+            runtime.system_libraries = [&cpp, "m", "dl", "rt", "pthread"].map(String::from).into();
+        }
+        Ok(runtime)
+    }
+
+    /// For a link that the host compiler does.
+    pub(crate) fn arguments(&self, dialect: &Dialect) -> Vec<String> {
+        let files = self.libraries.iter().map(|library| library.path.display().to_string());
+        files
+            .chain(self.system_libraries.iter().map(|name| fill(dialect.system_library, name)))
+            .collect()
     }
 
     /// The folders that the loader has to be told of.
@@ -57,49 +80,40 @@ impl Runtime {
 
     /// Links through `folder`, which gets a symlink to each library. A toolkit's own folder on the
     /// search path could supply another crate's libraries too, and may lack the unversioned names.
-    pub(crate) fn emit(&self, tools: &Toolchain, folder: &Path, cargo: &Cargo) -> Result<()> {
-        fs::create_dir(folder)?;
+    pub(super) fn emit(&self, Context { cargo, config, .. }: Context, folder: &Path) -> Result<()> {
+        fs::create_empty_dir(folder)?;
         cargo.link_search(folder);
-        for library in &self.libraries {
-            cargo.watch(&library.path);
-            emit_library(tools, library, false, folder, cargo)?;
+        let dialect = config.dialect();
+        for Library { name, path, kind } in &self.libraries {
+            let (rustc_kind, name, file) = match kind {
+                Kind::Static => ("static", name.clone(), dialect.static_library),
+                Kind::WholeArchive => {
+                    ("static:+whole-archive", name.clone(), dialect.static_library)
+                }
+                Kind::Shared => ("dylib", name.clone(), dialect.import_library),
+                // `cargo run` puts this folder on the loader's path, where a `libcuda.so` that is a
+                // stub would be opened in place of the driver.
+                Kind::Driver => ("dylib", format!("{name}-stub"), dialect.import_library),
+                Kind::ByName => {
+                    match name.strip_prefix(':') {
+                        Some(file) => cargo.link_lib("dylib:+verbatim", file),
+                        None => cargo.link_lib("dylib", name),
+                    }
+                    continue;
+                }
+            };
+            fs::link(path, &folder.join(fill(file, &name)))?;
+            cargo.link_lib(rustc_kind, &name);
+            cargo.watch(path);
+            // That is how `cargo run` finds it for a dependent's program, by its SONAME.
+            if *kind == Kind::Shared && config.paths.outside_the_build(path).is_none() {
+                cargo.link_search(path.parent().unwrap_or(folder));
+            }
         }
         self.system_libraries.iter().for_each(|name| cargo.link_lib("dylib", name));
+        self.options.iter().for_each(|option| cargo.link_arg(option));
         Ok(())
     }
-}
-
-/// Has rustc link one library, through a symlink in `folder`.
-pub(crate) fn emit_library(
-    tools: &Toolchain,
-    Library { name, path, kind }: &Library,
-    whole_archive: bool,
-    folder: &Path,
-    cargo: &Cargo,
-) -> Result<()> {
-    let dialect = tools.target.dialect();
-    let (rustc_kind, name, file) = match kind {
-        Kind::Static if whole_archive => {
-            ("static:+whole-archive", name.clone(), dialect.static_library)
-        }
-        Kind::Static => ("static", name.clone(), dialect.static_library),
-        Kind::Shared => ("dylib", name.clone(), dialect.import_library),
-        // `cargo run` puts this folder on the loader's path, where a `libcuda.so` that is a stub
-        // would be opened in place of the driver.
-        Kind::Driver => ("dylib", format!("{name}-stub"), dialect.import_library),
-    };
-    fs::link(path, &folder.join(fill(file, &name)))?;
-    cargo.link_lib(rustc_kind, &name);
-    Ok(())
-}
-
-/// MSVC's objects name their runtime libraries themselves.
-pub(crate) fn system_libraries(cargo: &Cargo, tools: &Toolchain) -> Result<Vec<String>> {
-    if tools.target.is_msvc() {
-        return Ok(Vec::new());
-    }
-    let cpp = tools.target.variable(cargo, "CXXSTDLIB")?.map_or("stdc++".into(), |(_, name)| name);
-    Ok([&cpp, "m", "dl", "rt", "pthread"].map(String::from).into())
 }
 
 /// Gives this package's programs these folders and those of its dependencies, and hands all on.

@@ -1,11 +1,46 @@
-//! What compiling hands on to linking and to generated Rust.
+//! What compiling hands on to linking and to generated Rust, whoever compiled.
 
-use crate::plan::Unit;
+use super::Unit;
+use crate::cuda::Archs;
 use std::path::PathBuf;
 
+#[derive(Default)]
+pub(crate) struct Built {
+    pub(crate) archs: Archs,
+    pub(crate) compiled: Vec<Compiled>,
+    /// A library that is finished already, and what a program has to link for it.
+    pub(crate) library: Option<PathBuf>,
+    pub(crate) link_line: Option<LinkLine>,
+    pub(crate) warnings: String,
+}
+
 /// A finished unit.
-#[derive(Clone, Debug)]
 pub(crate) struct Compiled {
     pub(crate) unit: Unit,
     pub(crate) path: PathBuf,
+    /// Unless the product is an object, its PTX for each virtual architecture, one after another.
+    pub(crate) ptx: Vec<u8>,
+}
+
+/// What a link line asks for. Libraries are in order, each once.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct LinkLine {
+    pub(crate) libraries: Vec<Entry>,
+    pub(crate) search_dirs: Vec<PathBuf>,
+    /// Options for the linker itself, in the compiler driver's spelling.
+    pub(crate) options: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Entry {
+    pub(crate) location: Location,
+    pub(crate) whole_archive: bool,
+}
+
+#[derive(Debug, PartialEq)]
+#[cfg_attr(not(feature = "cmake"), expect(dead_code))]
+pub(crate) enum Location {
+    File(PathBuf),
+    /// Left to the linker's search, as in `-lm`.
+    Name(String),
 }

@@ -1,11 +1,10 @@
 //! Spells a unit as a command line on which each path and define arrives intact.
 
 use super::{Config, Language, Product, Unit};
-use crate::base::digest::Digest;
-use crate::base::process::{Cmd, ResponseFile};
 use crate::base::text::is_plain;
-use crate::cuda::dialect;
-use crate::cuda::dialect::{Dialect, fill, fill_all};
+use crate::base::{Cmd, Digest, ResponseFile};
+use crate::cuda::dialect::{fill, fill_all};
+use crate::cuda::{Dialect, dialect};
 use std::path::Path;
 
 impl Unit {
@@ -94,7 +93,7 @@ pub(crate) fn nvcc(config: &Config, program: &Path) -> Cmd {
     let host = &config.tools.host;
     let command = host.command(program);
     // A second `-ccbin` would draw a warning from nvcc.
-    if config.args.has("-ccbin") { command } else { command.arg("-ccbin").arg(&host.path) }
+    if config.args.has("-ccbin") { command } else { command.option("-ccbin", &host.path) }
 }
 
 /// For arguments that can pass the length of any command line.

@@ -1,15 +1,8 @@
 //! The builder's settings and the environment, once they are checked and resolved.
 
-use crate::base::cargo::Cargo;
-use crate::base::error::Result;
-use crate::base::paths::Paths;
-use crate::base::process::Cmd;
-use crate::cuda::args::NvccArgs;
-use crate::cuda::dialect::Dialect;
-use crate::cuda::host::Host;
-use crate::cuda::target::Target;
+use crate::base::{Cargo, Cmd, Paths, Result};
+use crate::cuda::{Archs, Dialect, Host, NvccArgs, Target, Toolkit};
 use crate::plan::Settings;
-use crate::{Archs, Toolkit};
 use std::path::PathBuf;
 
 /// The key under which a crate exports its headers, before the library's name.
@@ -50,6 +43,8 @@ pub(crate) struct Config {
     pub(crate) c_flags: Vec<String>,
     pub(crate) cpp_flags: Vec<String>,
     pub(crate) args: NvccArgs,
+    /// `NVCC_BUILD_STEPS`, or else the builder's switch.
+    pub(crate) steps: Option<bool>,
     pub(crate) wrapper: Option<Wrapper>,
 }
 

@@ -1,18 +1,15 @@
 //! The part of every key that stands for the tools and their environment.
 
-use crate::base::cargo::Cargo;
-use crate::base::digest::{Description, Digest};
-use crate::base::error::Result;
-use crate::base::fs::Stamp;
+use crate::base::{Cargo, Description, Result, fs};
 use crate::cuda::args;
-use crate::engine::cache::Cache;
+use crate::engine::Engine;
 use crate::plan::Config;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-/// Raise this when the same description would give another result.
-const REVISION: &str = "1";
+/// build.rs says why it is in the keys.
+const OWN_SOURCE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/own-source"));
 
-const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
+pub(crate) const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 /// `nvcc.profile` appends to these, so what they hold reaches nvcc's steps.
 const PROFILE_VARIABLES: [&str; 8] = [
     "INCLUDES",
@@ -30,20 +27,15 @@ pub(crate) struct Identity {
     pub(crate) programs: Description,
     /// Those, and all that adds to a command line unseen.
     pub(crate) whole: Description,
-    stamps: Vec<(PathBuf, Option<Stamp>)>,
 }
 
 impl Identity {
-    pub(crate) fn of(cargo: &Cargo, config: &Config, cache: &Cache) -> Result<Self> {
+    pub(crate) fn of(cargo: &Cargo, config: &Config, engine: &Engine) -> Result<Self> {
         let (toolkit, host) = (&config.tools.toolkit, &config.tools.host);
-        let mut stamps = Vec::new();
-        let mut describe = |files: &mut dyn Iterator<Item = &PathBuf>| -> Vec<String> {
-            let describe_one = |path: &PathBuf| {
-                let stamp = Stamp::of(path);
-                stamps.push((path.clone(), stamp));
-                format!("{} {:?}", crate::base::fs::file_name(path), digest_of(path, stamp, cache))
-            };
-            files.map(describe_one).collect()
+        let describe = |files: &mut dyn Iterator<Item = &PathBuf>| -> Vec<String> {
+            files
+                .map(|path| format!("{} {:?}", fs::file_name(path), engine.digest_of_tool(path)))
+                .collect()
         };
         let nvcc = toolkit.nvcc().to_owned();
         let mut toolkit_parts = describe(&mut toolkit.parts().iter().chain([&nvcc]));
@@ -52,7 +44,7 @@ impl Identity {
         host_parts.push(format!("{:?} {} {:?}", host.path, host.name(), host.search_dirs));
 
         let mut programs = Description::default()
-            .with("the version of nvcc-build", REVISION)
+            .with("the version of nvcc-build", OWN_SOURCE)
             .with_list("the toolkit", toolkit_parts)
             .with_list("the host compiler", host_parts);
         programs = with_variables(
@@ -70,18 +62,8 @@ impl Identity {
         let named_files = describe(&mut config.args.files().iter());
         let whole = programs.clone().with_list("the files that flags name", named_files);
         let whole = with_variables(whole, cargo, args::VARIABLES.iter().chain(&PROFILE_VARIABLES))?;
-        Ok(Self { programs, whole, stamps })
+        Ok(Self { programs, whole })
     }
-
-    /// False if a tool was replaced during the build, so that a result may be of either.
-    pub(crate) fn still_holds(&self) -> bool {
-        self.stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
-    }
-}
-
-pub(crate) fn user_search_dirs(cargo: &Cargo) -> Vec<String> {
-    let folders = SEARCH_VARIABLES.iter().flat_map(|name| cargo.peek_paths(name));
-    folders.map(|folder| folder.to_string_lossy().into_owned()).collect()
 }
 
 fn with_variables<'a>(
@@ -95,22 +77,6 @@ fn with_variables<'a>(
         }
     }
     Ok(description)
-}
-
-/// A toolkit's programs are 200 MB, so their digests are kept for as long as their stamps last.
-fn digest_of(path: &Path, stamp: Option<Stamp>, cache: &Cache) -> Option<Digest> {
-    let stamp = stamp?;
-    let key = Digest::of_parts(["digest of", &format!("{path:?} {stamp:?}")]);
-    let known = cache.get(key).and_then(|parts| Digest::from_slice(parts.first()?));
-    known.or_else(|| {
-        let now = std::time::SystemTime::now().duration_since(std::time::UNIX_EPOCH).ok()?;
-        let digest = Digest::of_file(path).ok()?;
-        // A file written within the same tick of the clock could change and keep its stamp.
-        if now.as_nanos() as i128 - stamp.changed > 2_000_000_000 {
-            cache.put(key, &[digest]);
-        }
-        Some(digest)
-    })
 }
 
 /// The build's folders, where the prefix maps cannot keep them out of the output: MSVC has no

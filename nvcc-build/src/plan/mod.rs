@@ -3,14 +3,18 @@
 mod built;
 pub(crate) mod command;
 mod config;
-pub(crate) mod identity;
+mod context;
+mod identity;
+
 mod settings;
 mod source;
 mod unit;
 
-pub(crate) use built::Compiled;
+pub(crate) use built::{Built, Compiled, Entry, LinkLine, Location};
 
 pub(crate) use config::{Config, INCLUDE_KEY, Toolchain, Wrapper, includes, metadata_key};
+pub(crate) use context::{ARCH_LIST, Context, OPTIMISATION_MACROS, engine_setup};
+pub(crate) use identity::Identity;
 pub(crate) use settings::Settings;
 pub use settings::{Cudart, Group, ImageKind};
 pub(crate) use source::{Language, Source};

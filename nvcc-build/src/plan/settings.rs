@@ -1,8 +1,9 @@
 //! What the builder was told, unchecked.
 
-use crate::base::cargo::Cargo;
-use crate::cuda::target::Target;
+use crate::base::Cargo;
+use crate::cuda::Target;
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default)]
@@ -44,6 +45,18 @@ pub(crate) struct Settings {
     pub(crate) bindings: BindingSettings,
     pub(crate) image_kind: ImageKind,
     pub(crate) cudarc_wrappers: bool,
+
+    #[cfg_attr(not(feature = "cmake"), expect(dead_code))]
+    pub(crate) cmake: CMakeSettings,
+}
+
+/// What the `CMake` builder was told, besides the settings that it shares with `Build`.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(not(feature = "cmake"), expect(dead_code))]
+pub(crate) struct CMakeSettings {
+    pub(crate) source_dir: PathBuf,
+    pub(crate) defines: Vec<(String, OsString)>,
+    pub(crate) generator: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]

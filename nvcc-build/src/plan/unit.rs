@@ -1,10 +1,9 @@
 //! A unit: one source, with all that its compiler is told.
 
-use crate::base::digest::{Description, Digest};
-use crate::cuda::arch::Archs;
-use crate::cuda::args;
-use crate::cuda::args::{NvccArgs, ParsingArg, Role};
+use crate::base::{Description, Digest};
 use crate::cuda::dialect::fill;
+use crate::cuda::{Archs, NvccArgs, ParsingArg, Role, args};
+use crate::engine::inputs::Scope;
 use crate::plan::{Config, Group, Language, Settings, Source};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -103,6 +102,11 @@ impl Unit {
         flags
     }
 
+    #[cfg(feature = "bindgen")]
+    pub(crate) fn stem(&self) -> &str {
+        Path::new(&self.source).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
+    }
+
     /// The user's arguments that reach this unit, if it is a `.cu` file.
     pub(crate) fn args(&self, config: &Config) -> NvccArgs {
         config.args.for_group(self.group.as_deref())
@@ -139,6 +143,11 @@ impl Unit {
             .with_list("the host compiler's flags", &self.host_flags)
             .with_list("the defines", &self.defines)
             .with_list("the include folders", config.includes.iter().map(portable))
+    }
+
+    /// The architectures are in the description already.
+    pub(crate) fn scope(&self) -> Scope<'_> {
+        Scope { defines: &self.defines, if_mentioned: None }
     }
 
     pub(crate) fn file_name(&self, config: &Config) -> String {

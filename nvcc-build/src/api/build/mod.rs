@@ -5,8 +5,8 @@ mod compiling;
 mod linking;
 mod tools;
 
-use crate::base::cargo::Cargo;
-use crate::base::error::{Result, or_exit};
+use crate::base::error::or_exit;
+use crate::base::{Cargo, Result};
 use crate::driver;
 use crate::driver::{Goal, Output};
 use crate::link::runtime;

@@ -1,10 +1,9 @@
 //! The builder's settings for the toolkit and the architectures, and the questions about them.
 
 use super::Build;
-use crate::base::cargo::Cargo;
-use crate::base::error::{Result, or_exit};
-use crate::cuda::arch::Archs;
-use crate::cuda::toolkit::Toolkit;
+use crate::base::error::or_exit;
+use crate::base::{Cargo, Result};
+use crate::cuda::{Archs, Toolkit};
 use crate::driver::archs;
 use std::path::Path;
 

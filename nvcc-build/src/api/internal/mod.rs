@@ -8,12 +8,10 @@ mod trial;
 pub use store::{Store, Usage, fetch, folder_size};
 pub use trial::{HostCompiler, build_program, host_compiler};
 
-use crate::base::cargo::{Cargo, parse_switch};
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::cuda::arch::{Arch, ArchSpec, Archs, Supported, Unsupported};
-use crate::cuda::target::Target;
-use crate::cuda::toolkit;
-use crate::cuda::toolkit::{Toolkit, search};
+use crate::base::cargo::parse_switch;
+use crate::base::{Cargo, Error, ErrorKind, Result};
+use crate::cuda::toolkit::search;
+use crate::cuda::{Arch, ArchSpec, Archs, Supported, Target, Toolkit, Unsupported, toolkit};
 use crate::driver::archs;
 use crate::plan::Settings;
 use std::ops::ControlFlow;

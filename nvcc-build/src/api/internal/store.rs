@@ -1,11 +1,9 @@
 //! The cache and the fetched toolkits, as a whole.
 
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, Result};
-use crate::base::fs::Lock;
-use crate::base::{fs, home};
+use crate::base::{Cargo, Error, Lock, Result, fs, home};
+use crate::cuda::Toolkit;
+use crate::cuda::toolkit::fetch;
 use crate::cuda::toolkit::fetch::Pin;
-use crate::cuda::toolkit::{Toolkit, fetch};
 use crate::engine::cache;
 use crate::engine::cache::Cache;
 use std::path::{Path, PathBuf};

@@ -1,11 +1,9 @@
 //! The parts of a build that `cargo nvcc doctor` tries out.
 
 use crate::api::build::Build;
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::fs;
-use crate::cuda::dialect::{fill, fill_all};
-use crate::cuda::toolkit::Toolkit;
+use crate::base::{Cargo, Error, ErrorKind, Result, fs};
+use crate::cuda::Toolkit;
+use crate::cuda::dialect::fill_all;
 use crate::link::runtime::Runtime;
 use crate::plan::{Settings, Toolchain};
 use std::path::{Path, PathBuf};
@@ -39,8 +37,7 @@ pub fn build_program(toolkit: &Toolkit, source: &str, folder: &Path) -> Result<P
     let dialect = tools.target.dialect();
     let command = (tools.host.command(&tools.host.path).cwd(folder))
         .arg(library)
-        .args(runtime.libraries.iter().map(|library| &library.path))
-        .args(runtime.system_libraries.iter().map(|name| fill(dialect.system_library, name)))
+        .args(runtime.arguments(dialect))
         .args(fill_all(dialect.program, &program));
     command.ask().map_err(|output| {
         Error::new(ErrorKind::Link, "a test program compiles, but does not link")

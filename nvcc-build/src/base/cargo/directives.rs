@@ -1,7 +1,7 @@
 //! Directives out. Nothing else writes to stdout.
 
 use super::Cargo;
-use crate::base::error::{Error, Result};
+use crate::base::{Error, Result};
 use std::path::{Path, PathBuf};
 
 impl Cargo {

@@ -8,9 +8,7 @@ mod watch;
 
 pub(crate) use variables::{fold_case, parse_switch};
 
-use crate::base::error::{Error, Result};
-use crate::base::paths::Paths;
-use crate::base::sync::Guarded;
+use crate::base::{Error, Guarded, Paths, Result};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -1,8 +1,7 @@
 //! Variables in. Nothing else reads the environment.
 
 use super::Cargo;
-use crate::base::error::{Error, Result};
-use crate::base::os;
+use crate::base::{Error, Result, os};
 use std::ffi::OsString;
 use std::path::PathBuf;
 

@@ -4,6 +4,7 @@ mod supervisor;
 
 pub(crate) use supervisor::{Finished, Supervisor};
 
+use crate::base::Result;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -46,6 +47,10 @@ impl Cmd {
         let args = args.into_iter().map(|arg| arg.as_ref().to_owned());
         self.args.extend(args);
         self
+    }
+
+    pub(crate) fn option(self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.arg(name).arg(value)
     }
 
     pub(crate) fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {

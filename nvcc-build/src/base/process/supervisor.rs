@@ -18,28 +18,7 @@ pub(crate) struct Finished {
     pub(crate) peak_memory: u64,
 }
 
-impl Finished {
-    /// nvcc reports a killed step as exit 137, 255 or 1, depending on the step and on `--threads`.
-    pub(crate) fn ran_out_of_memory(&self) -> bool {
-        const SIGNS: [&str; 7] = [
-            "Killed signal terminated program",
-            "virtual memory exhausted",
-            "LLVM ERROR: out of memory",
-            "cc1plus: out of memory",
-            "atastrophic error: out of memory",
-            "Memory allocation failure",
-            "instance of 'std::bad_alloc'",
-        ];
-        let killed = os::was_killed(self.status);
-        !self.status.success()
-            && (killed
-                || self.status.code() == Some(137)
-                || self.output.lines().any(|line| line.trim() == "Killed")
-                || SIGNS.iter().any(|sign| self.output.contains(sign)))
-    }
-}
-
-/// nvcc forwards no signal, so its children run on when it dies. Here they all share a process
+/// A compiler driver may forward no signal, so its children run on when it dies. Here they all share a process
 /// group that is killed when this process ends, however it ends. On Windows cargo's job object
 /// does that.
 pub(crate) struct Supervisor {

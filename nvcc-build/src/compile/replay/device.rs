@@ -5,12 +5,10 @@ use super::recipe::{Command, Front};
 use super::runner::Replay;
 use super::{Halt, fatbin_source};
 use crate::base::bytes::find;
-use crate::base::digest::Description;
-use crate::base::fs;
-use crate::compile::replay::runner::HOST_COMPILE;
-use crate::engine::Step;
-use crate::engine::inputs::Scope;
-use crate::engine::jobs::Lane;
+use crate::base::{Description, Result, fs};
+use crate::compile::replay::runner::{HOST_COMPILE, Translated};
+use crate::engine::{Action, Lane, Made, Step, stored_fields};
+use crate::plan::OPTIMISATION_MACROS;
 
 pub(super) const MODULE_ID_FILE: &str = "module_id";
 pub(super) const FATBIN_SOURCE_FILE: &str = "fatbin.c";
@@ -35,6 +33,14 @@ pub(super) struct Packed {
     /// See `fatbin_source::frame`. Empty if there is no host side.
     pub(super) frame: Vec<u8>,
 }
+stored_fields!(Packed { fatbin, frame });
+
+/// One image for the fat binary, and what ptxas printed if it made it.
+pub(super) struct Image {
+    pub(super) bytes: Vec<u8>,
+    pub(super) printed: String,
+}
+stored_fields!(Image { bytes, printed });
 
 /// The host's `-O` and `-g` reach this step too. They change which inline functions the C library
 /// defines, which would keep debug and release builds from sharing cicc's work; so they are
@@ -51,11 +57,10 @@ pub(super) fn preprocess<'a>(
     levelled.options.push("-O3".into());
     let text = Request::of_source(replay, step.clone(), levelled).submit(replay, lane)?;
 
-    let scope = Scope { defines: &replay.unit.defines, arch_list: "" };
+    let inputs = &replay.context.engine.inputs;
+    let is_used = |name: &&str| inputs.project_mentions(&text.reads, &replay.unit.defines, name);
     let level = front.preprocess.options.iter().rfind(|option| option.starts_with("-O"));
-    if level.is_none_or(|level| level != "-O3")
-        && replay.task.session.inputs.senses_optimisation(&text.reads, &scope)
-    {
+    if level.is_none_or(|level| level != "-O3") && OPTIMISATION_MACROS.iter().any(is_used) {
         return Request::of_source(replay, step, front.preprocess.clone()).submit(replay, lane);
     }
     Ok(text)
@@ -71,7 +76,7 @@ pub(super) fn generate(
 ) -> Result<DeviceCode, Halt> {
     let (text, arch) = (&source.text, &front.arch);
     let name = format!("cicc {arch}");
-    let has_line_info = replay.task.session.config.has_device_line_info();
+    let has_line_info = replay.context.config.has_device_line_info();
     // The intermediate code of LTO holds the positions of inline assembly.
     let is_lto = front.cicc.options.iter().any(|option| option == "-lto");
     let is_shared =
@@ -79,51 +84,51 @@ pub(super) fn generate(
     let text_key = replay.text_key(text, &source.reads, is_lto);
     let description = (replay.describe("cicc", &front.cicc.options).and(&text_key))
         .with_list("architecture", if is_shared { ALIKE.to_vec() } else { vec![arch.as_str()] });
-    let key_for =
-        |module_id: Option<&[u8]>| description.clone().with_list("module id", module_id).key();
-
-    let file = |ending: &str| replay.file(&format!("{arch}.{ending}"));
-    let code = replay.reuse(lane, &name, key_for(module_id), text, |lane| {
-        let input = source.on_disk(replay, lane, true)?;
-        let command = (replay.command(&front.cicc)?.args([
-            "-arch",
-            arch,
-            "--include_file_name",
-            FATBIN_SOURCE_FILE,
-        ]))
-        .args(module_id.is_none().then_some("--gen_module_id_file"))
-        .arg("--module_id_file_name")
-        .arg(replay.file(MODULE_ID_FILE))
-        .arg("--gen_c_file_name")
-        .arg(file("cudafe1.c"))
-        .arg("--stub_file_name")
-        .arg(file("cudafe1.stub.c"))
-        .arg("--gen_device_file_name")
-        .arg(file("cudafe1.gpu"))
-        .arg(input)
-        .arg("-o")
-        .arg(file("ptx"));
-        let feeds_host = replay
-            .recipe
-            .host
-            .as_ref()
-            .is_some_and(|side| replay.recipe.fronts[side.stubs_from].arch == *arch);
-        let after = if feeds_host { replay.urgency(&[HOST_COMPILE]) } else { 0.0 };
-        let urgency = replay.urgency(&[&name]) + after.max(replay.urgency(&["ptxas"]));
-        let printed = replay.run_step(lane, &Step::heavy(&name, urgency), &command)?;
-        let stubs = fatbin_source::without_markers(&fs::read(&file("cudafe1.stub.c"))?);
-        Ok(([fs::read(&file("ptx"))?, stubs, fs::read(&replay.file(MODULE_ID_FILE))?], printed))
-    })?;
-    if module_id.is_none() && !code.has_moved {
+    let with_id = |module_id: Option<&[u8]>| description.clone().with_list("module id", module_id);
+    let action = Action {
+        accept: &|stored: Translated| stored.adapted_to(text),
         // Another architecture makes the id once a higher one is added.
-        replay.task.store(key_for(Some(&code.outputs[2])), &code.to_parts(text));
-    }
-    let [mut ptx, stubs, module_id] = code.outputs;
+        second_key: &|fresh| module_id.is_none().then(|| with_id(Some(&fresh.module_id))),
+        ..Action::new(&name, with_id(module_id))
+    };
+    let make = |lane: &mut Lane| {
+        run_cicc(replay, lane, front, source, module_id.is_none()).map(Made::from)
+    };
+    let Translated { code: mut ptx, stubs, module_id, printed, .. } =
+        replay.task.run(lane, &action, make)?.value;
     if is_shared {
         retarget(&mut ptx, arch).ok_or_else(|| Halt::Unusable("the PTX names no target".into()))?;
     }
     let places = if has_line_info { text_key } else { Description::default() };
-    Ok(DeviceCode { ptx, stubs, module_id, printed: code.printed, places })
+    Ok(DeviceCode { ptx, stubs, module_id, printed, places })
+}
+
+fn run_cicc(
+    replay: &Replay,
+    lane: &mut Lane,
+    front: &Front,
+    source: &Preprocessed,
+    makes_id: bool,
+) -> Result<Translated, Halt> {
+    let (recipe, arch) = (replay.recipe, &front.arch);
+    let file = |ending: &str| replay.file(&format!("{arch}.{ending}"));
+    let command = (replay.command(&front.cicc)?.args(["-arch", arch]))
+        .args(["--include_file_name", FATBIN_SOURCE_FILE])
+        .args(makes_id.then_some("--gen_module_id_file"))
+        .option("--module_id_file_name", replay.file(MODULE_ID_FILE))
+        .option("--gen_c_file_name", file("cudafe1.c"))
+        .option("--stub_file_name", file("cudafe1.stub.c"))
+        .option("--gen_device_file_name", file("cudafe1.gpu"))
+        .arg(source.on_disk(replay, lane, true)?)
+        .option("-o", file("ptx"));
+    let name = format!("cicc {arch}");
+    let feeds_host = recipe.host.iter().any(|side| recipe.fronts[side.stubs_from].arch == *arch);
+    let after = if feeds_host { replay.urgency(&[HOST_COMPILE]) } else { 0.0 };
+    let urgency = replay.urgency(&[&name]) + after.max(replay.urgency(&["ptxas"]));
+    let printed = replay.run_step(lane, &Step::heavy(&name, urgency), &command)?;
+    let stubs = fatbin_source::without_markers(&fs::read(&file("cudafe1.stub.c"))?);
+    let files = [fs::read(&file("ptx"))?, stubs, fs::read(&replay.file(MODULE_ID_FILE))?];
+    Ok(Translated::new(&source.text, files, printed))
 }
 
 fn retarget(ptx: &mut [u8], arch: &str) -> Option<()> {
@@ -134,30 +139,30 @@ fn retarget(ptx: &mut [u8], arch: &str) -> Option<()> {
     Some(())
 }
 
-/// Runs ptxas for the image at `place`. Returns the cubin and what was printed.
+/// Runs ptxas for the image at `place`.
 pub(super) fn assemble(
     replay: &Replay,
     lane: &mut Lane,
     place: usize,
     ptxas: &Command,
     code: &DeviceCode,
-) -> Result<(Vec<u8>, String), Halt> {
+) -> Result<Image, Halt> {
     let arch = ptxas.options.iter().find_map(|option| option.strip_prefix("-arch="));
     let name = format!("ptxas {}", arch.unwrap_or_default());
-    let key =
-        (replay.describe("ptxas", &ptxas.options).and(&code.places)).with("PTX", &code.ptx).key();
-    let [cubin, printed] = replay.task.cached_parts(lane, &name, key, |lane| {
+    let description =
+        replay.describe("ptxas", &ptxas.options).and(&code.places).with("PTX", &code.ptx);
+    let done = replay.task.run(lane, &Action::new(&name, description), |lane| {
         // With `-G` the cubin holds the names of both files, though not their folder.
         let folder = replay.file(&place.to_string());
         fs::create_dir(&folder)?;
         let [input, output] = ["device.ptx", "device.cubin"].map(|name| folder.join(name));
         fs::write(&input, &code.ptx)?;
-        let command = replay.command(ptxas)?.arg(input).arg("-o").arg(&output);
+        let command = replay.command(ptxas)?.arg(input).option("-o", &output);
         let printed =
             replay.run_step(lane, &Step::heavy(&name, replay.urgency(&[&name])), &command)?;
-        Ok::<_, Halt>([fs::read(&output)?, printed.into_bytes()])
+        Ok::<_, Halt>(Image { bytes: fs::read(&output)?, printed }.into())
     })?;
-    Ok((cubin, String::from_utf8_lossy(&printed).into_owned()))
+    Ok(done.value)
 }
 
 /// Has ptxas check PTX that goes into the binary as it is. Returns what was printed.
@@ -171,16 +176,14 @@ pub(super) fn check(
         return Ok(String::new());
     };
     let name = format!("ptxas {}", front.arch);
-    let key = replay.describe("ptxas", &ptxas.options).with("PTX to check", &code.ptx).key();
-    let [printed] = replay.task.cached_parts(lane, &name, key, |lane| {
+    let description = replay.describe("ptxas", &ptxas.options).with("PTX to check", &code.ptx);
+    let done = replay.task.run(lane, &Action::new(&name, description), |lane| {
         let input = replay.file(&format!("{}.checked.ptx", front.arch));
         fs::write(&input, &code.ptx)?;
         let step = Step::heavy(&name, replay.urgency(&[&name]));
-        replay
-            .run_step(lane, &step, &replay.command(ptxas)?.arg(input))
-            .map(|printed| [printed.into_bytes()])
+        replay.run_step(lane, &step, &replay.command(ptxas)?.arg(input)).map(Made::from)
     })?;
-    Ok(String::from_utf8_lossy(&printed).into_owned())
+    Ok(done.value)
 }
 
 /// Runs fatbinary on the first images of the recipe, which may be none.
@@ -192,7 +195,7 @@ pub(super) fn pack(replay: &Replay, lane: &mut Lane, images: &[Vec<u8>]) -> Resu
         (replay.describe("fatbinary", &recipe.pack.options).with_list("kinds", options.clone()))
             .with_list("images", images)
             .with("embedded", [u8::from(recipe.host.is_some())]);
-    let [fatbin, frame] = replay.task.cached_parts(lane, name, description.key(), |lane| {
+    let done = replay.task.run(lane, &Action::new(name, description), |lane| {
         let [output, source] =
             ["fatbin", "c"].map(|ending| replay.file(&format!("{name}.{ending}")));
         let mut command =
@@ -208,12 +211,12 @@ pub(super) fn pack(replay: &Replay, lane: &mut Lane, images: &[Vec<u8>]) -> Resu
         replay.run_silent_step(lane, &Step::light(name, f64::MAX), &command)?;
         let fatbin = fs::read(&output)?;
         if recipe.host.is_none() {
-            return Ok([fatbin, Vec::new()]);
+            return Ok(Packed { fatbin, frame: Vec::new() }.into());
         }
         match fatbin_source::frame(&fs::read(&source)?) {
-            Some((frame, length)) if length == fatbin.len() => Ok([fatbin, frame]),
+            Some((frame, length)) if length == fatbin.len() => Ok(Packed { fatbin, frame }.into()),
             _ => Err(Halt::Unusable("fatbinary's C source is not of the known form".into())),
         }
     })?;
-    Ok(Packed { fatbin, frame })
+    Ok(done.value)
 }

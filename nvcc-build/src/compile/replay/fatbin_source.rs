@@ -4,6 +4,7 @@
 //! compiled around a frame that has the assembler read the device code later.
 
 use crate::base::bytes::{find, line_end};
+use crate::cuda::markers::Marker;
 
 /// The assembler looks in the working folder first, so this must be no name of the user's.
 pub(super) const DEVICE_CODE_FILE: &str = "nvcc-build-device-code.fatbin";
@@ -34,7 +35,7 @@ pub(super) fn without_markers(stubs: &[u8]) -> Vec<u8> {
     let (mut kept, mut at) = (Vec::new(), 0);
     while at < stubs.len() {
         let end = (line_end(stubs, at) + 1).min(stubs.len());
-        if !matches!(stubs[at..end], [b'#', b' ', b'0'..=b'9', ..]) {
+        if Marker::parse(&stubs[at..end]).is_none() {
             kept.extend_from_slice(&stubs[at..end]);
         }
         at = end;

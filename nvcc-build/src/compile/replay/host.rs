@@ -9,12 +9,9 @@ use super::preprocess::{Preprocessed, Request};
 use super::recipe::{Command, HostSide};
 use super::runner::Replay;
 use super::{Halt, device};
-use crate::base::digest::{Description, Digest};
-use crate::base::fs;
-use crate::compile::replay::runner::HOST_COMPILE;
-use crate::engine::Step;
-use crate::engine::inputs::Reads;
-use crate::engine::jobs::Lane;
+use crate::base::{Description, Digest, Result, fs};
+use crate::compile::replay::runner::{HOST_COMPILE, Translated};
+use crate::engine::{Action, Lane, Made, Reads, Step, stored_fields};
 
 const SPLIT: &str = "cudafe++";
 const CODE_FILE: &str = "host.cudafe1.cpp";
@@ -37,6 +34,14 @@ pub(super) struct Assembly {
     pub(super) reads: Reads,
 }
 
+/// What gcc made of the host code.
+struct HostCode {
+    assembly: Vec<u8>,
+    printed: String,
+    made_from: Digest,
+}
+stored_fields!(HostCode { assembly, printed, made_from });
+
 fn has_debug_info(side: &HostSide) -> bool {
     side.compile.options.iter().any(|option| option.starts_with("-g"))
 }
@@ -50,59 +55,57 @@ pub(super) fn split<'a>(
     let step = Step::light(name, replay.urgency_before_cicc(&[name, SPLIT]));
     let source = Request::of_source(replay, step, side.preprocess.clone()).submit(replay, lane)?;
     let text_key = replay.text_key(&source.text, &source.reads, has_debug_info(side));
-    let key = replay.describe(SPLIT, &side.split.options).and(&text_key).key();
-    let result = replay
-        .reuse(lane, SPLIT, key, &source.text, |lane| run_cudafe(replay, lane, side, &source))?;
-    let [code, module_id] = result.outputs;
-    Ok(Split {
-        source,
-        module_id,
-        printed: result.printed,
-        key,
-        code: (!result.has_moved).then_some(code),
-    })
+    let description = replay.describe(SPLIT, &side.split.options).and(&text_key);
+    let key = description.key();
+    let action = Action {
+        accept: &|stored: Translated| stored.adapted_to(&source.text),
+        ..Action::new(SPLIT, description)
+    };
+    let make = |lane: &mut Lane| run_cudafe(replay, lane, side, &source).map(Made::from);
+    let Translated { code, module_id, printed, made_from, .. } =
+        replay.task.run(lane, &action, make)?.value;
+    let code = (made_from == source.text.exact).then_some(code);
+    Ok(Split { source, module_id, printed, key, code })
 }
 
-/// The outputs are the host code and the module id.
 fn run_cudafe(
     replay: &Replay,
     lane: &mut Lane,
     side: &HostSide,
     source: &Preprocessed,
-) -> Result<([Vec<u8>; 2], String), Halt> {
+) -> Result<Translated, Halt> {
     let input = source.on_disk(replay, lane, true)?;
     let [code, module_id] = [CODE_FILE, "host.module_id"].map(|name| replay.file(name));
-    let command = (replay.command(&side.split)?.args([
-        "--stub_file_name",
-        STUBS_FILE,
-        "--gen_module_id_file",
-    ]))
-    .arg("--gen_c_file_name")
-    .arg(&code)
-    .arg("--module_id_file_name")
-    .arg(&module_id)
-    .arg(input);
+    let command = (replay.command(&side.split)?.option("--stub_file_name", STUBS_FILE))
+        .arg("--gen_module_id_file")
+        .option("--gen_c_file_name", &code)
+        .option("--module_id_file_name", &module_id)
+        .arg(input);
     let printed = replay.run_step(
         lane,
         &Step::heavy(SPLIT, replay.urgency_before_cicc(&[SPLIT])),
         &command,
     )?;
-    Ok(([fs::read(&code)?, fs::read(&module_id)?], printed))
+    Ok(Translated::new(
+        &source.text,
+        [fs::read(&code)?, Vec::new(), fs::read(&module_id)?],
+        printed,
+    ))
 }
 
 impl Split<'_> {
     /// The stubs that this file had when it was last built, if its host code has to be compiled.
     pub(super) fn likely_stubs(&self, replay: &Replay) -> Option<Vec<u8>> {
         self.code.as_ref()?;
-        replay.task.session.cache.get(self.stubs_key())?.pop()
+        replay.context.engine.hint(&self.last_stubs())
     }
 
     pub(super) fn remember_stubs(&self, replay: &Replay, stubs: &[u8]) {
-        replay.task.store(self.stubs_key(), &[stubs]);
+        replay.context.engine.leave_hint(&self.last_stubs(), &stubs.to_vec());
     }
 
-    fn stubs_key(&self) -> Digest {
-        Digest::of_parts([&b"last stubs"[..], &self.module_id])
+    fn last_stubs(&self) -> Description {
+        Description::default().with("last stubs", &self.module_id)
     }
 
     /// Puts the host code into the scratch folder, with the lines of today.
@@ -110,12 +113,11 @@ impl Split<'_> {
         if let Some(code) = &self.code {
             return Ok(fs::write(&replay.file(CODE_FILE), code)?);
         }
-        let ([_, module_id], _) = run_cudafe(replay, lane, side, &self.source)?;
         // Before CUDA 12.9 a file with no external symbol gets a new id on each run.
-        match module_id == self.module_id {
-            true => Ok(()),
-            false => Err(Halt::Unusable("its module id is random".into())),
+        if run_cudafe(replay, lane, side, &self.source)?.module_id != self.module_id {
+            return Err(Halt::Unusable("its module id is random".into()));
         }
+        Ok(())
     }
 }
 
@@ -147,37 +149,33 @@ pub(super) fn compile(
     let command = after_preprocessing(&side.compile);
     let lines_are_output = has_debug_info(side) || whole.text.positions_matter;
     let text = if lines_are_output { whole.text.exact } else { whole.text.tokens };
-    let key = replay.describe(HOST_COMPILE, &command.options).with("text", text).key();
-    // gcc's messages quote line numbers in many ways, so they are replayed for one text only.
-    let origin = split.source.text.exact;
-    let accept = |parts: Vec<Vec<u8>>| {
-        let [assembly, printed, made_from] = <[_; 3]>::try_from(parts).ok()?;
-        (printed.is_empty() || made_from == origin.0).then_some((assembly, printed))
+    let description = replay.describe(HOST_COMPILE, &command.options).with("text", text);
+    let made_from = split.source.text.exact;
+    let action = Action {
+        // gcc's messages quote line numbers in many ways, so they are replayed for one text only.
+        accept: &|stored: HostCode| {
+            (stored.printed.is_empty() || stored.made_from == made_from).then_some(stored)
+        },
+        ..Action::new(HOST_COMPILE, description)
     };
-    let (text, printed) = replay.task.cached(lane, HOST_COMPILE, key, accept, |lane| {
+    let done = replay.task.run(lane, &action, |lane| {
         let (input, output) =
             (whole.on_disk(replay, lane, lines_are_output)?, replay.file("host.s"));
         let command = replay
             .command(&command)?
             .args(["-S", "-x", "c++-cpp-output"])
             .arg(input)
-            .arg("-o")
-            .arg(&output);
-        let printed =
-            replay.run_step(lane, &Step::heavy(HOST_COMPILE, urgency), &command)?.into_bytes();
-        let assembly = fs::read(&output)?;
-        Ok::<_, Halt>((
-            vec![assembly.clone(), printed.clone(), origin.0.into()],
-            (assembly, printed),
-        ))
+            .option("-o", &output);
+        let printed = replay.run_step(lane, &Step::heavy(HOST_COMPILE, urgency), &command)?;
+        Ok::<_, Halt>(HostCode { assembly: fs::read(&output)?, printed, made_from }.into())
     })?;
     if !whole.printed.is_empty() {
         return Err(Halt::Unusable("gcc warns while it preprocesses the host code".into()));
     }
     Ok(Assembly {
-        text,
+        text: done.value.assembly,
         embeds_files: split.source.text.embeds_files,
-        printed: String::from_utf8_lossy(&printed).into_owned(),
+        printed: done.value.printed,
         reads: whole.reads,
         frame,
     })
@@ -217,18 +215,14 @@ pub(super) fn assemble(
             .command(&command)?
             .args([&folder, "-c", "-x", "assembler"])
             .arg(input)
-            .arg("-o")
-            .arg(&output);
+            .option("-o", &output);
         replay.run_silent_step(lane, &Step::light("assemble", f64::MAX), &command)?;
-        Ok::<_, Halt>([fs::read(&output)?])
+        Ok::<_, Halt>(fs::read(&output)?.into())
     };
-    let key = replay
+    let description = replay
         .describe("assemble", &command.options)
-        .with_list("inputs", [&assembly.text, &packed.fatbin])
-        .key();
-    let [object] = match assembly.embeds_files {
-        true => run(lane)?,
-        false => replay.task.cached_parts(lane, "assemble", key, run)?,
-    };
-    Ok(object)
+        .with_list("inputs", [&assembly.text, &packed.fatbin]);
+    let action =
+        Action { is_stored: !assembly.embeds_files, ..Action::new("assemble", description) };
+    Ok(replay.task.run(lane, &action, run)?.value)
 }

@@ -3,49 +3,44 @@
 //! Two texts with equal tokens have the same lines of code in the same order, so the nth of one is
 //! the nth of the other.
 
+use crate::engine::stored_fields;
 use std::collections::BTreeSet;
 
-/// The place of each of the project's lines of code, as runs of file, first line and length.
+/// The place of each of the project's lines of code.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Lines(Vec<(String, u32, u32)>);
+pub(super) struct Lines {
+    runs: Vec<Run>,
+}
+stored_fields!(Lines { runs });
+
+#[derive(Clone, Debug, PartialEq)]
+struct Run {
+    file: String,
+    first: u32,
+    length: u32,
+}
+stored_fields!(Run { file, first, length });
 
 impl Lines {
     pub(super) fn push(&mut self, file: &str, line: u32) {
-        match self.0.last_mut() {
-            Some((last, first, length))
-                if first.checked_add(*length) == Some(line) && last == file =>
-            {
-                *length += 1
+        match self.runs.last_mut() {
+            Some(run) if run.first.checked_add(run.length) == Some(line) && run.file == file => {
+                run.length += 1
             }
-            _ => self.0.push((file.to_owned(), line, 1)),
+            _ => self.runs.push(Run { file: file.to_owned(), first: line, length: 1 }),
         }
     }
 
-    pub(super) fn to_bytes(&self) -> Vec<u8> {
-        let runs = self.0.iter().map(|(file, first, length)| format!("{first} {length} {file}\n"));
-        runs.collect::<String>().into_bytes()
-    }
-
-    pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let run = |line: &str| {
-            let (first, rest) = line.split_once(' ')?;
-            let (length, file) = rest.split_once(' ')?;
-            Some((file.to_owned(), first.parse().ok()?, length.parse().ok()?))
-        };
-        str::from_utf8(bytes).ok()?.split_terminator('\n').map(run).collect::<Option<_>>().map(Self)
-    }
-
     fn places(&self) -> impl Iterator<Item = (&str, u32)> {
-        let runs = self.0.iter();
-        runs.flat_map(|(file, first, length)| {
-            (0..*length).map(move |offset| (&**file, first + offset))
-        })
+        self.runs
+            .iter()
+            .flat_map(|run| (0..run.length).map(|offset| (&*run.file, run.first + offset)))
     }
 
     /// Rewrites `file(line)` at the start of each headline that NVIDIA's front end printed for the
     /// text of `self`. `None` if a place is named in any other way, or is not one line now.
     pub(super) fn relocate(&self, diagnostics: &str, now: &Self) -> Option<String> {
-        let files: BTreeSet<_> = self.0.iter().map(|(file, ..)| &**file).collect();
+        let files: BTreeSet<_> = self.runs.iter().map(|run| &*run.file).collect();
         let names_a_place =
             |text: &str| text.contains(" line ") || files.iter().any(|file| text.contains(file));
         let relocate_line = |line: &str| {

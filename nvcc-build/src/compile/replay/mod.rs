@@ -14,12 +14,11 @@ mod recipe;
 mod runner;
 mod text;
 
-use crate::base::error::Error;
-use crate::cuda::args::Role;
-use crate::cuda::host::Family;
-use crate::engine::jobs::Lane;
-use crate::engine::{Made, Session, Step, Task};
-use crate::plan::{Product, Unit};
+use crate::base::{Error, Result};
+use crate::compile::Artifact;
+use crate::cuda::{Family, Role};
+use crate::engine::{Lane, Made, Step, Task};
+use crate::plan::{Config, Context, Product, Unit};
 use recipe::Recipe;
 
 /// The releases on which the differential test has passed.
@@ -38,12 +37,12 @@ impl From<Error> for Halt {
 }
 
 /// Why no file of this build is compiled step by step.
-pub(crate) fn refusal(session: &Session) -> Option<String> {
-    let (config, tools) = (session.config, &session.config.tools);
+pub(crate) fn refusal(config: &Config) -> Option<String> {
+    let tools = &config.tools;
     let release = tools.toolkit.version().release();
-    let is_forced = session.steps_switch == Some(true);
+    let is_forced = config.steps == Some(true);
     let reasons = [
-        (session.steps_switch == Some(false), "steps are switched off".to_owned()),
+        (config.steps == Some(false), "steps are switched off".to_owned()),
         (config.wrapper.is_some(), "compiles go through a wrapper".to_owned()),
         (
             tools.toolkit.is_wrapped,
@@ -63,14 +62,15 @@ pub(crate) fn refusal(session: &Session) -> Option<String> {
 }
 
 /// `estimate` is the whole file's, in seconds, and `width` its share of the slots.
-pub(crate) fn compile(
+pub(super) fn compile(
+    context: Context,
     task: &Task,
     lane: &mut Lane,
     unit: &Unit,
     estimate: f64,
     width: usize,
-) -> Result<Made, Halt> {
-    let config = task.session.config;
+) -> Result<Made<Artifact>, Halt> {
+    let config = context.config;
     if !matches!(unit.product, Product::Object | Product::Fatbin) {
         return Err(Halt::Unusable("a single PTX or cubin has few steps to share".into()));
     }
@@ -86,5 +86,5 @@ pub(crate) fn compile(
         return Err(Halt::Unusable("nvcc --dryrun failed".into()));
     }
     let recipe = Recipe::parse(&plan.output, response.as_ref()).map_err(Halt::Unusable)?;
-    order::run(&runner::Replay::new(task, unit, &recipe, &nvcc, estimate)?, lane, width)
+    order::run(&runner::Replay::new(context, task, unit, &recipe, &nvcc, estimate)?, lane, width)
 }

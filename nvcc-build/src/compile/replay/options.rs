@@ -3,6 +3,8 @@
 //!
 //! In these lists `*` ends a prefix, and ` _` marks an option whose value is the next word.
 
+use crate::base::Result;
+
 const GCC: &[&str] = &[
     "-D*",
     "-U*",

@@ -10,21 +10,20 @@
 //! So if slots are to spare, it is compiled around the last build's stubs while cicc runs, and the
 //! result is used if cicc then writes the same.
 
-use super::device::DeviceCode;
+use super::device::{DeviceCode, Image};
 use super::host::{Assembly, Split};
 use super::preprocess::Preprocessed;
 use super::runner::Replay;
 use super::{Halt, device, host};
-use crate::base::fs;
-use crate::engine::Made;
-use crate::engine::inputs::Reads;
-use crate::engine::jobs::Lane;
+use crate::base::{Result, fs};
+use crate::compile::Artifact;
+use crate::engine::{Lane, Made, Reads};
 
 /// What one front and the steps behind it made.
 struct Branch {
     code: DeviceCode,
-    /// Each with its place in `Recipe::images`, and with what ptxas printed.
-    images: Vec<(usize, Vec<u8>, String)>,
+    /// Each with its place in `Recipe::images`.
+    images: Vec<(usize, Image)>,
     assembly: Option<Assembly>,
 }
 
@@ -41,7 +40,7 @@ struct Order<'a> {
 }
 
 /// `width` is the file's share of the slots.
-pub(super) fn run(replay: &Replay, lane: &mut Lane, width: usize) -> Result<Made, Halt> {
+pub(super) fn run(replay: &Replay, lane: &mut Lane, width: usize) -> Result<Made<Artifact>, Halt> {
     let recipe = replay.recipe;
     let (split, texts) = lane.both(
         |lane| recipe.host.as_ref().map(|side| host::split(replay, lane, side)).transpose(),
@@ -61,7 +60,7 @@ pub(super) fn run(replay: &Replay, lane: &mut Lane, width: usize) -> Result<Made
 }
 
 impl Order<'_> {
-    fn finish(&self, lane: &mut Lane) -> Result<Made, Halt> {
+    fn finish(&self, lane: &mut Lane) -> Result<Made<Artifact>, Halt> {
         let (replay, recipe) = (self.replay, self.replay.recipe);
         // The branch with the host code is the longest, so it comes first.
         let mut fronts: Vec<_> = (0..recipe.fronts.len()).collect();
@@ -89,21 +88,25 @@ impl Order<'_> {
             .extend(self.split.iter().flat_map(|split| [&*split.source.printed, &split.printed]));
         printed.extend(self.texts.iter().map(|text| &*text.printed));
         printed.extend(branches.iter().map(|branch| &*branch.code.printed));
+        let mut ptx = Vec::new();
+        if recipe.host.is_none() {
+            branches.iter().for_each(|branch| ptx.extend_from_slice(&branch.code.ptx));
+        }
         let mut images: Vec<_> = branches.into_iter().flat_map(|branch| branch.images).collect();
         images.sort_by_key(|(place, ..)| *place);
-        printed.extend(images.iter().map(|(.., printed)| &**printed));
+        printed.extend(images.iter().map(|(_, image)| &*image.printed));
         printed.extend(assembly.iter().map(|assembly| &*assembly.printed));
 
-        let images: Vec<_> = images.into_iter().map(|(_, image, _)| image).collect();
+        let images: Vec<_> = images.into_iter().map(|(_, image)| image.bytes).collect();
         let packed = device::pack(replay, lane, &images)?;
-        let product = match recipe.host.as_ref().zip(assembly.as_ref()) {
+        let bytes = match recipe.host.as_ref().zip(assembly.as_ref()) {
             Some((side, assembly)) => host::assemble(replay, lane, side, assembly, &packed)?,
             None => packed.fatbin,
         };
         let reads = (self.texts.iter().map(|text| &text.reads))
             .chain(self.split.iter().map(|split| &split.source.reads))
             .chain(assembly.iter().map(|assembly| &assembly.reads));
-        Ok(Made { parts: vec![product, printed.into_bytes()], reads: Some(Reads::union(reads)) })
+        Ok(Made { value: Artifact { bytes, ptx, printed }, reads: Some(Reads::union(reads)) })
     }
 
     fn branch(&self, lane: &mut Lane, front: usize) -> Result<Branch, Halt> {
@@ -121,22 +124,17 @@ impl Order<'_> {
         let images = recipe.images.iter().enumerate().filter(|(_, image)| image.front == front);
         let images: Vec<_> = images.collect();
         let make_images = |lane: &mut Lane| {
-            lane.fork(&images, |lane, &(place, image)| {
-                let (bytes, printed) = match &image.ptxas {
-                    Some(ptxas) => device::assemble(replay, lane, place, ptxas, &code)?,
-                    None => (code.ptx.clone(), String::new()),
-                };
-                Ok((place, bytes, printed))
+            lane.fork(&images, |lane, &(place, image)| match &image.ptxas {
+                Some(ptxas) => Ok((place, device::assemble(replay, lane, place, ptxas, &code)?)),
+                None => Ok((place, Image { bytes: code.ptx.clone(), printed: String::new() })),
             })
         };
         let feeds_host = recipe.host.as_ref().is_some_and(|side| side.stubs_from == front);
-        let (assembly, images) = match feeds_host && self.likely_stubs.as_ref() != Some(&code.stubs)
-        {
-            true => {
-                self.split.iter().for_each(|split| split.remember_stubs(replay, &code.stubs));
-                lane.both(|lane| self.compile_host(replay, lane, &code.stubs), make_images)?
-            }
-            false => (None, make_images(lane)?),
+        let (assembly, images) = if feeds_host && self.likely_stubs.as_ref() != Some(&code.stubs) {
+            self.split.iter().for_each(|split| split.remember_stubs(replay, &code.stubs));
+            lane.both(|lane| self.compile_host(replay, lane, &code.stubs), make_images)?
+        } else {
+            (None, make_images(lane)?)
         };
         let from_check = device::check(replay, lane, &recipe.fronts[front], &code)?;
         code.printed += &from_check;

@@ -5,14 +5,13 @@ use super::Halt;
 use super::recipe::Command;
 use super::runner::Replay;
 use super::text::Text;
-use crate::base::digest::Description;
-use crate::base::fs;
-use crate::engine::inputs::{Reads, Scope};
-use crate::engine::jobs::Lane;
-use crate::engine::{Made, Step};
+use crate::base::{Description, Result, fs};
+use crate::engine::inputs::Scope;
+use crate::engine::{Action, Lane, Made, Reads, Step, stored_fields};
+use crate::plan::ARCH_LIST;
 use std::path::{Path, PathBuf};
 
-const ARCH_LIST: &str = "-D__CUDA_ARCH_LIST__=";
+const DEFINE_ARCH_LIST: &str = "-D__CUDA_ARCH_LIST__=";
 
 pub(super) struct Request<'a> {
     pub(super) step: Step,
@@ -33,6 +32,12 @@ pub(super) struct Preprocessed<'a> {
     is_on_disk: bool,
 }
 
+struct Summary {
+    text: Text,
+    printed: String,
+}
+stored_fields!(Summary { text, printed });
+
 impl<'a> Request<'a> {
     pub(super) fn of_source(replay: &Replay, step: Step, command: Command) -> Self {
         Self {
@@ -46,40 +51,31 @@ impl<'a> Request<'a> {
 
     pub(super) fn submit(self, replay: &Replay, lane: &mut Lane) -> Result<Preprocessed<'a>, Halt> {
         // An added architecture changes the list for all the others, though few files look at it.
-        let (lists, options): (Vec<_>, Vec<_>) =
-            self.command.options.iter().cloned().partition(|option| option.starts_with(ARCH_LIST));
+        let (lists, options): (Vec<_>, Vec<_>) = self
+            .command
+            .options
+            .iter()
+            .cloned()
+            .partition(|option| option.starts_with(DEFINE_ARCH_LIST));
         let command =
             (replay.describe("preprocess", &options).and(&self.context)).with("input", &self.input);
-        let scope = Scope { defines: &replay.unit.defines, arch_list: &lists.concat() };
+        let lists = lists.concat();
+        let scope = Scope { if_mentioned: Some((ARCH_LIST, &lists)), ..replay.unit.scope() };
+        let action = Action { scope: Some(scope), ..Action::new(&self.step.name, command) };
         let path = replay.file(&format!("{}.ii", self.step.name.replace(' ', "-")));
-        let tracked = replay.task.tracked(lane, &command, &scope, |lane| {
-            let (text, reads, printed) = self.run(replay, lane, &path)?;
-            Ok::<_, Halt>(Made {
-                parts: [text.to_parts(), vec![printed.into_bytes()]].concat(),
-                reads: Some(reads),
-            })
-        })?;
-        if tracked.was_cached {
-            replay.task.record_hit(&self.step.name);
-        }
-        let text = Text::from_parts(&tracked.parts);
+        let done = replay.task.run(lane, &action, |lane| self.run(replay, lane, &path))?;
+        let Summary { text, printed } = done.value;
         Ok(Preprocessed {
-            text: text.ok_or_else(|| Halt::Unusable("a cache entry has the wrong form".into()))?,
-            printed: String::from_utf8_lossy(tracked.parts.last().map_or(&[], |part| part))
-                .into_owned(),
-            reads: tracked.reads,
-            is_on_disk: !tracked.was_cached,
             request: self,
             path,
+            text,
+            reads: done.reads,
+            printed,
+            is_on_disk: !done.was_cached,
         })
     }
 
-    fn run(
-        &self,
-        replay: &Replay,
-        lane: &mut Lane,
-        output: &Path,
-    ) -> Result<(Text, Reads, String), Halt> {
+    fn run(&self, replay: &Replay, lane: &mut Lane, output: &Path) -> Result<Made<Summary>, Halt> {
         (self.before)(lane)?;
         // With `-g` gcc would put the working folder into the text.
         let command = replay.command(&self.command)?.args([
@@ -91,10 +87,10 @@ impl<'a> Request<'a> {
             "-o",
         ]);
         let printed = replay.run_step(lane, &self.step, &command.arg(output))?;
-        let inputs = &replay.task.session.inputs;
+        let inputs = &replay.context.engine.inputs;
         let (text, files) = Text::analyse(&fs::read(output)?, |file| inputs.is_system(file));
         let files = files.iter().map(String::as_str).filter(|file| !replay.is_scratch(file));
-        Ok((text, inputs.reads(files), printed))
+        Ok(Made { value: Summary { text, printed }, reads: Some(inputs.reads(files)) })
     }
 }
 
@@ -108,7 +104,7 @@ impl Preprocessed<'_> {
         exactly: bool,
     ) -> Result<PathBuf, Halt> {
         if !self.is_on_disk {
-            let (again, ..) = self.request.run(replay, lane, &self.path)?;
+            let again = self.request.run(replay, lane, &self.path)?.value.text;
             if again.tokens != self.text.tokens || exactly && again.exact != self.text.exact {
                 return Err(Halt::Unusable("its text changed during the build".into()));
             }

@@ -2,6 +2,7 @@
 
 use super::options;
 use super::options::Tool;
+use crate::base::Result;
 use crate::base::text::is_identifier;
 
 /// A plan for all architectures is 50 KB long.
@@ -242,9 +243,10 @@ impl Line {
             text.strip_prefix("\"$CICC_PATH/cicc\"").map_or((text, false), |rest| (rest, true));
         let words = shlex::split(text).filter(|_| !needs_a_shell(text));
         let mut words = words.ok_or("a step of nvcc's plan needs a shell")?.into_iter();
-        let program = match is_cicc {
-            true => cicc_path.map(|(_, folder)| format!("{folder}/cicc")),
-            false => words.next(),
+        let program = if is_cicc {
+            cicc_path.map(|(_, folder)| format!("{folder}/cicc"))
+        } else {
+            words.next()
         };
         let expand = |word: String| match response {
             Some((name, args)) if *name == word => args.clone(),

@@ -4,21 +4,17 @@ use super::Halt;
 use super::lines::Lines;
 use super::recipe::{Command, Recipe};
 use super::text::Text;
-use crate::base::digest::{Description, Digest};
-use crate::base::error::ErrorKind;
-use crate::base::fs;
-use crate::base::process::Cmd;
-use crate::engine::inputs::Reads;
-use crate::engine::jobs::Lane;
-use crate::engine::{Step, Task};
-use crate::plan::Unit;
+use crate::base::{Cmd, Description, Digest, ErrorKind, Result, fs};
+use crate::engine::{Lane, Reads, Step, Task, stored_fields};
 use crate::plan::command::prefix_maps;
+use crate::plan::{Context, Unit};
 use std::path::{Path, PathBuf};
 
 pub(super) const HOST_COMPILE: &str = "host compile";
 
 #[derive(Clone)]
 pub(super) struct Replay<'a> {
+    pub(super) context: Context<'a>,
     pub(super) task: &'a Task<'a>,
     pub(super) unit: &'a Unit,
     pub(super) recipe: &'a Recipe,
@@ -32,16 +28,42 @@ pub(super) struct Replay<'a> {
     guess: f64,
 }
 
-/// The result of cudafe++ or cicc for a text.
-pub(super) struct Reused<const N: usize> {
-    pub(super) outputs: [Vec<u8>; N],
+/// What cudafe++ or cicc, which share a C++ front end, made of a text.
+pub(super) struct Translated {
+    /// Host code from cudafe++; PTX from cicc, or with LTO its own intermediate code.
+    pub(super) code: Vec<u8>,
+    /// The host functions that launch the kernels. Only cicc writes them.
+    pub(super) stubs: Vec<u8>,
+    pub(super) module_id: Vec<u8>,
     pub(super) printed: String,
-    /// Whether they were made from the same tokens on other lines.
-    pub(super) has_moved: bool,
+    /// The exact text, which may have had today's tokens on other lines.
+    pub(super) made_from: Digest,
+    lines: Lines,
+}
+stored_fields!(Translated { code, stubs, module_id, printed, made_from, lines });
+
+impl Translated {
+    pub(super) fn new(
+        text: &Text,
+        [code, stubs, module_id]: [Vec<u8>; 3],
+        printed: String,
+    ) -> Self {
+        let lines = if printed.is_empty() { Lines::default() } else { text.lines.clone() };
+        Self { code, stubs, module_id, printed, made_from: text.exact, lines }
+    }
+
+    /// `None` if what was printed cannot be moved to the lines of today's text.
+    pub(super) fn adapted_to(mut self, text: &Text) -> Option<Self> {
+        if self.made_from != text.exact && !self.printed.is_empty() {
+            self.printed = self.lines.relocate(&self.printed, &text.lines)?;
+        }
+        Some(self)
+    }
 }
 
 impl<'a> Replay<'a> {
     pub(super) fn new(
+        context: Context<'a>,
         task: &'a Task<'a>,
         unit: &'a Unit,
         recipe: &'a Recipe,
@@ -51,6 +73,7 @@ impl<'a> Replay<'a> {
         let guess = estimate / (recipe.fronts.len() + recipe.images.len() + 1) as f64;
         let scratch = task.scratch()?;
         Ok(Self {
+            context,
             task,
             unit,
             recipe,
@@ -84,8 +107,7 @@ impl<'a> Replay<'a> {
 
     /// Seconds from the start of the first of these steps to the end of the last.
     pub(super) fn urgency(&self, path: &[&str]) -> f64 {
-        let seconds =
-            |name: &&str| self.task.history.cost(name).map_or(self.guess, |cost| cost.seconds);
+        let seconds = |name: &&str| self.task.history.seconds(name).unwrap_or(self.guess);
         path.iter().map(seconds).sum()
     }
 
@@ -96,12 +118,11 @@ impl<'a> Replay<'a> {
     }
 
     pub(super) fn describe(&self, tool: &str, options: &[String]) -> Description {
-        let session = self.task.session;
-        let maps = prefix_maps(session.config);
+        let maps = prefix_maps(self.context.config);
         let options = options.iter().filter(|option| !maps.contains(option));
         // cicc learns from the plan's environment which libdevice to use.
         let libdevice = self.recipe.env.iter().filter(|(name, _)| name == "NVVMIR_LIBRARY_DIR");
-        let description = session.identity.programs.clone().with_list(tool, options);
+        let description = self.context.identity.programs.clone().with_list(tool, options);
         description.with_list("libdevice", libdevice.map(|(_, folder)| folder))
     }
 
@@ -112,22 +133,20 @@ impl<'a> Replay<'a> {
         reads: &Reads,
         lines_are_output: bool,
     ) -> Description {
-        let session = self.task.session;
-        match session.config.has_device_line_info() {
-            true => Description::default()
-                .with("exact text", text.exact)
-                .with("places", session.inputs.whereabouts(reads)),
-            false if lines_are_output || text.positions_matter => {
-                Description::default().with("exact text", text.exact)
-            }
-            false => Description::default().with("tokens", text.tokens),
+        let exact = Description::default().with("exact text", text.exact);
+        if self.context.config.has_device_line_info() {
+            exact.with("places", self.context.engine.inputs.whereabouts(reads))
+        } else if lines_are_output || text.positions_matter {
+            exact
+        } else {
+            Description::default().with("tokens", text.tokens)
         }
     }
 
     /// A step of the plan, with the plan's environment and without its files. Its program has to be
     /// one of those whose contents are in the keys.
     pub(super) fn command(&self, step: &Command) -> Result<Cmd, Halt> {
-        let config = self.task.session.config;
+        let config = self.context.config;
         let path = self.recipe.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path);
         let program = which::which_in(&step.program, path, &config.paths.root).ok();
         let is_known = |program: &PathBuf| {
@@ -173,44 +192,9 @@ impl<'a> Replay<'a> {
         command: &Cmd,
     ) -> Result<(), Halt> {
         let finished = self.task.attempt(lane, step, |_| command.clone())?;
-        match finished.status.success() && finished.output.is_empty() {
-            true => Ok(()),
-            false => Err(Halt::Unusable(format!("{} said: {}", step.name, finished.output.trim()))),
+        if !finished.status.success() || !finished.output.is_empty() {
+            return Err(Halt::Unusable(format!("{} said: {}", step.name, finished.output.trim())));
         }
-    }
-
-    /// A step whose key may leave out where the lines of `text` are. A stored result is used only
-    /// if what it printed can be moved to the lines of today.
-    pub(super) fn reuse<const N: usize>(
-        &self,
-        lane: &mut Lane,
-        name: &str,
-        key: Digest,
-        text: &Text,
-        make: impl FnOnce(&mut Lane) -> Result<([Vec<u8>; N], String), Halt>,
-    ) -> Result<Reused<N>, Halt> {
-        let accept = |mut parts: Vec<Vec<u8>>| {
-            let [exact, printed, lines] =
-                <[_; 3]>::try_from(parts.split_off(N.min(parts.len()))).ok()?;
-            let has_moved = exact != text.exact.0;
-            let mut printed = String::from_utf8(printed).ok()?;
-            if has_moved && !printed.is_empty() {
-                printed = Lines::from_bytes(&lines)?.relocate(&printed, &text.lines)?;
-            }
-            Some(Reused { outputs: parts.try_into().ok()?, printed, has_moved })
-        };
-        self.task.cached(lane, name, key, accept, |lane| {
-            let (outputs, printed) = make(lane)?;
-            let fresh = Reused { outputs, printed, has_moved: false };
-            Ok((fresh.to_parts(text), fresh))
-        })
-    }
-}
-
-impl<const N: usize> Reused<N> {
-    pub(super) fn to_parts(&self, text: &Text) -> Vec<Vec<u8>> {
-        let lines = if self.printed.is_empty() { Vec::new() } else { text.lines.to_bytes() };
-        let notes = [text.exact.0.to_vec(), self.printed.clone().into_bytes(), lines];
-        self.outputs.iter().cloned().chain(notes).collect()
+        Ok(())
     }
 }

@@ -7,7 +7,7 @@ mod tests;
 
 pub(crate) use resolve::{Supported, Unsupported};
 
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{Error, ErrorKind, Result};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;

@@ -2,7 +2,7 @@
 
 use super::parse::{Entry, Want, Which};
 use super::{Arch, ArchSpec, Archs, Reach, error};
-use crate::base::error::{Error, Result};
+use crate::base::{Error, Result};
 use std::collections::BTreeSet;
 
 /// What one toolkit can build.

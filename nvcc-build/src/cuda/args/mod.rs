@@ -6,9 +6,8 @@ mod table;
 pub(crate) use parsing::ParsingArg;
 pub(crate) use table::{Arg, Role, parse};
 
-use crate::base::cargo::Cargo;
-use crate::base::error::Result;
 use crate::base::text::split_words;
+use crate::base::{Cargo, Result};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use table::split_outside_quotes;

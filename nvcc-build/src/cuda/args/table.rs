@@ -29,9 +29,11 @@ pub(crate) enum Role {
     Other,
 }
 
+type Row = (&'static str, &'static str, Form, Role);
+
 /// The short name, by which the rest of the code asks, then the long one. An option belongs here if
 /// something asks about it, or if its value can look like an option.
-const OPTIONS: &[(&str, &str, Form, Role)] = &[
+const OPTIONS: &[Row] = &[
     ("-arch", "--gpu-architecture", Value, Architecture),
     ("-code", "--gpu-code", Value, Architecture),
     ("-gencode", "--generate-code", Value, Architecture),
@@ -122,9 +124,7 @@ pub(crate) fn parse(words: &[String]) -> Vec<Arg> {
 }
 
 /// The word's row in the table, and the value that is part of the word.
-fn recognise(
-    word: &str,
-) -> Option<(&'static (&'static str, &'static str, Form, Role), Option<&str>)> {
+fn recognise(word: &str) -> Option<(&'static Row, Option<&str>)> {
     let (name, value) = match word.split_once(['=', ' ']) {
         Some((name, value)) => (name, Some(value)),
         None => (word, None),

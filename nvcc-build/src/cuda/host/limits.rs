@@ -1,8 +1,8 @@
 //! The newest host compilers that a toolkit accepts, as its own `crt/host_config.h` states them.
 
 use super::{Family, Host, error};
-use crate::base::error::Result;
-use crate::cuda::toolkit::Toolkit;
+use crate::base::Result;
+use crate::cuda::Toolkit;
 
 /// Major versions. `None` is no known limit.
 #[derive(Debug, Default, PartialEq)]

@@ -2,13 +2,8 @@
 
 mod limits;
 
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::fs;
-use crate::base::process::Cmd;
-use crate::base::version::Version;
-use crate::cuda::target::Target;
-use crate::cuda::toolkit::Toolkit;
+use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, Version, fs};
+use crate::cuda::{Target, Toolkit};
 use limits::Limits;
 use std::path::{Path, PathBuf};
 
@@ -49,10 +44,8 @@ pub(crate) struct Request<'a> {
 impl Request<'_> {
     /// A compiler that was named for CUDA is used or refused; any other may be replaced.
     pub(crate) fn choose(&self) -> Result<Host> {
-        let limits = match self.allow_unsupported {
-            true => Limits::default(),
-            false => Limits::of(self.toolkit),
-        };
+        let limits =
+            if self.allow_unsupported { Limits::default() } else { Limits::of(self.toolkit) };
         let from_variable = || self.cargo.first_of(&["NVCC_CCBIN", "CUDAHOSTCXX"]);
         let named = match self.named.clone() {
             Some(named) => Some(named),
@@ -122,9 +115,10 @@ impl Request<'_> {
     /// The newest installed compiler that the toolkit accepts. The system's come before conda's,
     /// since the program is linked against the system's libstdc++.
     fn substitute(&self, limits: &Limits) -> Option<Host> {
-        let prefix = match self.target.is_cross() {
-            true => format!("{}-", self.target.multiarch()),
-            false => String::new(),
+        let prefix = if self.target.is_cross() {
+            format!("{}-", self.target.multiarch())
+        } else {
+            String::new()
         };
         let versioned = |name: String, newest: Option<u32>| {
             (5..=newest.unwrap_or(30)).rev().map(move |major| format!("{name}-{major}"))
@@ -181,9 +175,10 @@ impl Request<'_> {
             if let Some(folder) = line.strip_prefix("ignoring nonexistent directory ") {
                 host.search_dirs.push(folder.trim_matches('"').to_owned());
             } else if let Some(text) = line.strip_prefix(' ') {
-                match in_list {
-                    true => host.search_dirs.push(text.to_owned()),
-                    false => host.parts.extend(program_of(text)),
+                if in_list {
+                    host.search_dirs.push(text.to_owned())
+                } else {
+                    host.parts.extend(program_of(text))
                 }
             }
         }

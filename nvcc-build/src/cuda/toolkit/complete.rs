@@ -1,8 +1,7 @@
 //! A folder of symlinks that adds what the pip wheels lack, without touching the toolkit.
 
 use super::Toolkit;
-use crate::base::error::Result;
-use crate::base::{fs, os};
+use crate::base::{Result, fs, os};
 use std::path::{Path, PathBuf};
 
 impl Toolkit {

@@ -3,12 +3,9 @@
 use super::Toolkit;
 use super::layout::{expand, nvcc_below};
 use super::probe::probe;
-use crate::base::cargo::{Cargo, parse_switch};
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::fs::Lock;
-use crate::base::process::{Cmd, Supervisor};
-use crate::base::{fs, home, os};
-use crate::cuda::target::Target;
+use crate::base::cargo::parse_switch;
+use crate::base::{Cargo, Cmd, Error, ErrorKind, Lock, Result, Supervisor, fs, home, os};
+use crate::cuda::Target;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 

@@ -1,9 +1,8 @@
 //! The GPUs of this machine, for `native`.
 
 use super::Toolkit;
-use crate::base::cargo::Cargo;
-use crate::base::process::Cmd;
-use crate::cuda::arch::Arch;
+use crate::base::{Cargo, Cmd};
+use crate::cuda::Arch;
 
 /// Their compute capabilities, ascending. nvcc's own `-arch=native` is not used, since old
 /// releases lack it and it fails for a GPU that is newer than the toolkit.

@@ -1,7 +1,7 @@
 //! Where each kind of installation keeps its parts, as tables relative to nvcc's root.
 
 use crate::base::fs;
-use crate::cuda::target::Target;
+use crate::cuda::Target;
 use std::path::{Path, PathBuf};
 
 /// Debian's root is `/usr/lib/nvidia-cuda-toolkit`, and its other files lie in the system's folders.

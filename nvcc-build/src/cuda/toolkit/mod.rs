@@ -9,11 +9,8 @@ pub(crate) mod search;
 
 pub(crate) use gpus::present as gpus_present;
 
-use crate::base::cargo::Cargo;
-use crate::base::error::Result;
-use crate::base::version::Version;
-use crate::cuda::arch::{ArchSpec, Archs, Supported, Unsupported};
-use crate::cuda::target::Target;
+use crate::base::{Cargo, Result, Version};
+use crate::cuda::{ArchSpec, Archs, Supported, Target, Unsupported};
 use std::path::{Path, PathBuf};
 
 /// An installed CUDA toolkit whose nvcc runs.

@@ -2,11 +2,8 @@
 
 use super::Toolkit;
 use super::layout::{Layout, has_profile};
-use crate::base::fs;
-use crate::base::process::Cmd;
-use crate::base::version::Version;
-use crate::cuda::arch::{Arch, Supported};
-use crate::cuda::target::Target;
+use crate::base::{Cmd, Result, Version, fs};
+use crate::cuda::{Arch, Supported, Target};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 

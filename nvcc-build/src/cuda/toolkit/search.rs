@@ -3,10 +3,8 @@
 use super::layout::{expand, nvcc_below, nvcc_in};
 use super::probe::probe;
 use super::{Toolkit, fetch};
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::os;
-use crate::cuda::target::Target;
+use crate::base::{Cargo, Error, ErrorKind, Result, os};
+use crate::cuda::Target;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 

@@ -1,6 +1,6 @@
 //! The format of one cache file: a checksum, then parts that are framed by their lengths.
 
-use crate::base::digest::Digest;
+use crate::base::Digest;
 
 /// The largest objects in the wild are a few hundred megabytes.
 pub(super) const MAX_LENGTH: u64 = 2 << 30;

@@ -1,8 +1,7 @@
 //! Keeps the cache under its cap. Entries are read whole, so removing one harms no running build.
 
 use super::Cache;
-use crate::base::fs;
-use crate::base::fs::Lock;
+use crate::base::{Lock, fs};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{SystemTime, UNIX_EPOCH};

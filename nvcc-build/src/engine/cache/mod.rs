@@ -1,4 +1,4 @@
-//! A store from keys to bytes, shared by concurrent builds. It knows nothing of CUDA.
+//! A store from keys to bytes, shared by concurrent builds.
 //!
 //! Once it is open nothing here can fail: what cannot be read or written is a miss.
 
@@ -7,12 +7,8 @@ mod evict;
 
 pub(crate) use entry::Parts;
 
-use crate::base::cargo::Cargo;
-use crate::base::digest::Digest;
-use crate::base::error::Result;
-use crate::base::fs::Lock;
 use crate::base::size::{GIB, size_from};
-use crate::base::{fs, home};
+use crate::base::{Cargo, Digest, Lock, Result, fs, home};
 use std::fs::File;
 use std::io;
 use std::io::{Read, Write};

@@ -1,36 +1,32 @@
 //! What the text of one source or header means for caching.
 
+use crate::base::Digest;
 use crate::base::bytes::{contains, find_all, line_end};
-use crate::base::digest::Digest;
 
 /// They bring in the clock, or a file that no depfile lists.
 pub(super) const UNTRACKABLE: [&str; 6] =
     ["__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin", ".include ", "#embed"];
-pub(super) const ARCH_LIST: &str = "ARCH_LIST";
-pub(super) const OPTIMISATION_MACROS: [&str; 2] = ["__OPTIMIZE", "__NO_INLINE__"];
 
 pub(super) struct Contents {
     pub(super) digest: Digest,
     /// Why a result that read this file must not be stored.
     pub(super) untrackable: Option<&'static str>,
-    pub(super) mentions_arch_list: bool,
-    pub(super) mentions_optimisation: bool,
+    /// Those of `Search::keywords` that it has.
+    pub(super) keywords: Vec<&'static str>,
     /// The names that it asks `__has_include` about. Depfiles omit them.
     pub(super) probes: Vec<String>,
 }
 
 impl Contents {
     /// The search is textual, so a word in a comment counts too. That costs time only.
-    pub(super) fn of(text: &[u8], is_system: bool) -> Self {
+    pub(super) fn of(text: &[u8], is_system: bool, keywords: &[&'static str]) -> Self {
         let mut contents = Self {
             digest: Digest::of(text),
             untrackable: UNTRACKABLE.into_iter().find(|word| contains(text, word)),
-            mentions_arch_list: contains(text, ARCH_LIST),
-            mentions_optimisation: !is_system
-                && OPTIMISATION_MACROS.iter().any(|name| contains(text, name)),
+            keywords: keywords.iter().copied().filter(|word| contains(text, word)).collect(),
             probes: Vec::new(),
         };
-        // Libraries wrap it in macros such as `_CCCL_HAS_INCLUDE`.
+        // Libraries wrap it in macros  such as `MY_HAS_INCLUDE`.
         for at in find_all(text, "has_include").chain(find_all(text, "HAS_INCLUDE")) {
             let start = text[..at].iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
             let before = String::from_utf8_lossy(&text[start..at]);
@@ -72,7 +68,7 @@ mod tests {
     fn finds_probes_through_wrappers_and_gives_up_on_macros() {
         let text = "#ifdef __has_include\n#define MY_HAS_INCLUDE(x) __has_include(x)\n\
                     #if MY_HAS_INCLUDE( <a/b.h>) && __has_include_next (\"c.h\")\n";
-        let contents = Contents::of(text.as_bytes(), false);
+        let contents = Contents::of(text.as_bytes(), false, &[]);
         assert_eq!(
             (contents.probes, contents.untrackable),
             (vec!["c.h".to_owned(), "a/b.h".into()], None)
@@ -82,7 +78,7 @@ mod tests {
             "#define HAVE(x) __has_include(x)",
             "#if __has_include \\\n(<a>)",
         ] {
-            assert!(Contents::of(text.as_bytes(), false).untrackable.is_some(), "{text}");
+            assert!(Contents::of(text.as_bytes(), false, &[]).untrackable.is_some(), "{text}");
         }
     }
 }

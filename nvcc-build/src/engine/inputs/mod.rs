@@ -6,11 +6,8 @@
 mod contents;
 mod namesakes;
 
-use crate::base::digest::{Description, Digest};
-use crate::base::fs::Stamp;
-use crate::base::paths::Paths;
-use crate::base::sync::Guarded;
-use crate::plan::Config;
+use crate::base::{Description, Digest, Guarded, Paths, Result, Stamp};
+use crate::engine::stored_fields;
 use contents::Contents;
 use namesakes::Listings;
 use std::collections::{BTreeSet, HashMap};
@@ -25,16 +22,37 @@ pub(crate) struct Reads {
     pub(crate) project: String,
 }
 
+stored_fields!(Reads { system, project });
+
+/// How the compilers of a build find files.
+#[derive(Default)]
+pub(crate) struct Search {
+    /// The folders of the tools' own headers.
+    pub(crate) system_dirs: Vec<String>,
+    /// Other ways in which the path of such a header may start.
+    pub(crate) system_aliases: Vec<String>,
+    pub(crate) user_dirs: Vec<String>,
+    /// The flags of all commands, which can use the same macros as a file.
+    pub(crate) flags: Vec<String>,
+    /// The words that may be asked about, in `Scope` and in `project_mentions`.
+    pub(crate) keywords: &'static [&'static str],
+    /// Whether results hold the paths and mtimes of their inputs.
+    pub(crate) places_are_output: bool,
+}
+
 /// What the state of the inputs depends on besides the files.
 pub(crate) struct Scope<'a> {
     /// The command's defines, which can use the same macros as a file.
     pub(crate) defines: &'a [String],
-    /// The value of `__CUDA_ARCH_LIST__`. It counts only if something mentions it.
-    pub(crate) arch_list: &'a str,
+    /// A keyword, and a value that counts only if something mentions that keyword.
+    pub(crate) if_mentioned: Option<(&'static str, &'a str)>,
 }
 
-pub(crate) struct Inputs<'a> {
-    config: &'a Config,
+pub(crate) struct Inputs {
+    paths: Paths,
+    flags: Vec<String>,
+    keywords: &'static [&'static str],
+    places_are_output: bool,
     system_dirs: Vec<String>,
     search_dirs: BTreeSet<String>,
     /// A file that has not changed since this time of the file system's clock was read whole.
@@ -55,51 +73,33 @@ struct Survey {
     namesakes: Vec<String>,
     has_probes: bool,
     untrackable: Option<String>,
-    mentions_arch_list: bool,
-    mentions_optimisation: bool,
+    keywords: BTreeSet<&'static str>,
 }
 
-impl<'a> Inputs<'a> {
-    /// `user_dirs` are those of `CPATH` and its kin, which the host compiler lists as its own.
-    pub(crate) fn new(config: &'a Config, user_dirs: &[String]) -> Self {
-        let tools = &config.tools;
-        let text = |path: &Path| path.to_string_lossy().into_owned();
-        let mut system_dirs = tools.host.search_dirs.clone();
-        system_dirs.retain(|folder| !user_dirs.contains(folder) && Path::new(folder).is_absolute());
-        system_dirs.extend(tools.toolkit.include_dirs().iter().map(|folder| text(folder)));
-        let mut search_dirs = BTreeSet::from_iter(system_dirs.clone());
-        let parsing = config.args.parsing(Vec::new());
-        let by_flags =
-            parsing.iter().filter(|arg| arg.names_a_search_folder()).map(|arg| &arg.value);
-        let users = config.includes.iter().chain(by_flags).chain(user_dirs);
-        search_dirs.extend(users.map(|folder| config.paths.portable(folder)));
-        // `-include cuda_runtime.h` looks in the working folder first.
+impl Inputs {
+    pub(super) fn new(paths: &Paths, search: &Search) -> Self {
+        let mut search_dirs = BTreeSet::from_iter(search.system_dirs.clone());
+        search_dirs.extend(search.user_dirs.iter().map(|folder| paths.portable(folder)));
+        // `-include` looks in the working folder first.
         search_dirs.insert(".".to_owned());
-
-        // gcc names some headers by their real path, and nvcc's start at its own folder.
-        let real: Vec<_> = system_dirs
-            .iter()
-            .filter_map(|folder| crate::base::fs::real_path(folder.as_ref()).ok())
-            .collect();
-        system_dirs.extend(real.iter().map(|folder| text(folder)));
-        system_dirs.push(text(&tools.toolkit.root().join("bin")));
-        system_dirs.iter_mut().for_each(|folder| folder.push(std::path::MAIN_SEPARATOR));
+        let system_dirs = search.system_dirs.iter().chain(&search.system_aliases);
         Self {
-            config,
-            system_dirs,
+            paths: paths.clone(),
+            flags: search.flags.clone(),
+            keywords: search.keywords,
+            places_are_output: search.places_are_output,
+            system_dirs: system_dirs
+                .map(|folder| format!("{folder}{}", std::path::MAIN_SEPARATOR))
+                .collect(),
             search_dirs,
-            start: next_tick(&config.paths.scratch.join("clock")),
+            start: next_tick(&paths.scratch.join("clock")),
             files: Guarded::default(),
             surveys: Guarded::default(),
             listings: Listings::default(),
         }
     }
 
-    fn paths(&self) -> &Paths {
-        &self.config.paths
-    }
-
-    /// Whether a header belongs to the toolkit or to the host compiler.
+    /// Whether a header belongs to the tools.
     pub(crate) fn is_system(&self, path: &str) -> bool {
         self.system_dirs.iter().any(|folder| path.starts_with(folder))
     }
@@ -108,16 +108,17 @@ impl<'a> Inputs<'a> {
         let mut reads = Reads::default();
         for path in BTreeSet::from_iter(paths) {
             let list = if self.is_system(path) { &mut reads.system } else { &mut reads.project };
-            *list += &self.paths().portable(path);
+            *list += &self.paths.portable(path);
             list.push('\n');
         }
         reads
     }
 
     /// All that a result depends on through these files. `Err` says why it cannot be told.
-    pub(crate) fn state(&self, reads: &Reads, scope: &Scope) -> Result<Description, String> {
+    pub(super) fn state(&self, reads: &Reads, scope: &Scope) -> Result<Description, String> {
         let [system, project] = self.surveys_of(reads);
-        let in_flags = contents::UNTRACKABLE.iter().find(|word| self.command_mentions(scope, word));
+        let in_flags =
+            contents::UNTRACKABLE.iter().find(|word| self.command_mentions(scope.defines, word));
         let in_flags = in_flags.map(|word| format!("a flag or define uses {word}"));
         if let Some(reason) =
             project.untrackable.clone().or(system.untrackable.clone()).or(in_flags)
@@ -127,11 +128,13 @@ impl<'a> Inputs<'a> {
         let namesakes = [&system, &project].map(|survey| Digest::of(survey.namesakes.join("\n")));
         let mut state =
             (project.files.clone().and(&system.files)).with_list("which headers exist", namesakes);
-        let lists_archs = system.mentions_arch_list || project.mentions_arch_list;
-        if lists_archs || self.command_mentions(scope, contents::ARCH_LIST) {
-            state = state.with("the architectures", scope.arch_list);
+        if let Some((keyword, value)) = scope.if_mentioned
+            && (system.keywords.contains(keyword)
+                || self.project_mentions(reads, scope.defines, keyword))
+        {
+            state = state.with(keyword, value);
         }
-        if self.config.has_device_line_info() {
+        if self.places_are_output {
             state =
                 state.with("the paths and mtimes in the line information", self.whereabouts(reads));
         }
@@ -141,27 +144,31 @@ impl<'a> Inputs<'a> {
     /// What line information holds about these files.
     pub(crate) fn whereabouts(&self, reads: &Reads) -> Digest {
         let describe = |path| {
-            let path = self.paths().locate(path);
+            let path = self.paths.locate(path);
             let metadata = path.metadata().ok();
             format!("{path:?} {:?}", metadata.map(|file| (file.modified().ok(), file.len())))
         };
         Digest::of_parts(reads.project.lines().chain(reads.system.lines()).map(describe))
     }
 
-    /// Whether the project's own code can tell the host's optimisation level.
-    pub(crate) fn senses_optimisation(&self, reads: &Reads, scope: &Scope) -> bool {
+    /// Whether the project's own files, the flags or these defines have one of the keywords.
+    pub(crate) fn project_mentions(
+        &self,
+        reads: &Reads,
+        defines: &[String],
+        keyword: &str,
+    ) -> bool {
         let [_, project] = self.surveys_of(reads);
-        project.mentions_optimisation
-            || contents::OPTIMISATION_MACROS.iter().any(|name| self.command_mentions(scope, name))
+        project.keywords.contains(keyword) || self.command_mentions(defines, keyword)
     }
 
-    fn command_mentions(&self, scope: &Scope, word: &str) -> bool {
-        self.config.args.mentions(word) || scope.defines.iter().any(|define| define.contains(word))
+    fn command_mentions(&self, defines: &[String], word: &str) -> bool {
+        self.flags.iter().chain(defines).any(|flag| flag.contains(word))
     }
 
     /// Whether `state` describes what a compiler saw: nothing in it has changed during this build.
-    pub(crate) fn are_settled(&self, reads: &Reads) -> bool {
-        let stamp_now = |path: &str| Stamp::of(&self.paths().locate(path));
+    pub(super) fn are_settled(&self, reads: &Reads) -> bool {
+        let stamp_now = |path: &str| Stamp::of(&self.paths.locate(path));
         let is_old = |stamp: &Stamp| stamp.changed < self.start;
         let is_as_hashed = |path: &str| {
             let hashed = self.files.lock().get(path).cloned().flatten();
@@ -172,7 +179,7 @@ impl<'a> Inputs<'a> {
         // A file that was only probed for leaves no trace but in its folder.
         let folders = if project.has_probes { self.folders_for(reads) } else { BTreeSet::new() };
         let is_in_build_folder =
-            |folder: &&String| !self.paths().can_watch(&self.paths().locate(folder));
+            |folder: &&String| !self.paths.can_watch(&self.paths.locate(folder));
         reads.project.lines().chain(reads.system.lines()).all(is_as_hashed)
             && namesakes.all(|path| stamp_now(path).is_some_and(|stamp| is_old(&stamp)))
             && (folders.iter().filter(|folder| !is_in_build_folder(folder)))
@@ -218,8 +225,7 @@ impl<'a> Inputs<'a> {
             };
             let contents = &file.1;
             survey.files = survey.files.with(path, contents.digest);
-            survey.mentions_arch_list |= contents.mentions_arch_list;
-            survey.mentions_optimisation |= contents.mentions_optimisation;
+            survey.keywords.extend(&contents.keywords);
             probes.extend(contents.probes.clone());
             if let Some(word) = contents.untrackable {
                 survey.untrackable = Some(format!("{path} uses {}", word.trim()));
@@ -233,7 +239,7 @@ impl<'a> Inputs<'a> {
         let names = list.lines().map(|path| below_any(path, &starts));
         let names = names.flat_map(|path| namesakes::possible_names(path, is_system));
         let names = names.chain(probes.iter().map(String::as_str));
-        survey.namesakes = self.listings.existing(names, folders, self.paths());
+        survey.namesakes = self.listings.existing(names, folders, &self.paths);
         survey
     }
 
@@ -241,10 +247,10 @@ impl<'a> Inputs<'a> {
         if let Some(known) = self.files.lock().get(path) {
             return known.clone();
         }
-        let located = self.paths().locate(path);
+        let located = self.paths.locate(path);
         let file = Stamp::of(&located).and_then(|stamp| {
             let text = std::fs::read(&located).ok()?;
-            Some(Arc::new((stamp, Contents::of(&text, is_system))))
+            Some(Arc::new((stamp, Contents::of(&text, is_system, self.keywords))))
         });
         self.files.lock().entry(path.to_owned()).or_insert(file).clone()
     }

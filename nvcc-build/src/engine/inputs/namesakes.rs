@@ -1,8 +1,7 @@
 //! Finds the files that an `#include` could find, to notice one that appears ahead of another.
 
 use crate::base::cargo::fold_case;
-use crate::base::paths::Paths;
-use crate::base::sync::Guarded;
+use crate::base::{Guarded, Paths};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, is_separator};
 use std::sync::Arc;

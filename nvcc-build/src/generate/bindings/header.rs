@@ -1,8 +1,8 @@
 //! Runs bindgen on the user's headers.
 
 use super::{Generated, Request};
-use crate::base::error::Result;
-use crate::cuda::toolkit::Toolkit;
+use crate::base::Result;
+use crate::cuda::Toolkit;
 use crate::generate::{error, libclang};
 use bindgen::{BindgenError, RustEdition, RustTarget};
 use std::cell::RefCell;

@@ -9,16 +9,12 @@ mod request;
 
 #[cfg(feature = "bindgen")]
 use super::filter::Filter;
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::fs;
-use crate::base::paths::Paths;
-use crate::cuda::args::NvccArgs;
+use crate::base::{Cargo, Error, ErrorKind, Paths, Result, fs};
+use crate::cuda::NvccArgs;
 use crate::generate::error;
-use crate::generate::stage::Stage;
-use crate::plan::{Compiled, Settings};
+use crate::plan::{Compiled, Config, Context, Settings, Source};
 use record::Record;
-use request::{Built, Request};
+use request::Request;
 use std::path::{Path, PathBuf};
 
 const MODE_VARIABLE: &str = "NVCC_BUILD_BINDINGS";
@@ -53,14 +49,15 @@ enum State {
 }
 
 impl<'a> Bindings<'a> {
-    /// Does all that needs no object. `None` if no bindings are wanted. Nothing is `built` if the
+    /// Does all that needs no object. `None` if no bindings are wanted. There is no `config` if the
     /// build is skipped.
     pub(crate) fn begin(
         cargo: &'a Cargo,
         settings: &'a Settings,
         paths: &'a Paths,
         args: &NvccArgs,
-        built: Option<Built>,
+        sources: &[Source],
+        config: Option<&Config>,
     ) -> Result<Option<Self>> {
         let wanted = &settings.bindings;
         if wanted.headers.is_empty() && !wanted.launchers {
@@ -73,7 +70,7 @@ impl<'a> Bindings<'a> {
                 None => Ok(None),
             };
         }
-        let request = Request::new(cargo, settings, paths, args, built)?;
+        let request = Request::new(cargo, settings, paths, args, sources, config)?;
         request.watch(&[]);
         let mode = if wanted.checked_in.is_some() { mode(cargo)? } else { Mode::UseIfCurrent };
         let state = match &wanted.checked_in {
@@ -92,15 +89,10 @@ impl<'a> Bindings<'a> {
         Ok(Some(Self { request, mode, state }))
     }
 
-    pub(crate) fn add_launchers(
-        &mut self,
-        stage: &Stage,
-        compiled: &[Compiled],
-        cargo: &Cargo,
-    ) -> Result<()> {
+    pub(crate) fn add_launchers(&mut self, context: Context, compiled: &[Compiled]) -> Result<()> {
         match &mut self.state {
             State::Fresh(generated) if self.request.settings.bindings.launchers => {
-                append_launchers(stage, compiled, generated, cargo)
+                append_launchers(context, compiled, generated)
             }
             _ => Ok(()),
         }
@@ -155,9 +147,10 @@ fn verify(request: &Request, mode: Mode, text: &str) -> Result<(), String> {
     let (record, code) = Record::parse(text).ok_or("nvcc-build did not write the file")?;
     request.watch(&record.files(request));
     record.verify(request)?;
-    match mode == Mode::Check && !record.describes(code) {
-        true => Err("the file was edited".to_owned()),
-        false => Ok(()),
+    if mode == Mode::Check && !record.describes(code) {
+        Err("the file was edited".to_owned())
+    } else {
+        Ok(())
     }
 }
 
@@ -191,7 +184,7 @@ fn start(_: &Request) -> Result<Generated> {
 }
 
 #[cfg(not(feature = "bindgen"))]
-fn append_launchers(_: &Stage, _: &[Compiled], _: &mut Generated, _: &Cargo) -> Result<()> {
+fn append_launchers(_: Context, _: &[Compiled], _: &mut Generated) -> Result<()> {
     Err(missing_feature())
 }
 

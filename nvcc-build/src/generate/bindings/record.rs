@@ -2,10 +2,8 @@
 
 use super::Request;
 use crate::base::bytes::contains;
-use crate::base::digest::Digest;
-use crate::base::error::Result;
-use crate::base::fs;
-use crate::cuda::args::ParsingArg;
+use crate::base::{Digest, Result, fs};
+use crate::cuda::ParsingArg;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
@@ -88,9 +86,10 @@ impl Record {
         if let Some(file) = request.named_files().find(is_new) {
             return Err(format!("{} was not read for them", file.display()));
         }
-        match self.0.get(NAMESAKES) == Some(&self.namesakes(request)) {
-            true => Ok(()),
-            false => Err("another header of the same name may now be found first".to_owned()),
+        if self.0.get(NAMESAKES) == Some(&self.namesakes(request)) {
+            Ok(())
+        } else {
+            Err("another header of the same name may now be found first".to_owned())
         }
     }
 

@@ -1,21 +1,11 @@
 //! What bindings are asked for, and where their inputs lie.
 
-use crate::base::cargo::Cargo;
-use crate::base::digest::Digest;
-use crate::base::error::{Error, Result};
-use crate::base::fs;
-use crate::base::paths::Paths;
-use crate::cuda::arch::Archs;
-use crate::cuda::args::{NvccArgs, ParsingArg};
-use crate::cuda::toolkit::Toolkit;
-use crate::driver::sources;
+use crate::base::{Cargo, Digest, Error, Paths, Result, fs};
+use crate::cuda::{NvccArgs, ParsingArg, Toolkit};
 use crate::generate::check_mapped_types;
 use crate::plan;
-use crate::plan::{Settings, Source, own_parsing_args};
+use crate::plan::{Config, Settings, Source, own_parsing_args};
 use std::path::{Path, PathBuf};
-
-/// The toolkit, and the architectures of each group.
-pub(crate) type Built<'a> = (&'a Toolkit, &'a [Archs]);
 
 pub(super) struct Request<'a> {
     pub(super) cargo: &'a Cargo,
@@ -39,7 +29,8 @@ impl<'a> Request<'a> {
         settings: &'a Settings,
         paths: &'a Paths,
         args: &NvccArgs,
-        built: Option<Built>,
+        sources: &[Source],
+        config: Option<&Config>,
     ) -> Result<Self> {
         let wanted = &settings.bindings;
         if let Some(absent) = wanted.headers.iter().find(|path| !paths.root.join(path).is_file()) {
@@ -72,12 +63,11 @@ impl<'a> Request<'a> {
             }
         }
         let headers = wanted.headers.iter().map(|path| paths.spell(path)).collect::<Result<_>>()?;
-        let sources = wanted.launchers.then(|| sources::collect(settings, paths, cargo));
-        let sources = sources.transpose()?.unwrap_or_default();
-        let built_groups = built.filter(|_| wanted.launchers).map(|(_, group_archs)| {
-            Digest::of_parts(group_archs.iter().map(|archs| [u8::from(archs.is_empty())]))
+        let sources = if wanted.launchers { sources.to_vec() } else { Vec::new() };
+        let built_groups = config.filter(|_| wanted.launchers).map(|config| {
+            Digest::of_parts(config.group_archs.iter().map(|archs| [u8::from(archs.is_empty())]))
         });
-        let toolkit = built.map(|(toolkit, _)| toolkit.clone());
+        let toolkit = config.map(|config| config.tools.toolkit.clone());
         Ok(Self {
             cargo,
             settings,

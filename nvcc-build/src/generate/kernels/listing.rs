@@ -2,14 +2,10 @@
 
 use super::ptx;
 use super::ptx::Parameter;
-use crate::base::digest::Description;
-use crate::base::error::Result;
-use crate::compile;
-use crate::cuda::arch::Archs;
-use crate::engine::jobs::Lane;
+use crate::base::Result;
+use crate::cuda::Arch;
 use crate::generate::error;
-use crate::generate::stage::{Row, Stage};
-use crate::plan::{Product, Unit};
+use crate::plan::Compiled;
 use std::collections::BTreeMap;
 
 #[derive(Debug)]
@@ -24,44 +20,19 @@ pub(super) struct Kernel {
     pub(super) parameters: Vec<Parameter>,
 }
 
-/// A fatbin may hold no PTX, or hold it compressed, so it is asked for separately. The cache of
-/// steps has it already.
-pub(super) fn of(stage: &Stage, lane: &mut Lane, unit: &Unit) -> Result<Vec<Kernel>> {
-    let product = if unit.product == Product::Fatbin { Product::Fatbin } else { Product::Ptx };
-    let mut archs = Archs::only_ptx(unit.archs.virtuals());
-    // On PTX that has no machine code beside it, nvcc may run ptxas as a check, which is not cached.
-    if product == Product::Fatbin {
-        archs.merge(&unit.archs);
-    }
-    let listing = unit.uncompressed(product, archs);
-    let unreadable = |why: String| {
+pub(super) fn of(Compiled { unit, ptx, .. }: &Compiled) -> Result<Vec<Kernel>> {
+    let mut entries = ptx::entries(ptx).map_err(|why| {
         error(format!("cannot read the kernels of {} from its PTX: {why}", unit.source))
             .help("if NVCC_APPEND_FLAGS or NVCC_PREPEND_FLAGS asks for compression, use `flag(..)` instead")
-    };
-    let (rows, _) =
-        stage.derive(lane, &listing, "kernels", &Description::default(), |task, lane| {
-            let made = compile::aside(task, lane, &listing)?;
-            let entries =
-                ptx::entries(made.parts.first().map_or(&[], |part| part)).map_err(unreadable)?;
-            let row = |entry: ptx::Entry| -> Row {
-                let parameters = entry.parameters.iter().map(Parameter::to_text);
-                [entry.name, entry.target].into_iter().chain(parameters).collect()
-            };
-            Ok((entries.into_iter().map(row).collect(), made.reads))
-        })?;
-
+    })?;
+    entries.sort_by_key(|entry| Arch::parse(&entry.target));
     let mut kernels = BTreeMap::new();
-    for row in &rows {
-        let parameters =
-            row.iter().skip(2).map(|text| ptx::parameter(text)).collect::<Option<Vec<_>>>();
-        let ([symbol, arch, ..], Some(parameters)) = (&row[..], parameters) else {
-            return Err(unreadable("a cache entry has the wrong form".to_owned()));
-        };
+    for ptx::Entry { target: arch, name: symbol, parameters } in &entries {
         let kernel =
             kernels.entry(symbol).or_insert_with(|| Kernel::new(symbol, parameters.clone()));
         let layouts =
             |list: &[Parameter]| -> Vec<_> { list.iter().map(|p| (p.size, p.align)).collect() };
-        if layouts(&kernel.parameters) != layouts(&parameters) {
+        if layouts(&kernel.parameters) != layouts(parameters) {
             let (source, first) = (&unit.source, kernel.archs.join(", "));
             return Err(error(format!(
                 "the kernel {symbol} in {source} has other parameters for {arch} than for {first}"

@@ -7,13 +7,14 @@ mod render;
 mod signatures;
 mod wrappers;
 
-use crate::base::cargo::Cargo;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{Error, ErrorKind, Result};
+use crate::generate::items::Declarations;
 use crate::generate::names::Scope;
-use crate::generate::stage::{Row, Stage};
 use crate::generate::{check_mapped_types, names};
 use crate::plan;
-use crate::plan::{Compiled, Config, ImageKind, Language, Product, Settings, Source, Unit};
+use crate::plan::{
+    Compiled, Config, Context, ImageKind, Language, Product, Settings, Source, Unit,
+};
 use listing::Kernel;
 use std::path::{Path, PathBuf};
 
@@ -27,7 +28,7 @@ struct Module {
     /// Those of `kernels` that get a wrapper.
     wrapped: Vec<bool>,
     /// What libclang read of their parameters.
-    typed: Vec<Row>,
+    typed: Declarations,
 }
 
 /// Refuses the settings that make no sense where nothing is linked.
@@ -87,14 +88,13 @@ pub(crate) fn empty_modules(settings: &Settings, sources: &[Source]) -> Result<S
 }
 
 pub(crate) fn modules(
-    stage: &Stage,
+    context: Context,
     sources: &[Source],
     compiled: &[Compiled],
-    cargo: &Cargo,
 ) -> Result<String> {
-    let settings = &stage.session.config.settings;
+    let settings = &context.config.settings;
     let named: Vec<_> = sources.iter().zip(module_names(settings, sources)).collect();
-    let results = stage.map(&named, |lane, (source, name)| {
+    let results = context.engine.jobs.map(&named, |_lane, (source, name)| {
         let mut module = Module { name: name.clone(), ..Module::default() };
         let group = source.group.map(|index| &settings.groups[index].name);
         let is_its = |image: &&Compiled| {
@@ -104,16 +104,16 @@ pub(crate) fn modules(
             return Ok((module, Vec::new()));
         };
         module.image = Some(image.path.clone());
-        module.kernels = listing::of(stage, lane, &image.unit)?;
+        module.kernels = listing::of(image)?;
         module.wrapped = vec![settings.cudarc_wrappers; module.kernels.len()];
         #[cfg(feature = "bindgen")]
-        let warnings = signatures::read(stage, lane, &image.unit, &mut module)?;
+        let warnings = signatures::read(context, _lane, &image.unit, &mut module)?;
         #[cfg(not(feature = "bindgen"))]
         let warnings = Vec::<String>::new();
         Ok((module, warnings))
     })?;
     let (modules, warnings): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-    warnings.into_iter().flatten().for_each(|warning| cargo.warn(warning));
+    warnings.into_iter().flatten().for_each(|warning| context.cargo.warn(warning));
     Ok(render::file(settings, &modules))
 }
 

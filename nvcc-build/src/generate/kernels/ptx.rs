@@ -1,5 +1,6 @@
 //! Reads the kernels and their parameters from PTX.
 
+use crate::base::Result;
 use crate::base::bytes::{find, find_all, line_end};
 
 /// One parameter of an `.entry`.
@@ -54,7 +55,7 @@ pub(super) fn entries(bytes: &[u8]) -> Result<Vec<Entry>, String> {
 
 /// `.param .align 8 .b8 name[16]`, or `.param .u64 .ptr .align 1 name`, where the alignment is
 /// that of what is pointed to.
-pub(super) fn parameter(text: &str) -> Option<Parameter> {
+fn parameter(text: &str) -> Option<Parameter> {
     let words: Vec<_> = text.split_whitespace().collect();
     let (align, kind, name) = match words[..] {
         [".param", ".align", align, kind, .., name] => (Some(align.parse().ok()?), kind, name),
@@ -74,14 +75,6 @@ pub(super) fn parameter(text: &str) -> Option<Parameter> {
     })
 }
 
-impl Parameter {
-    /// As `parameter` reads it.
-    pub(super) fn to_text(&self) -> String {
-        let width = self.kind[1..].parse::<u64>().unwrap_or(8) / 8;
-        format!(".param .align {} .{} p[{}]", self.align, self.kind, self.size / width.max(1))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -97,9 +90,6 @@ mod tests {
         let layouts: Vec<_> =
             found[0].parameters.iter().map(|p| (&*p.kind, p.size, p.align)).collect();
         assert_eq!(layouts, [("u64", 8, 8), ("f32", 4, 4), ("b8", 24, 8)]);
-        for original in &found[0].parameters {
-            assert_eq!(parameter(&original.to_text()).as_ref(), Some(original));
-        }
     }
 
     #[test]

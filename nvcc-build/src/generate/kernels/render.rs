@@ -2,7 +2,7 @@
 
 use super::listing::Kernel;
 use super::{Module, wrappers};
-use crate::generate::items::{Merged, RECORD, Types};
+use crate::generate::items::{Merged, TypeKind};
 use crate::generate::names::Scope;
 use crate::plan::{ImageKind, Settings};
 
@@ -16,17 +16,7 @@ const LINTS: &str =
     "#[allow(dead_code, unused_imports, missing_docs, nonstandard_style, clippy::all)]";
 
 pub(super) fn file(settings: &Settings, modules: &[Module]) -> String {
-    let types_of = |module: &Module| {
-        let signatures = module
-            .kernels
-            .iter()
-            .filter_map(|kernel| wrappers::signature_of(&module.typed, kernel));
-        (
-            module.name.clone(),
-            Types::used_by(&module.typed, &signatures.flatten().cloned().collect::<String>()),
-        )
-    };
-    let merged = Merged::of(&modules.iter().map(types_of).collect::<Vec<_>>());
+    let merged = Merged::of(modules.iter().map(|module| (&*module.name, &module.typed)));
     let mut text = METADATA.to_owned();
     if settings.cudarc_wrappers {
         text +=
@@ -56,7 +46,7 @@ fn types(merged: &Merged) -> String {
     let mut code = String::new();
     for (name, found) in &merged.types {
         code += &format!("{}{}", found.definition, found.checks);
-        if found.kind == RECORD {
+        if found.kind == TypeKind::Record {
             for marker in ["DeviceRepr", "ValidAsZeroBits"] {
                 code += "// SAFETY: it is plain data, with the layout that is asserted above.\n";
                 code += &format!("unsafe impl ::cudarc::driver::{marker} for {name} {{}}\n");
@@ -119,10 +109,12 @@ fn methods(merged: &Merged, index: usize, module: &Module) -> String {
             module.kernels.iter().filter(|other| other.name == kernel.name).count() > 1;
         let signature = kernel.demangled.trim_start_matches("void ").replace('*', " ptr");
         let name = scope.claim(if is_overloaded { &signature } else { &kernel.name });
-        let resolve = |field: &String| merged.resolve(index, field, "super::types::");
-        let typed = wrappers::signature_of(&module.typed, kernel)
-            .map(|fields| fields.iter().map(resolve).collect::<Vec<_>>());
-        code += &wrappers::method(&name, place, kernel, typed.as_deref());
+        let typed = module.typed.items.iter().find(|item| item.symbol == kernel.symbol);
+        let mut item = typed.cloned().unwrap_or_else(|| wrappers::from_ptx(kernel));
+        for parameter in &mut item.parameters {
+            parameter.rust_type = merged.resolve(index, &parameter.rust_type, "super::types::");
+        }
+        code += &wrappers::method(&name, place, kernel, &item);
     }
     code
 }

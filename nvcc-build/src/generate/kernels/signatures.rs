@@ -1,34 +1,28 @@
 //! The source's own types for the parameters of kernels.
 
-use super::Module;
 use super::listing::Kernel;
-use super::ptx::Parameter;
-use super::wrappers::{BY_VALUE, MUTABLE, SHARED, SIGNATURE_ROW};
-use crate::base::error::{ErrorKind, Result};
-use crate::engine::Task;
-use crate::engine::inputs::Reads;
-use crate::engine::jobs::Lane;
+use super::{Module, ptx};
+use crate::base::{ErrorKind, Result};
+use crate::engine::{Lane, Made, Reads};
 use crate::generate::filter::Filter;
+use crate::generate::items::{Declarations, Item, Parameter, Passing, Refusal};
 use crate::generate::source;
-use crate::generate::source::{Cursor, Function, Parsed, Problem, Reader, Side};
-use crate::generate::stage::{Row, Stage};
-use crate::plan::Unit;
+use crate::generate::source::{Cursor, Function, Parsed, Problem, Reader, Reading, Side};
+use crate::plan::{Context, Unit};
 use clang_sys as sys;
 use std::collections::BTreeSet;
 
-/// With the kernel and the reason.
-const UNTYPED_ROW: &str = "untyped";
 const STAND_IN: &str = "nvcc_build_kernel";
 
 /// Decides which kernels are wrapped, and reads their types. Returns a warning for each that has
 /// to do with what PTX says.
 pub(super) fn read(
-    stage: &Stage,
+    context: Context,
     lane: &mut Lane,
     unit: &Unit,
     module: &mut Module,
 ) -> Result<Vec<String>> {
-    let settings = &stage.session.config.settings;
+    let settings = &context.config.settings;
     let filter = Filter::new(settings)?;
     for (kernel, is_wrapped) in module.kernels.iter().zip(&mut module.wrapped) {
         *is_wrapped &= filter.admits(&kernel.name);
@@ -38,16 +32,17 @@ pub(super) fn read(
     if kernels.is_empty() {
         return Ok(Vec::new());
     }
-    stage.cargo.get("LIBCLANG_PATH")?;
-    let more = source::describe(settings).with("the kernels", format!("{kernels:?}"));
+    context.cargo.get("LIBCLANG_PATH")?;
+    let wanted = format!("{kernels:?}");
     let mut has_libclang = true;
-    let derived = stage.derive(lane, unit, "signatures", &more, |task, lane| {
-        source::load_libclang(stage.cargo).inspect_err(|_| has_libclang = false)?;
-        parse(stage, task, lane, unit, &filter, kernels)
-    });
+    let derived =
+        source::declarations(context, lane, unit, "signatures", &wanted, |reading, lane| {
+            source::load_libclang(context.cargo).inspect_err(|_| has_libclang = false)?;
+            parse(reading, lane, &filter, kernels)
+        });
     let fallback = "arguments are checked only as far as PTX tells them apart";
     match derived {
-        Ok((rows, _)) => module.typed = rows,
+        Ok(done) => module.typed = done.value,
         Err(_) if !has_libclang => {
             return Ok(vec![format!("libclang was not found, so the kernels' {fallback}")]);
         }
@@ -56,57 +51,48 @@ pub(super) fn read(
         }
         Err(cause) => return Err(cause),
     }
-    let warning = |row: &Row| match &row[..] {
-        [tag, name, why] if tag == UNTYPED_ROW => {
-            Some(format!("{name} in {}: {why}, so its {fallback}", unit.source))
-        }
-        _ => None,
+    let warning = |Refusal { name, why }: &Refusal| {
+        format!("{name} in {}: {why}, so its {fallback}", unit.source)
     };
-    Ok(module.typed.iter().filter_map(warning).collect())
+    Ok(module.typed.refused.iter().map(warning).collect())
 }
 
 /// The highest architecture has most kernels, as a rule all of them.
 fn parse(
-    stage: &Stage,
-    task: &Task,
+    reading: &Reading,
     lane: &mut Lane,
-    unit: &Unit,
     filter: &Filter,
     mut pending: Vec<&Kernel>,
-) -> Result<(Vec<Row>, Option<Reads>)> {
-    let mut reader = Reader::new(&task.session.config.settings, filter);
-    let (mut rows, mut reads) = (Vec::new(), Vec::new());
-    for arch in unit.archs.virtuals().into_iter().rev() {
+) -> Result<Made<Declarations>> {
+    let mut reader = Reader::new(&reading.context.config.settings, filter);
+    let mut reads = Vec::new();
+    for arch in reading.unit.archs.virtuals().into_iter().rev() {
         let kernels: Vec<_> =
             pending.extract_if(.., |kernel| kernel.archs.contains(&arch.to_string())).collect();
         if kernels.is_empty() {
             continue;
         }
-        let text = source::preprocess(task, lane, unit, Side::Device(arch))?;
-        let parsed = Parsed::new(stage.cargo, task, unit, &text, &stand_ins(&kernels))?;
+        let text = source::preprocess(reading, lane, Side::Device(arch))?;
+        let parsed = Parsed::new(reading, &text, &stand_ins(&kernels))?;
         let names: BTreeSet<_> = kernels.iter().map(|kernel| base_name(kernel)).collect();
         let functions =
             parsed.functions(&|name| names.contains(name) || name.starts_with(STAND_IN));
         for (number, kernel) in kernels.iter().enumerate() {
-            rows.push(match signature(&mut reader, &functions, number, kernel) {
-                Ok(fields) => {
-                    [vec![SIGNATURE_ROW.to_owned(), kernel.symbol.clone()], fields].concat()
+            let why = match signature(&mut reader, &functions, number, kernel) {
+                Ok(item) => {
+                    reader.found.items.push(item);
+                    continue;
                 }
-                Err(problem) => {
-                    let why = match problem {
-                        Problem::Unsupported(why) => why,
-                        Problem::Misread(what) => format!("libclang cannot read {what}"),
-                    };
-                    vec![UNTYPED_ROW.to_owned(), kernel.name.clone(), why]
-                }
-            });
+                Err(Problem::Unsupported(why)) => why,
+                Err(Problem::Misread(what)) => format!("libclang cannot read {what}"),
+            };
+            reader.found.refused.push(Refusal { name: kernel.name.clone(), why });
         }
         let claims = std::mem::take(&mut reader.claims);
-        source::confirm_layouts(task, lane, unit, Side::Device(arch), &claims)?;
+        source::confirm_layouts(reading, lane, Side::Device(arch), &claims)?;
         reads.push(text.reads);
     }
-    rows.append(&mut reader.rows);
-    Ok((rows, Some(Reads::union(reads.iter()))))
+    Ok(Made { value: reader.found, reads: Some(Reads::union(reads.iter())) })
 }
 
 /// libclang shows no instance of a template. But a mangled name holds the types, so a function
@@ -125,13 +111,12 @@ fn base_name(kernel: &Kernel) -> &str {
     kernel.name.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default()
 }
 
-/// For each parameter its name, how it is passed, and its type or that of what it points to.
 fn signature(
     reader: &mut Reader,
     functions: &[Function],
     number: usize,
     kernel: &Kernel,
-) -> Result<Vec<String>, Problem> {
+) -> Result<Item, Problem> {
     let is_mangled = kernel.symbol != kernel.demangled;
     let is_candidate = |function: &&Function| {
         function.is_kernel()
@@ -155,21 +140,21 @@ fn signature(
     let named = declared
         .map(|function| function.cursor.parameters())
         .filter(|list| list.len() == parameters.len());
-    let mut fields = Vec::new();
+    let mut item = Item { symbol: kernel.symbol.clone(), ..Item::default() };
     for (place, (parameter, compiled)) in parameters.iter().zip(&kernel.parameters).enumerate() {
-        let (passing, rust) = argument(reader, *parameter, compiled)?;
+        let (passing, rust_type) = argument(reader, *parameter, compiled)?;
         let name = named.as_ref().map(|list| list[place].name()).unwrap_or_default();
-        fields.extend([name, passing.to_owned(), rust]);
+        item.parameters.push(Parameter { name, passing, rust_type });
     }
-    Ok(fields)
+    Ok(item)
 }
 
 /// The type is empty for a pointer to which any slice will do.
 fn argument(
     reader: &mut Reader,
     parameter: Cursor,
-    compiled: &Parameter,
-) -> Result<(&'static str, String), Problem> {
+    compiled: &ptx::Parameter,
+) -> Result<(Passing, String), Problem> {
     let ty = parameter.ty();
     let target = Reader::target(ty)?;
     let layout = if target.is_some() { Some((8, 8)) } else { ty.canonical().layout() };
@@ -179,7 +164,7 @@ fn argument(
         return Err(Problem::Misread(format!("the type {} as nvcc does", ty.spelling())));
     }
     let Some((element, is_const)) = target else {
-        return Ok((BY_VALUE, reader.spell(ty)?));
+        return Ok((Passing::Value, reader.spell(ty)?));
     };
     let rust = match element.canonical().kind() {
         sys::CXType_Void | sys::CXType_FunctionProto => String::new(),
@@ -188,5 +173,5 @@ fn argument(
         _ if element.layout().is_none() => String::new(),
         _ => reader.spell(element)?,
     };
-    Ok((if is_const { SHARED } else { MUTABLE }, rust))
+    Ok((if is_const { Passing::Slice } else { Passing::MutableSlice }, rust))
 }

@@ -1,60 +1,25 @@
 //! The cudarc method that launches a kernel.
 
 use super::listing::Kernel;
-use super::ptx::Parameter;
-use crate::generate::names::Scope;
-use crate::generate::stage::Row;
-
-/// With the kernel's symbol, then three fields for each parameter: its name, one of the three words
-/// below, and a Rust type.
-pub(super) const SIGNATURE_ROW: &str = "signature";
-pub(super) const BY_VALUE: &str = "value";
-pub(super) const SHARED: &str = "shared";
-#[cfg_attr(not(feature = "bindgen"), expect(dead_code))]
-pub(super) const MUTABLE: &str = "mutable";
+use super::ptx;
+use crate::generate::items::{Item, Parameter, Passing};
 
 /// What a method's body names besides its arguments.
 const TAKEN: [&str; 4] = ["stream", "config", "IMAGE", "KERNELS"];
 
-/// How one argument is declared and handed to cudarc.
-struct Argument {
-    generics: Option<String>,
-    rust_type: String,
-    /// An expression whose first field is what the kernel gets. The rest lives until the launch.
-    value: String,
-}
-
-pub(super) fn signature_of<'a>(rows: &'a [Row], kernel: &Kernel) -> Option<&'a [String]> {
-    rows.iter().find_map(|row| match &row[..] {
-        [tag, symbol, fields @ ..] if tag == SIGNATURE_ROW && *symbol == kernel.symbol => {
-            Some(fields)
-        }
-        _ => None,
-    })
-}
-
 /// `index` is the kernel's place in `KERNELS`.
-pub(super) fn method(
-    name: &str,
-    index: usize,
-    kernel: &Kernel,
-    typed: Option<&[String]>,
-) -> String {
-    let mut scope = Scope::without(&TAKEN);
-    let (mut generics, mut parameters, mut body, mut pushes) =
-        (Vec::new(), String::new(), String::new(), String::new());
-    for (place, parameter) in kernel.parameters.iter().enumerate() {
-        let fields = typed.and_then(|fields| fields.chunks_exact(3).nth(place));
-        let given = fields.map(|fields| fields[0].clone()).filter(|name| !name.is_empty());
-        let name = scope.claim(&given.unwrap_or(format!("arg{place}")));
-        let generic = format!("T{place}");
-        let argument = match fields {
-            Some([_, passing, rust]) => from_source(&name, generic, passing, rust),
-            _ => from_ptx(&name, generic, parameter),
-        };
-        generics.extend(argument.generics);
-        parameters += &format!("            {name}: {},\n", argument.rust_type);
-        body += &format!("            let {name} = {};\n", argument.value);
+pub(super) fn method(name: &str, index: usize, kernel: &Kernel, item: &Item) -> String {
+    let mut generics = Vec::new();
+    let (mut parameters, mut body, mut pushes) = (String::new(), String::new(), String::new());
+    for (place, name) in item.parameter_names(&TAKEN).iter().enumerate() {
+        let Parameter { passing, mut rust_type, .. } = item.parameters[place].clone();
+        if rust_type.is_empty() {
+            rust_type = format!("T{place}");
+            generics.push(rust_type.clone());
+        }
+        let (declared, value) = argument(name, passing, &rust_type, kernel.parameters[place].size);
+        parameters += &format!("            {name}: {declared},\n");
+        body += &format!("            let {name} = {value};\n");
         pushes += &format!(".arg(&{name}.0)");
     }
     let generics =
@@ -79,41 +44,41 @@ pub(super) fn method(
     )
 }
 
-fn by_value(name: &str, rust_type: &str) -> Argument {
-    let value = format!("(super::launch::Bits({name}),)");
-    Argument { generics: None, rust_type: rust_type.to_owned(), value }
-}
-
-fn from_source(name: &str, generic: String, passing: &str, rust: &str) -> Argument {
-    let (reference, bound, method) = match passing {
-        BY_VALUE => return by_value(name, rust),
-        SHARED => ("&", "DevicePtr", "device_ptr"),
-        _ => ("&mut ", "DevicePtrMut", "device_ptr_mut"),
-    };
-    let element = if rust.is_empty() { &generic } else { rust };
-    Argument {
-        rust_type: format!("{reference}impl ::cudarc::driver::{bound}<{element}>"),
-        value: format!("{name}.{method}(stream)"),
-        generics: rust.is_empty().then_some(generic),
-    }
-}
-
-/// PTX has no signs and no pointers, so this takes all that the source's type might have been.
-fn from_ptx(name: &str, generic: String, parameter: &Parameter) -> Argument {
-    match (parameter.kind.as_str(), parameter.size) {
-        ("f32", 4) | ("f64", 8) => by_value(name, &parameter.kind),
-        ("u64" | "s64" | "b64", 8) => Argument {
-            rust_type: format!("impl super::launch::Word<{generic}>"),
-            value: format!("{name}.word(stream)"),
-            generics: Some(generic),
-        },
-        (kind, size) if kind.starts_with(['u', 's']) => {
-            by_value(name, &format!("impl super::launch::Integer<{size}>"))
+/// The type that the method takes, and an expression whose first field is what the kernel gets.
+/// The rest of that value lives until the launch.
+fn argument(name: &str, passing: Passing, rust: &str, size: u64) -> (String, String) {
+    match passing {
+        Passing::Value => (rust.to_owned(), format!("(super::launch::Bits({name}),)")),
+        Passing::Slice => (
+            format!("&impl ::cudarc::driver::DevicePtr<{rust}>"),
+            format!("{name}.device_ptr(stream)"),
+        ),
+        Passing::MutableSlice => (
+            format!("&mut impl ::cudarc::driver::DevicePtrMut<{rust}>"),
+            format!("{name}.device_ptr_mut(stream)"),
+        ),
+        Passing::Word => {
+            (format!("impl super::launch::Word<{rust}>"), format!("{name}.word(stream)"))
         }
-        (_, size) => Argument {
-            rust_type: "impl ::cudarc::driver::DeviceRepr".to_owned(),
-            value: format!("(super::launch::of_size::<{size}, _>({name}),)"),
-            generics: None,
-        },
+        Passing::Bytes => {
+            (rust.to_owned(), format!("(super::launch::of_size::<{size}, _>({name}),)"))
+        }
     }
+}
+
+/// PTX has no signs and no pointers, so this takes all that the source's types might have been.
+pub(super) fn from_ptx(kernel: &Kernel) -> Item {
+    let parameter = |ptx::Parameter { kind, size, .. }: &ptx::Parameter| {
+        let (passing, rust_type) = match (kind.as_str(), size) {
+            ("f32", 4) | ("f64", 8) => (Passing::Value, kind.clone()),
+            ("u64" | "s64" | "b64", 8) => (Passing::Word, String::new()),
+            _ if kind.starts_with(['u', 's']) => {
+                (Passing::Value, format!("impl super::launch::Integer<{size}>"))
+            }
+            _ => (Passing::Bytes, "impl ::cudarc::driver::DeviceRepr".to_owned()),
+        };
+        Parameter { name: String::new(), passing, rust_type }
+    };
+    let parameters = kernel.parameters.iter().map(parameter).collect();
+    Item { symbol: kernel.symbol.clone(), parameters, ..Item::default() }
 }

@@ -164,9 +164,10 @@ impl<'a> Cursor<'a> {
     }
 
     pub(super) fn enum_value(self, is_signed: bool) -> i128 {
-        match is_signed {
-            true => ask!(clang_getEnumConstantDeclValue(self.0)).into(),
-            false => ask!(clang_getEnumConstantDeclUnsignedValue(self.0)).into(),
+        if is_signed {
+            ask!(clang_getEnumConstantDeclValue(self.0)).into()
+        } else {
+            ask!(clang_getEnumConstantDeclUnsignedValue(self.0)).into()
         }
     }
 

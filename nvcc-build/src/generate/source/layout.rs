@@ -1,13 +1,11 @@
 //! Has the real compiler confirm what libclang says of each type, before Rust asserts the same.
 
-use super::Side;
-use crate::base::error::Result;
-use crate::base::fs;
-use crate::cuda::arch::Archs;
-use crate::engine::jobs::Lane;
-use crate::engine::{Step, Task};
+use super::{Reading, Side};
+use crate::base::{Result, fs};
+use crate::cuda::Archs;
+use crate::engine::{Lane, Step};
 use crate::generate::error;
-use crate::plan::{Language, Product, Unit};
+use crate::plan::{Language, Product};
 use std::collections::BTreeMap;
 
 /// What libclang holds true of a type.
@@ -25,16 +23,15 @@ pub(super) type Claims = BTreeMap<String, Claim>;
 
 /// Compiles the source once more, with assertions at its end. Most sources make no claim.
 pub(crate) fn confirm_layouts(
-    task: &Task,
+    Reading { context, task, unit }: &Reading,
     lane: &mut Lane,
-    unit: &Unit,
     side: Side,
     claims: &Claims,
 ) -> Result<()> {
     if claims.is_empty() {
         return Ok(());
     }
-    let config = task.session.config;
+    let config = context.config;
     let (mut probe, guard) = match side {
         Side::Host => (unit.uncompressed(Product::Object, unit.archs.lowest_as_ptx()), "ifndef"),
         Side::Device(arch) => (unit.uncompressed(Product::Ptx, Archs::only_ptx([arch])), "ifdef"),
@@ -53,15 +50,16 @@ pub(crate) fn confirm_layouts(
         command = command.arg("--fdevice-syntax-only");
     }
     let finished = task.attempt(lane, &Step::heavy("confirm layouts", 0.0), |_| command.clone())?;
-    match finished.status.success() {
-        true => Ok(()),
-        false => Err(error(format!(
+    if finished.status.success() {
+        Ok(())
+    } else {
+        Err(error(format!(
             "the compiler does not confirm libclang's reading of a type in {}",
             unit.source
         ))
         .tool_output(&finished.output)
         .help("if a flag changes layouts, as -fshort-enums does, give it to `clang_arg(..)` too")
-        .help("or `block(..)` the functions that use the type")),
+        .help("or `block(..)` the functions that use the type"))
     }
 }
 

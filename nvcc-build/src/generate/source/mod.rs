@@ -15,23 +15,42 @@ pub(crate) use text::{Side, Text, preprocess};
 pub(crate) use types::{Problem, Reader};
 
 use super::{error, libclang};
-use crate::base::cargo::Cargo;
-use crate::base::digest::Description;
-use crate::base::error::Result;
-use crate::engine::Task;
-use crate::plan::{Language, Settings, Unit, own_parsing_args};
+use crate::base::Result;
+use crate::engine::{Action, Done, Lane, Made, Task};
+use crate::generate::items::Declarations;
+use crate::plan::{Config, Context, Language, Unit, own_parsing_args};
 use clang::TranslationUnit;
 use clang_sys as sys;
 use std::collections::BTreeMap;
 
 pub(crate) use libclang::load as load_libclang;
 
-/// The settings that change what is read from a source.
-pub(crate) fn describe(settings: &Settings) -> Description {
-    let wanted = &settings.bindings;
-    (Description::default().with_list("clang's arguments", &wanted.clang_args))
-        .with_list("blocked", &wanted.block)
-        .with_list("mapped", wanted.mapped.iter().flat_map(|(name, rust)| [name, rust]))
+/// One source, while its declarations are read.
+pub(crate) struct Reading<'a> {
+    pub(crate) context: Context<'a>,
+    task: &'a Task<'a>,
+    pub(crate) unit: &'a Unit,
+}
+
+/// Calls `read` unless the cache has its result. `wanted` says which declarations it looks for.
+pub(crate) fn declarations(
+    context: Context,
+    lane: &mut Lane,
+    unit: &Unit,
+    what: &str,
+    wanted: &str,
+    read: impl FnOnce(&Reading, &mut Lane) -> Result<Made<Declarations>>,
+) -> Result<Done<Declarations>> {
+    let settings = &context.config.settings.bindings;
+    let description =
+        (unit.describe(context.config).and(&context.identity.whole).with(what, wanted))
+            .with_list("clang's arguments", &settings.clang_args)
+            .with_list("blocked", &settings.block)
+            .with_list("mapped", settings.mapped.iter().flat_map(|(name, rust)| [name, rust]));
+    let action = Action { scope: Some(unit.scope()), ..Action::new(what, description) };
+    Task::aside(context.engine, &format!("{}-{what}", unit.name), &unit.source, |task| {
+        task.run(lane, &action, |lane| read(&Reading { context, task, unit }, lane))
+    })
 }
 
 pub(crate) struct Parsed(TranslationUnit);
@@ -47,14 +66,12 @@ pub(crate) struct Function<'a> {
 impl Parsed {
     /// `appendix` is parsed after the text.
     pub(crate) fn new(
-        cargo: &Cargo,
-        task: &Task,
-        unit: &Unit,
+        Reading { context, unit, .. }: &Reading,
         text: &Text,
         appendix: &str,
     ) -> Result<Self> {
-        libclang::load(cargo)?;
-        let args = clang_args(task, unit);
+        libclang::load(context.cargo)?;
+        let args = clang_args(context.config, unit);
         let contents = [&text.bytes[..], appendix.as_bytes()].concat();
         TranslationUnit::parse(&contents, &args).map(Self).ok_or_else(|| {
             error(format!("libclang crashed on {}, or refused its arguments", unit.source))
@@ -126,8 +143,7 @@ impl Function<'_> {
     }
 }
 
-fn clang_args(task: &Task, unit: &Unit) -> Vec<String> {
-    let config = task.session.config;
+fn clang_args(config: &Config, unit: &Unit) -> Vec<String> {
     let mut standards = config.args.parsing(own_parsing_args(&config.settings, &[], &[]));
     standards.retain(|arg| arg.option == "-std");
     let is_recent = standards.iter().any(|standard| standard.value.contains("++2"));

@@ -2,7 +2,8 @@
 
 use super::types::{Definition, Problem, Reader, Spelled, is_array, is_unnamed, source_spelling};
 use super::{Cursor, Type};
-use crate::generate::items::{OPAQUE, RECORD};
+use crate::base::Result;
+use crate::generate::items::TypeKind;
 use crate::generate::names;
 use crate::generate::names::Scope;
 use clang_sys as sys;
@@ -42,13 +43,13 @@ impl Reader<'_> {
             let code = format!(
                 "#[repr(C)]\n#[derive(Debug)]\npub struct {name} {{\n    _opaque: [u8; 0],\n}}\n"
             );
-            return Ok((OPAQUE, code, String::new()));
+            return Ok((TypeKind::Opaque, code, String::new()));
         };
         if let Some(bits) = small_float(ty) {
             let derives = "#[derive(Clone, Copy, Debug, Default)]";
             let code =
                 format!("#[repr(C)]\n{derives}\npub struct {name} {{\n    pub bits: {bits},\n}}\n");
-            return Ok((RECORD, code, self.claim(ty, name, &[])));
+            return Ok((TypeKind::Record, code, self.claim(ty, name, &[])));
         }
         let fields = match self.fields(declaration) {
             Ok(fields) => fields,
@@ -56,24 +57,26 @@ impl Reader<'_> {
             Err(misread) => return Err(misread),
         };
         let line = |field: &Field| format!("    pub {}: {},\n", field.rust_name, field.rust_type);
-        let body: String = match fields.is_empty() {
-            true => format!("    pub bytes: [u8; {size}],\n"),
-            false => fields.iter().map(line).collect(),
+        let body: String = if fields.is_empty() {
+            format!("    pub bytes: [u8; {size}],\n")
+        } else {
+            fields.iter().map(line).collect()
         };
         let natural = if fields.is_empty() { 1 } else { natural_alignment(ty) };
         let repr = if align > natural { format!("C, align({align})") } else { "C".to_owned() };
-        let code = match declaration.kind() == sys::CXCursor_UnionDecl {
-            true => format!(
+        let code = if declaration.kind() == sys::CXCursor_UnionDecl {
+            format!(
                 "#[repr({repr})]\n#[derive(Clone, Copy)]\npub union {name} {{\n{body}}}\n\
-                 impl ::core::fmt::Debug for {name} {{\n    \
-                 fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {{\n        \
-                 f.debug_struct(\"{name}\").finish_non_exhaustive()\n    }}\n}}\n"
-            ),
-            false => format!(
+             impl ::core::fmt::Debug for {name} {{\n    \
+             fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {{\n        \
+             f.debug_struct(\"{name}\").finish_non_exhaustive()\n    }}\n}}\n"
+            )
+        } else {
+            format!(
                 "#[repr({repr})]\n#[derive(Clone, Copy, Debug)]\npub struct {name} {{\n{body}}}\n"
-            ),
+            )
         };
-        Ok((RECORD, code, self.claim(ty, name, &fields)))
+        Ok((TypeKind::Record, code, self.claim(ty, name, &fields)))
     }
 
     fn fields(&mut self, declaration: Cursor) -> Result<Vec<Field>, Problem> {

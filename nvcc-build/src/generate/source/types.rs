@@ -2,15 +2,13 @@
 
 use super::layout::Claims;
 use super::{Cursor, Type};
+use crate::base::Result;
 use crate::generate::filter::Filter;
-use crate::generate::items::{MARK, TYPE_ROW};
+use crate::generate::items::{self, Declarations, Item, MARK, Parameter, Passing, TypeKind};
 use crate::generate::names::Scope;
-use crate::generate::stage::Row;
 use crate::plan::Settings;
 use clang_sys as sys;
 use std::collections::BTreeMap;
-
-const ALIAS: &str = "alias";
 
 /// Typedefs that Rust has types of its own for, with their sizes.
 const STANDARD: [(&str, &str, u64); 13] = [
@@ -45,12 +43,12 @@ pub(crate) struct Reader<'a> {
     /// The Rust name of each type that has been met, by its C++ name.
     known: BTreeMap<String, Spelled>,
     scope: Scope,
-    pub(crate) rows: Vec<Row>,
+    pub(crate) found: Declarations,
     pub(crate) claims: Claims,
 }
 
 /// The kind, the definition and the checks of a type.
-pub(super) type Definition = (&'static str, String, String);
+pub(super) type Definition = (TypeKind, String, String);
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(settings: &'a Settings, filter: &'a Filter) -> Self {
@@ -59,41 +57,39 @@ impl<'a> Reader<'a> {
             filter,
             known: BTreeMap::new(),
             scope: Scope::default(),
-            rows: Vec::new(),
+            found: Declarations::default(),
             claims: Claims::new(),
         }
     }
 
-    /// What follows the name in the declaration of a host function.
-    pub(crate) fn signature(&mut self, function: Cursor) -> Spelled {
+    pub(crate) fn host_function(&mut self, function: Cursor) -> Result<Item, Problem> {
         let parameters = function.parameters();
         if function.is_invalid() || parameters.iter().any(|parameter| parameter.is_invalid()) {
             return Err(Problem::Misread("the declaration".to_owned()));
         }
-        let mut scope = Scope::default();
-        let named = parameters.iter().enumerate().map(|(place, parameter)| {
-            let name = Some(parameter.name()).filter(|name| !name.is_empty());
-            (format!("{}: ", scope.claim(&name.unwrap_or(format!("arg{place}")))), parameter.ty())
-        });
-        self.function(function.ty(), named.collect())
+        let named = parameters.iter().map(|parameter| (parameter.name(), parameter.ty()));
+        Ok(Item { symbol: function.name(), ..self.function(function.ty(), named.collect())? })
     }
 
-    fn function(&mut self, function: Type, parameters: Vec<(String, Type)>) -> Spelled {
+    fn function(
+        &mut self,
+        function: Type,
+        parameters: Vec<(String, Type)>,
+    ) -> Result<Item, Problem> {
         if !function.has_c_convention() {
             return Err(Problem::Unsupported("its calling convention is not C's".to_owned()));
         }
-        let mut list = Vec::new();
-        for (label, ty) in parameters {
+        let mut item = Item { is_variadic: function.is_variadic(), ..Item::default() };
+        for (name, ty) in parameters {
             self.check_passable(ty)?;
-            list.push(label + &self.parameter(ty)?);
+            let rust_type = self.parameter(ty)?;
+            item.parameters.push(Parameter { name, passing: Passing::Value, rust_type });
         }
-        list.extend(function.is_variadic().then(|| "...".to_owned()));
-        let result = function.result();
-        if result.canonical().kind() == sys::CXType_Void {
-            return Ok(format!("({})", list.join(", ")));
+        if function.result().canonical().kind() != sys::CXType_Void {
+            self.check_passable(function.result())?;
+            item.result = self.spell(function.result())?;
         }
-        self.check_passable(result)?;
-        Ok(format!("({}) -> {}", list.join(", "), self.spell(result)?))
+        Ok(item)
     }
 
     /// As a parameter, an array or a function is a pointer.
@@ -163,7 +159,7 @@ impl<'a> Reader<'a> {
             ));
         }
         let parameters = target.arguments().into_iter().map(|ty| (String::new(), ty));
-        let signature = self.function(target, parameters.collect())?;
+        let signature = self.function(target, parameters.collect())?.signature(&[]);
         Ok(format!("::core::option::Option<unsafe extern \"C\" fn{signature}>"))
     }
 
@@ -182,7 +178,11 @@ impl<'a> Reader<'a> {
             return self.spell(target);
         }
         self.named(declaration.ty(), |reader, name| {
-            Ok((ALIAS, format!("pub type {name} = {};\n", reader.spell(target)?), String::new()))
+            Ok((
+                TypeKind::Alias,
+                format!("pub type {name} = {};\n", reader.spell(target)?),
+                String::new(),
+            ))
         })
     }
 
@@ -211,7 +211,7 @@ impl<'a> Reader<'a> {
                     code += &format!("pub const {name}_{variant}: {name} = {value};\n");
                 }
             }
-            Ok((ALIAS, code, reader.claim(ty, name, &[])))
+            Ok((TypeKind::Alias, code, reader.claim(ty, name, &[])))
         })
     }
 
@@ -230,16 +230,18 @@ impl<'a> Reader<'a> {
         // A struct may point to itself.
         self.known.insert(spelling.clone(), Ok(marked.clone()));
         let definition = match self.mapped.get(&name) {
-            Some(rust) => {
-                Ok((ALIAS, format!("pub type {marked} = {rust};\n"), self.claim(ty, &marked, &[])))
-            }
+            Some(rust) => Ok((
+                TypeKind::Alias,
+                format!("pub type {marked} = {rust};\n"),
+                self.claim(ty, &marked, &[]),
+            )),
             None if self.filter.blocks(&name) => {
-                Ok((ALIAS, String::new(), self.claim(ty, &marked, &[])))
+                Ok((TypeKind::Alias, String::new(), self.claim(ty, &marked, &[])))
             }
             None => define(self, &marked),
         };
-        let outcome = definition.map(|(kind, code, checks)| {
-            self.rows.push(vec![TYPE_ROW.to_owned(), name, kind.to_owned(), code, checks]);
+        let outcome = definition.map(|(kind, definition, checks)| {
+            self.found.types.push(items::Type { name, kind, definition, checks });
             marked
         });
         self.known.insert(spelling, outcome.clone());
@@ -277,9 +279,10 @@ fn is_typedef(declaration: Cursor) -> bool {
 }
 
 fn aliased(typedef: Cursor<'_>) -> Result<Type<'_>, Problem> {
-    match typedef.is_invalid() {
-        true => Err(Problem::Misread(format!("the typedef {}", typedef.name()))),
-        false => Ok(typedef.aliased_type()),
+    if typedef.is_invalid() {
+        Err(Problem::Misread(format!("the typedef {}", typedef.name())))
+    } else {
+        Ok(typedef.aliased_type())
     }
 }
 

@@ -1,0 +1,85 @@
+//! The lines by which a preprocessor says where its text came from: `# 12 "file" 1 3` from gcc and
+//! clang, and `#line 12 "file"` from cl.
+
+use crate::base::bytes::{contains, find_all, line_end};
+use std::collections::BTreeSet;
+
+pub(crate) struct Marker<'a> {
+    pub(crate) line: u32,
+    /// Empty if the file stays the same.
+    pub(crate) quoted_file: &'a [u8],
+    flags: &'a [u8],
+}
+
+impl<'a> Marker<'a> {
+    /// Plain loops, since this runs unoptimised on thousands of lines.
+    pub(crate) fn parse(text: &'a [u8]) -> Option<Self> {
+        let mut rest = match text {
+            [b'#', b' ', rest @ ..] | [b'#', b'l', b'i', b'n', b'e', b' ', rest @ ..] => rest,
+            _ => return None,
+        };
+        let mut line = None;
+        while let [digit @ b'0'..=b'9', after @ ..] = rest {
+            line =
+                Some(line.unwrap_or(0_u32).wrapping_mul(10).wrapping_add(u32::from(digit - b'0')));
+            rest = after;
+        }
+        let [b' ', b'"', rest @ ..] = rest else {
+            return Some(Self { line: line?, quoted_file: &[], flags: &[] });
+        };
+        let mut close = rest.len().checked_sub(1)?;
+        while rest[close] != b'"' {
+            close = close.checked_sub(1)?;
+        }
+        Some(Self { line: line?, quoted_file: &rest[..close], flags: &rest[close + 1..] })
+    }
+
+    pub(crate) fn file(&self) -> String {
+        if !contains(self.quoted_file, "\\") {
+            return String::from_utf8_lossy(self.quoted_file).into_owned();
+        }
+        let (mut name, mut rest) = (Vec::new(), self.quoted_file);
+        loop {
+            let byte;
+            (byte, rest) = match rest {
+                [] => return String::from_utf8_lossy(&name).into_owned(),
+                [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
+                    ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), rest)
+                }
+                [b'\\', byte, rest @ ..] | [byte, rest @ ..] => (*byte, rest),
+            };
+            name.push(byte);
+        }
+    }
+
+    /// Whether gcc or clang opens the file here, as it does not for a `#line` in the source.
+    pub(crate) fn enters_file(&self) -> bool {
+        self.flags.starts_with(b" 1")
+    }
+
+    pub(crate) fn is_system_code(&self) -> bool {
+        self.flags.contains(&b'3')
+    }
+}
+
+/// The files that any compiler's markers name with their first line, as each does on entering one.
+#[cfg_attr(not(any(test, feature = "bindgen")), expect(dead_code))]
+pub(crate) fn entered_files(text: &[u8]) -> BTreeSet<String> {
+    let starts = ["\n# 1 \"", "\n#line 1 \""].into_iter().flat_map(|start| find_all(text, start));
+    let markers = starts.filter_map(|at| Marker::parse(&text[at + 1..line_end(text, at + 1)]));
+    // With `-g`, gcc names the working folder, with two slashes at its end.
+    let is_file = |name: &String| !name.starts_with('<') && !name.ends_with("//");
+    markers.map(|marker| marker.file()).filter(is_file).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_the_markers_of_gcc_clang_and_cl() {
+        let text = b"\n# 1 \"/pkg//\"\n# 1 \"<built-in>\" 1\n# 1 \"a \\\"b\\\".h\" 1 3\nint x;\n\
+                     # 1 \"\\303\\251.h\" 1\n#line 1 \"C:\\\\k.cu\"\r\n";
+        assert_eq!(Vec::from_iter(entered_files(text)), ["C:\\k.cu", "a \"b\".h", "é.h"]);
+    }
+}

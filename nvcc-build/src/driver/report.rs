@@ -1,0 +1,76 @@
+//! `report.json`, the record of a build that `cargo nvcc explain` reads.
+
+use crate::base::{Json, fs};
+use crate::compile::{Method, Outcome, UnitRecord};
+use crate::engine::StepRecord;
+use crate::plan::{Config, Context};
+
+const FORMAT: f64 = 1.0;
+
+/// A report that cannot be written is no reason to fail a build, or to hide why one failed.
+pub(super) fn write(
+    Context { config, engine, .. }: Context,
+    units: &[UnitRecord],
+    succeeded: bool,
+) {
+    let tools = &config.tools;
+    let budget = Some(engine.memory_budget).filter(|&budget| budget < u64::MAX);
+    let host = format!("{} ({})", tools.host.path.display(), tools.host.name());
+    let report = Json::Object(vec![
+        ("format", Json::Number(FORMAT)),
+        ("package", Json::text(&config.package)),
+        ("library", Json::text(&config.name)),
+        ("outcome", Json::text(if succeeded { "built" } else { "failed" })),
+        ("directory", Json::text(config.paths.root.display())),
+        ("toolkit", Json::text(&tools.toolkit.supported.whereabouts)),
+        ("toolkit_version", Json::text(tools.toolkit.version())),
+        ("host_compiler", Json::text(host)),
+        ("archs", Json::text(&tools.archs)),
+        ("archs_from", Json::text(tools.archs_origin)),
+        ("jobs", Json::Number(engine.jobs.limit() as f64)),
+        ("memory_budget", budget.map_or(Json::Null, |bytes| Json::Number(bytes as f64))),
+        ("seconds", Json::Number(engine.started.elapsed().as_secs_f64())),
+        ("files", Json::List(units.iter().map(|record| file(config, record)).collect())),
+        ("other_steps", Json::List(engine.other_steps.lock().iter().map(step).collect())),
+    ]);
+    let _ = fs::write_if_changed(&config.paths.work.join("report.json"), format!("{report}\n"));
+}
+
+fn file(config: &Config, record: &UnitRecord) -> Json {
+    let outcome = match record.outcome {
+        Outcome::Cached => "cached",
+        Outcome::Compiled => "compiled",
+        Outcome::Unfinished => "unfinished",
+    };
+    let (method, reason) = match &record.method {
+        None => (Json::Null, Json::Null),
+        Some(Method::Steps) => (Json::text("steps"), Json::Null),
+        Some(Method::Nvcc(reason)) => (Json::text("nvcc"), Json::text(reason)),
+        Some(Method::Host) => (Json::text("host compiler"), Json::Null),
+    };
+    let (unit, output) = (&record.unit, record.unit.output(config));
+    Json::Object(vec![
+        ("source", Json::text(&unit.source)),
+        ("group", unit.group.as_ref().map_or(Json::Null, Json::text)),
+        ("archs", Json::text(&unit.archs)),
+        ("outcome", Json::text(outcome)),
+        ("why", Json::texts(&record.why)),
+        ("engine", method),
+        ("why_not_steps", reason),
+        ("output", Json::text(output.display())),
+        ("command", Json::texts(unit.compile(config, &output, None).words())),
+        ("steps", Json::List(record.steps.iter().map(step).collect())),
+    ])
+}
+
+fn step(step: &StepRecord) -> Json {
+    let if_run = if step.succeeded { "ran" } else { "failed" };
+    Json::Object(vec![
+        ("name", Json::text(&step.name)),
+        ("outcome", Json::text(if step.was_cached { "cached" } else { if_run })),
+        ("start", Json::Number(step.start)),
+        ("seconds", Json::Number(step.seconds)),
+        ("cpu_seconds", Json::Number(step.cpu_seconds)),
+        ("peak_memory", Json::Number(step.peak_memory as f64)),
+    ])
+}

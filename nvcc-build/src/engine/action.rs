@@ -1,0 +1,136 @@
+//! An action is work whose result is looked up first, and made at most once. This is the only
+//! place that decides whether a result is current.
+
+use super::inputs::{Reads, Scope};
+use super::jobs::Lane;
+use super::stored::Stored;
+use super::task::Task;
+use crate::base::{Description, Result};
+
+/// The lists of inputs that are kept for one action, such as those of several git branches.
+const REMEMBERED_LISTS: usize = 8;
+
+pub(crate) struct Action<'a, T> {
+    /// For the build's report.
+    pub(crate) name: &'a str,
+    /// All that the result depends on, but for the files that it turns out to read.
+    pub(crate) description: Description,
+    /// For an action that learns its input files only by running, as a compiler does its headers.
+    pub(crate) scope: Option<Scope<'a>>,
+    /// Adapts a stored result to today, or rejects it.
+    pub(crate) accept: &'a dyn Fn(T) -> Option<T>,
+    /// Another description that a fresh result answers.
+    pub(crate) second_key: &'a dyn Fn(&T) -> Option<Description>,
+    pub(crate) is_stored: bool,
+}
+
+impl<'a, T> Action<'a, T> {
+    pub(crate) fn new(name: &'a str, description: Description) -> Self {
+        Self {
+            name,
+            description,
+            scope: None,
+            accept: &Some,
+            second_key: &|_| None,
+            is_stored: true,
+        }
+    }
+}
+
+/// A fresh result.
+pub(crate) struct Made<T> {
+    pub(crate) value: T,
+    /// For an action with a scope. `None` if the tool did not say what it read.
+    pub(crate) reads: Option<Reads>,
+}
+
+impl<T> From<T> for Made<T> {
+    fn from(value: T) -> Self {
+        Self { value, reads: None }
+    }
+}
+
+pub(crate) struct Done<T> {
+    pub(crate) value: T,
+    pub(crate) reads: Reads,
+    /// What the result is stored under, files included. `Err` says why it could not be stored.
+    pub(crate) description: Result<Description, String>,
+    /// If so, the files that the action writes on its way are not there.
+    pub(crate) was_cached: bool,
+}
+
+impl Task<'_> {
+    /// Of several builds that want one result at once, one calls `make` and the others wait.
+    pub(crate) fn run<T: Stored, E>(
+        &self,
+        lane: &mut Lane,
+        action: &Action<T>,
+        make: impl FnOnce(&mut Lane) -> Result<Made<T>, E>,
+    ) -> Result<Done<T>, E> {
+        let look = || self.look_up(action).inspect(|_| self.record_hit(action.name));
+        if let Some(found) = look() {
+            return Ok(found);
+        }
+        let _claim = self.engine.cache.claim(action.description.key(), || lane.release());
+        if let Some(found) = look() {
+            return Ok(found);
+        }
+        let made = make(lane)?;
+        let description = self.store(action, &made);
+        let reads = made.reads.unwrap_or_default();
+        Ok(Done { value: made.value, reads, description, was_cached: false })
+    }
+
+    /// Tries each list of files that the action has read before.
+    pub(crate) fn look_up<T: Stored>(&self, action: &Action<T>) -> Option<Done<T>> {
+        let lists = match action.scope {
+            Some(_) => self.earlier_reads(action),
+            None => vec![Reads::default()],
+        };
+        lists.into_iter().find_map(|reads| {
+            let description = self.with_files(action, &reads).ok()?;
+            let value = (action.accept)(self.engine.cache.load(description.key())?)?;
+            Some(Done { value, reads, description: Ok(description), was_cached: true })
+        })
+    }
+
+    fn store<T: Stored>(&self, action: &Action<T>, made: &Made<T>) -> Result<Description, String> {
+        let (cache, inputs) = (&self.engine.cache, &self.engine.inputs);
+        if !action.is_stored {
+            return Err("it reads files that no tool lists".into());
+        }
+        if !self.engine.tools_are_unchanged() {
+            return Err("a tool was replaced during the build".into());
+        }
+        let mut description = action.description.clone();
+        if action.scope.is_some() {
+            let reads = made.reads.as_ref().ok_or("the compiler did not list what it read")?;
+            description = self.with_files(action, reads)?;
+            if !inputs.are_settled(reads) {
+                return Err("a file that it reads changed during the build".into());
+            }
+            let mut lists = self.earlier_reads(action);
+            lists.retain(|earlier| earlier != reads);
+            lists.insert(0, reads.clone());
+            lists.truncate(REMEMBERED_LISTS);
+            cache.save(action.description.key(), &lists);
+        }
+        cache.save(description.key(), &made.value);
+        if let Some(second) = (action.second_key)(&made.value) {
+            cache.save(second.key(), &made.value);
+        }
+        Ok(description)
+    }
+
+    fn with_files<T>(&self, action: &Action<T>, reads: &Reads) -> Result<Description, String> {
+        let description = action.description.clone();
+        match &action.scope {
+            Some(scope) => Ok(description.and(&self.engine.inputs.state(reads, scope)?)),
+            None => Ok(description),
+        }
+    }
+
+    fn earlier_reads<T>(&self, action: &Action<T>) -> Vec<Reads> {
+        self.engine.cache.load(action.description.key()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,56 @@
+//! What every step of a build works with.
+
+use super::Config;
+use super::identity::{Identity, SEARCH_VARIABLES};
+use crate::base::{Cargo, fs};
+use crate::cuda::{ParsingArg, diagnostics};
+use crate::engine::inputs::Search;
+use crate::engine::{Engine, Setup};
+use std::path::Path;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub(crate) cargo: &'a Cargo,
+    pub(crate) config: &'a Config,
+    pub(crate) engine: &'a Engine,
+    pub(crate) identity: &'a Identity,
+}
+
+/// The macro that lists all architectures, though few files look at it.
+pub(crate) const ARCH_LIST: &str = "ARCH_LIST";
+/// The macros by which code can tell the host's optimisation level.
+pub(crate) const OPTIMISATION_MACROS: [&str; 2] = ["__OPTIMIZE", "__NO_INLINE__"];
+
+/// What the engine has to know of this build's tools.
+pub(crate) fn engine_setup(cargo: &Cargo, config: &Config) -> Setup {
+    let tools = &config.tools;
+    let text = |path: &Path| path.to_string_lossy().into_owned();
+    // The host compiler lists the folders of `CPATH` and its kin as its own.
+    let from_variables = SEARCH_VARIABLES.iter().flat_map(|name| cargo.peek_paths(name));
+    let mut user_dirs: Vec<_> = from_variables.map(|folder| text(&folder)).collect();
+    let mut system_dirs = tools.host.search_dirs.clone();
+    system_dirs.retain(|folder| !user_dirs.contains(folder) && Path::new(folder).is_absolute());
+    system_dirs.extend(tools.toolkit.include_dirs().iter().map(|folder| text(folder)));
+    user_dirs.extend_from_slice(&config.includes);
+    let by_flags = config.args.parsing(Vec::new()).into_iter();
+    user_dirs.extend(by_flags.filter(ParsingArg::names_a_search_folder).map(|arg| arg.value));
+
+    // gcc names some headers by their real path, and nvcc's start at its own folder.
+    let real = system_dirs.iter().filter_map(|folder| fs::real_path(folder.as_ref()).ok());
+    let aliases = real.chain([tools.toolkit.root().join("bin")]);
+    Setup {
+        package: config.package.clone(),
+        library: config.name.clone(),
+        paths: config.paths.clone(),
+        search: Search {
+            system_aliases: aliases.map(|folder| text(&folder)).collect(),
+            system_dirs,
+            user_dirs,
+            flags: config.args.words().cloned().collect(),
+            keywords: &[ARCH_LIST, OPTIMISATION_MACROS[0], OPTIMISATION_MACROS[1]],
+            places_are_output: config.has_device_line_info(),
+        },
+        reports_no_memory: diagnostics::reports_no_memory,
+        failure: diagnostics::failure,
+    }
+}
