@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Lists each comparison that a toolkit's libdevice makes with the architecture, and the functions
 # that make it. Those that tell 800, 860 and 890 apart belong in ARCH_WORDS of
-# nvcc-build/src/steps/text.rs. Run it before a release is added to TESTED_RELEASES.
+# nvcc-build/src/compile/replay/text.rs. Run it before a release is added to TESTED_RELEASES.
 # Usage: scripts/libdevice-arch-tests.sh TOOLKIT (needs llvm-dis)
 set -euo pipefail
 

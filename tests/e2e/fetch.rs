@@ -106,7 +106,7 @@ fn says_whether_pip_is_missing_offline_or_refused() {
 #[test]
 fn a_wheel_with_another_hash_is_not_installed() {
     let mut project = with_no_toolkit();
-    let pins = include_str!("../../nvcc-build/src/toolkit/pins/13.0.2.txt");
+    let pins = include_str!("../../nvcc-build/src/cuda/toolkit/pins/13.0.2.txt");
     for (name, rest) in pins.lines().filter_map(|line| line.split_once("==")) {
         let wheel = format!(
             "{}-{}-py3-none-any.whl",

@@ -31,17 +31,11 @@ fn it_is_found_listed_and_used_with_no_download() {
     let root = add_fetched_toolkit(&mut project);
     let area = project.cache().join("toolkits");
     let before = files_below(&area);
-    project.unset("CUDA_HOME");
+    project.unset("CUDA_HOME").hide_system_cuda();
 
     let listed = &cli_json(&project, "cache info")["toolkits"];
     assert_eq!(listed[0]["folder"].as_str(), area.join("13.0.2").to_str());
 
-    // A machine's own toolkit comes earlier in the search.
-    let found = project.call(&["toolkit"]).ok().stdout;
-    let found = found.lines().find_map(|line| line.strip_prefix("toolkit: ")).unwrap();
-    if !found.contains(project.cache().canonicalize().unwrap().to_str().unwrap()) {
-        project.set("CUDA_HOME", &root);
-    }
     project.write("k.cu", KERNEL);
     let built = project.build(&["file=k.cu"]).ok();
     assert!(built.directives("metadata").contains(&&*format!("cuda_root={}", root.display())));
