@@ -152,3 +152,25 @@ fn missing_tools_and_broken_headers_are_errors_unless_the_build_is_skipped() {
     project.edit("src/api.h", "void other", "vodi other");
     build(project.unset("LIBCLANG_PATH"), &[]).fails_with(&["unknown type name 'vodi'"]);
 }
+
+#[test]
+fn a_macro_reaches_the_bindings_in_any_spelling_and_outdates_checked_in_ones() {
+    let header = "#ifdef WIDE\nvoid scale(double by);\n#else\nvoid scale(float by);\n#endif\n";
+    let mut project = project();
+    project.write("src/api.h", header);
+    project.write("options", "--define-macro WIDE\r\n");
+    build(project.set("NVCC_BUILD_BINDINGS", "update"), &[CHECKED_IN]).ok();
+    assert!(generated(&project).contains("by: f32"));
+    build(
+        project.set("NVCC_BUILD_BINDINGS", "check").set("NVCC_APPEND_FLAGS", "-DOTHER"),
+        &[CHECKED_IN],
+    )
+    .ok();
+
+    project.unset("NVCC_BUILD_BINDINGS");
+    for flags in ["-DWIDE", "--define-macro=WIDE", "-Xcompiler -DWIDE", "-optf options"] {
+        let built = build(project.set("NVCC_APPEND_FLAGS", flags), &[CHECKED_IN]).ok();
+        assert!(generated(&project).contains("by: f64"), "{flags}");
+        assert!(built.warnings().contains("not current"), "{flags}");
+    }
+}

@@ -89,10 +89,6 @@ fn ptx_and_cubins_are_options_and_a_cached_build_runs_nothing() {
     project.set("CUDA_ARCHS", "90");
     let calls = ["cudarc_wrappers", "flag=-Xfatbin", "flag=-compress-all"];
     build(&project, &calls).ok();
-    let steps = project.report()["other_steps"].as_array().unwrap().clone();
-    let is_cicc = |step: &&serde_json::Value| step["name"] == "cicc compute_90";
-    let outcomes: Vec<_> = steps.iter().filter(is_cicc).map(|step| &step["outcome"]).collect();
-    assert_eq!(outcomes, ["cached"; 3], "the metadata costs no second cicc");
     let first = generated(&project);
     project.clean();
     let again = build(hide_libclang(&mut project), &calls).ok();
@@ -102,6 +98,20 @@ fn ptx_and_cubins_are_options_and_a_cached_build_runs_nothing() {
     assert!(
         report["other_steps"].as_array().unwrap().iter().all(|step| step["outcome"] == "cached")
     );
+}
+
+#[test]
+fn each_file_is_compiled_once_and_lists_the_same_kernels_by_every_route() {
+    let mut project = Project::new(&[("src/k.cu", SIMPLE)]);
+    project.set("CUDA_ARCHS", "80-real");
+    for calls in [&["steps=false"][..], &["ptx"], &["cubin"], &[]] {
+        build(&project, calls).ok();
+        let mut compilers = project.steps_run();
+        compilers.retain(|step| step == "nvcc" || step.starts_with("cicc"));
+        assert_eq!(compilers.len(), 1, "{calls:?}");
+        assert_eq!(project.report()["other_steps"], serde_json::json!([]));
+        assert!(generated(&project).contains(r#"name: "one", demangled: "one", archs: &["80"]"#));
+    }
 }
 
 #[test]
