@@ -209,3 +209,18 @@ fn what_a_wrapper_made_is_not_served_without_it() {
     assert_eq!(answer(project.set("NVCC_BUILD_WRAPPER", wrapper), &calls), "2");
     assert_eq!(answer(project.unset("NVCC_BUILD_WRAPPER"), &calls), "1");
 }
+
+#[test]
+fn what_is_said_of_a_wrapper_is_not_cached() {
+    for (body, sign) in [
+        ("echo sccache: error: no server; exit 2", "failed and was left out"),
+        (r#"echo sccache: warning: compiling locally; exec "$@""#, "compiling locally"),
+    ] {
+        let mut project = Project::new(&HOST_ONLY);
+        let build = build_through(&mut project, "RUSTC_WRAPPER", "sccache", body).ok();
+        assert!(build.warnings().contains(sign) && build.warnings().contains("sccache: "));
+        assert!(build.directives("rerun-if-changed").iter().any(|path| path.ends_with("/sccache")));
+        let mended = build_through(&mut project, "RUSTC_WRAPPER", "sccache", r#"exec "$@""#).ok();
+        assert_eq!((mended.warnings(), project.compiled()), (String::new(), Vec::new()));
+    }
+}

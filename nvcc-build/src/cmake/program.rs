@@ -88,7 +88,7 @@ impl Program {
         if !finished.status.success() {
             return Err(failure(&output, &command));
         }
-        let has_warning = output.contains("warning");
+        let has_warning = diagnostics::has_warning(&output);
         Ok(if has_warning { diagnostics::without_repeats(&output) } else { String::new() })
     }
 }
@@ -109,7 +109,7 @@ fn failure(output: &str, command: &Cmd) -> Error {
     let message = "the CMake project did not build".to_owned();
     let note = format!("command: {command}");
     let signs = ["Unresolved extern function", "requires separate compilation mode"];
-    if signs.iter().any(|sign| output.contains(sign)) {
+    if signs.iter().any(|sign| diagnostics::says(output, sign)) {
         Error::new(ErrorKind::Compile, message)
             .tool_output(&diagnostics::without_repeats(output))
             .note(note)

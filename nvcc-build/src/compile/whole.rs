@@ -1,7 +1,7 @@
 //! Compiles a unit with one run of nvcc or of the host compiler, through a wrapper if one is set.
 
 use crate::base::text::is_plain_path;
-use crate::base::{Cmd, ErrorKind, Finished, Result, fs};
+use crate::base::{Cargo, Cmd, ErrorKind, Finished, Result, fs};
 use crate::compile::Artifact;
 use crate::cuda::{Archs, depfile, diagnostics};
 use crate::engine::{Engine, Lane, Made, Step, Task};
@@ -11,6 +11,7 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 const WITHOUT_WRAPPER: &str = "NVCC_BUILD_WRAPPER=off builds without it";
 
 struct Compile<'a> {
+    cargo: &'a Cargo,
     config: &'a Config,
     engine: &'a Engine,
     task: &'a Task<'a>,
@@ -30,7 +31,7 @@ pub(super) fn compile(
     urgency: f64,
     width: usize,
 ) -> Result<Made<Artifact>> {
-    let Context { config, engine, .. } = context;
+    let Context { cargo, config, engine, .. } = context;
     let mut run = |unit: &Unit, keep_in: Option<&Path>| {
         let output = task.scratch()?.join(unit.file_name(config));
         let depfile = output.with_extension("d");
@@ -42,7 +43,7 @@ pub(super) fn compile(
             Language::Cuda => Step { width, ..Step::heavy("nvcc", urgency) },
             Language::C | Language::Cpp => Step::heavy("cc", urgency),
         };
-        let compile = Compile { config, engine, task, unit, command, step, output, depfile };
+        let compile = Compile { cargo, config, engine, task, unit, command, step, output, depfile };
         match &config.wrapper {
             Some(wrapper) => compile.through(lane, wrapper),
             None => compile.plainly(lane),
@@ -87,28 +88,50 @@ impl Compile<'_> {
         let step = Step { width: 1, is_client: is_sccache, ..self.step.clone() };
         let finished = self.task.attempt(lane, &step, |_| command.clone())?;
         let Some(fault) = self.fault_of(&finished) else {
-            return self.collect(&self.with_relative_paths(&finished.output));
+            let printed = self.pass_on_remarks(wrapper, &finished.output);
+            return self.collect(&self.with_relative_paths(&printed));
         };
 
         let named = format!("the wrapper {} ({})", wrapper.path.display(), wrapper.variable);
         if wrapper.variable == "RUSTC_WRAPPER" {
             // It was set up for Rust, and must not break a CUDA build that works without it.
             [&self.output, &self.depfile].into_iter().try_for_each(|file| fs::remove(file))?;
-            let mut made = self.plainly(lane)?;
-            let warning = format!("warning: {named} failed and was left out; {WITHOUT_WRAPPER}\n");
-            made.value.printed += &warning;
+            let made = self.plainly(lane)?;
+            self.warn_about(wrapper, format!("{named} failed and was left out; {WITHOUT_WRAPPER}"));
+            self.pass_on_remarks(wrapper, &finished.output);
             return Ok(made);
         }
         let mut details = vec![
             format!("command: {command}"),
             format!("it ran through {named}; {WITHOUT_WRAPPER}"),
         ];
-        if is_sccache && finished.output.contains("Could not open input file") {
+        if is_sccache && diagnostics::says(&finished.output, "Could not open input file") {
             details.push("sccache 0.11 cannot follow nvcc's steps with LTO or on CUDA 13.5".into());
         }
         let message = format!("could not compile {} ({fault})", self.task.label);
         let error = diagnostics::failure(ErrorKind::Compile, message, &finished.output, &details);
         Err(self.engine.jobs.fail(error))
+    }
+
+    /// The state of a wrapper is no part of a result, so this stays out of the cache. Cargo repeats
+    /// a warning until the script runs again, which a mended program should bring about.
+    fn warn_about(&self, wrapper: &Wrapper, warning: String) {
+        self.cargo.warn(warning);
+        self.cargo.watch(&wrapper.path);
+    }
+
+    /// Warns of the lines that the wrapper signed, as in `sccache: warning:`, and returns the rest.
+    fn pass_on_remarks(&self, wrapper: &Wrapper, output: &str) -> String {
+        let name = wrapper.path.file_stem().unwrap_or_default().to_string_lossy();
+        let mut compilers = String::new();
+        for line in output.split_inclusive('\n') {
+            if line.strip_prefix(&*name).is_some_and(|rest| rest.starts_with([':', '['])) {
+                self.warn_about(wrapper, line.trim_end().to_owned());
+            } else {
+                compilers += line;
+            }
+        }
+        compilers
     }
 
     /// What is wrong with a wrapper's run. Without a depfile, cargo would miss edits to headers.

@@ -1,7 +1,9 @@
 //! Makes the compilers' output readable: each message once, with a hint where we know the fix.
 
-use crate::base::{Error, ErrorKind};
-use std::collections::HashSet;
+use super::headlines::{Headline, headlines};
+use crate::base::encoding::Encoding;
+use crate::base::{Error, ErrorKind, os};
+use std::collections::{BTreeSet, HashSet};
 
 const RDC: &str = "device code that spans files, and a launch from a kernel, need `rdc(true)`";
 
@@ -30,12 +32,87 @@ const GLIBC: &str = "glibc 2.41 declares cospi and sinpi, which clashes with the
 const OLDER_COMPILER: &str =
     "name a compiler of a version that the message lists with NVCC_CCBIN, or use a newer toolkit";
 
+/// What nvcc says when it refuses its arguments, and the fix.
+const REFUSALS: [(&str, &str); 7] = [
+    ("option 'Werror'", WERROR),
+    ("after '-Werror'", WERROR),
+    ("option 'std'", "nvcc takes only standards such as c++17; set one with `std(..)`"),
+    (
+        "expected a number",
+        "nvcc's -O takes a number; a level such as -Os or -Ofast goes to `host_flag(..)`",
+    ),
+    ("Stray '\"' character", "close the quote, or remove it"),
+    ("Could not open options file", "check the path; a relative one starts at the package's root"),
+    (
+        "Don't know what to do with",
+        "nvcc takes that word for a file; sources go to `file(..)`, and the host compiler's options to `host_flag(..)`",
+    ),
+];
+const WERROR: &str = "nvcc's -Werror is not gcc's: `warnings_into_errors(true)` makes each warning an \
+                      error, and `host_flag(..)` takes gcc's -Werror=NAME";
+
 /// The error for a tool that failed with this output. `details` are the notes.
 pub(crate) fn failure(kind: ErrorKind, message: String, output: &str, details: &[String]) -> Error {
-    let hint = HINTS.iter().find(|(sign, ..)| output.contains(sign));
-    let error = Error::new(hint.map_or(kind, |(_, kind, _)| *kind), message);
-    let error = details.iter().fold(error.tool_output(&without_repeats(output)), Error::note);
-    hint.iter().fold(error, |error, (.., help)| error.help(*help))
+    let lines = headlines(output);
+    let hint = HINTS.iter().find(|(sign, ..)| is_among(&lines, sign));
+    let mut error = Error::new(hint.map_or(kind, |(_, kind, _)| *kind), message);
+    let misencoded = misencoded_file(&lines);
+    // gcc warns of each zero byte. cl reads such a file, so its complaints are real.
+    if misencoded.is_none() || os::IS_WINDOWS {
+        error = error.tool_output(&without_repeats(output));
+    }
+    if let Some((file, encoding)) = misencoded {
+        error = error
+            .note(format!("{file} is saved as {encoding}, which the compiler cannot read"))
+            .help(format!("save {file} as UTF-8"));
+    }
+    let error = details.iter().fold(error, Error::note);
+    let helps = hint.map(|(.., help)| help.to_string()).into_iter().chain(refused_argument(output));
+    helps.fold(error, Error::help)
+}
+
+/// Whether a tool says this in its own words, as opposed to repeating it from a source.
+pub(crate) fn says(output: &str, sign: &str) -> bool {
+    is_among(&headlines(output), sign)
+}
+
+fn is_among(lines: &[Headline], sign: &str) -> bool {
+    lines.iter().any(|line| {
+        // The toolkit refuses a host compiler with an `#error`.
+        let is_toolkits = line.file.is_some_and(|file| file.ends_with("host_config.h"));
+        (is_toolkits || !line.may_quote) && line.text.contains(sign)
+    })
+}
+
+/// A relative path starts at the working folder, which is the compilers' too.
+fn misencoded_file<'a>(lines: &[Headline<'a>]) -> Option<(&'a str, Encoding)> {
+    let files: BTreeSet<_> = lines.iter().filter_map(|line| line.file).collect();
+    let mut encodings = files.into_iter().map(|file| (file, Encoding::of_file(file.as_ref())));
+    encodings.find(|(_, encoding)| encoding.is_wide())
+}
+
+/// The fix, if nvcc refused one of its arguments.
+pub(crate) fn refused_argument(output: &str) -> Option<String> {
+    let lines = headlines(output);
+    let is_refusal = |line: &&Headline| {
+        line.file.is_none() && line.text.trim_start_matches("nvcc ").starts_with("fatal")
+    };
+    let text = lines.iter().find(is_refusal)?.text;
+    if let Some((_, quoted)) = text.split_once("Unknown option '") {
+        let flag = quoted.trim_end().trim_end_matches('\'');
+        return Some(format!(
+            "if {flag} is for the host compiler, use `host_flag({flag:?})`, or put -Xcompiler before it"
+        ));
+    }
+    REFUSALS.iter().find(|(sign, _)| text.contains(sign)).map(|(_, help)| help.to_string())
+}
+
+/// Whether a build tool's output holds a warning, and not just a name with that word in it.
+#[cfg(feature = "cmake")]
+pub(crate) fn has_warning(output: &str) -> bool {
+    output.lines().any(|line| {
+        line.starts_with("warning:") || line.contains(": warning") || line.contains(" warning :")
+    })
 }
 
 pub(crate) fn reports_no_memory(output: &str) -> bool {
@@ -48,14 +125,17 @@ pub(crate) fn reports_no_memory(output: &str) -> bool {
         "Memory allocation failure",
         "instance of 'std::bad_alloc'",
     ];
-    SIGNS.iter().any(|sign| output.contains(sign))
+    let lines = headlines(output);
+    // A shell reports a step that was killed with a line of its own.
+    let was_killed = lines.iter().any(|line| line.file.is_none() && line.text.trim() == "Killed");
+    was_killed || SIGNS.iter().any(|sign| is_among(&lines, sign))
 }
 
 /// The warnings of all files, for the user.
 pub(crate) fn warnings(output: &str) -> String {
     let mut text = without_repeats(output);
     // nvcc only warns that it gave each file its own copy of an `extern __device__` variable.
-    if text.contains("#20044-D") {
+    if says(&text, "#20044-D") {
         text += &format!("help: {RDC}\n");
     }
     text
@@ -91,6 +171,39 @@ fn messages(output: &str) -> Vec<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_tools_own_words_count() {
+        for output in [
+            "ptxas fatal   : Memory allocation failure\n",
+            "k.h(9): catastrophic error: out of memory\n  int a;\n      ^\n",
+            "k.cu:1:2: warning: #warning old\n    1 | #warning old\n      |  ^\nKilled\n",
+            "k.cu(1): warning #1215-D: \"f\" was declared deprecated\n\nvirtual memory exhausted\n",
+            "g++: fatal error: Killed signal terminated program cc1plus\r\n",
+        ] {
+            assert!(reports_no_memory(output), "{output}");
+        }
+        for output in [
+            "a: b/k.cu:1:2: error: #error Memory allocation failure\n",
+            "k.cu:1:19: error: Memory allocation failure\n",
+            "C:\\k.cu(1,1): fatal error C1189: #error:  Memory allocation failure\n",
+            "k.cu(3): error: expected a \";\"\n  puts(\"Memory allocation failure\")\n  ^\n",
+            "k.cu:3:1: error: unknown\nputs(\"Memory allocation failure\")\n^~~~\n",
+            "k.cu(3): error: static assertion failed with \"x\nKilled\nvirtual memory exhausted\"\n",
+        ] {
+            assert!(!reports_no_memory(output), "{output}");
+        }
+        let refusal = ":137:2: error: #error -- unsupported GNU version!";
+        assert!(says(&format!("crt/host_config.h{refusal}"), "unsupported GNU version"));
+        assert!(!says(&format!("k.cu{refusal}"), "unsupported GNU version"));
+    }
+
+    #[test]
+    #[cfg(feature = "cmake")]
+    fn a_name_is_no_warning() {
+        assert!(!has_warning("Scanning dependencies of target early_warning\n"));
+        assert!(has_warning("ptxas warning : old\n") && has_warning("k.cu(1): warning #1-D: old"));
+    }
 
     #[test]
     fn repeats_go_and_a_note_that_two_messages_share_stays() {

@@ -5,6 +5,7 @@ pub(crate) mod args;
 pub(crate) mod depfile;
 pub(crate) mod diagnostics;
 pub(crate) mod dialect;
+mod headlines;
 pub(crate) mod host;
 pub(crate) mod markers;
 pub(crate) mod shell;

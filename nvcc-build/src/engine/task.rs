@@ -157,12 +157,10 @@ impl<'a> Task<'a> {
         )))
     }
 
-    /// A shell reports a step that was killed as status 137, or with a line of its own.
+    /// A shell reports a step that was killed as status 137.
     fn ran_out_of_memory(&self, finished: &Finished) -> bool {
         let Finished { status, output, .. } = finished;
-        let was_killed = os::was_killed(*status)
-            || status.code() == Some(137)
-            || output.lines().any(|line| line.trim() == "Killed");
+        let was_killed = os::was_killed(*status) || status.code() == Some(137);
         !status.success() && (was_killed || (self.engine.setup.reports_no_memory)(output))
     }
 
