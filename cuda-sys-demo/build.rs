@@ -21,7 +21,7 @@ fn main() {
     // The same kernels again, for cudarc to load and launch without the launchers.
     nvcc_build::Build::new()
         .files([kernels.join("vecadd.cu"), kernels.join("pi.cu")])
-        .cudarc_wrappers(true)
+        .cudarc_wrapper_kind(nvcc_build::WrapperKind::Ptx)
         .fetch(true)
         .compile_fatbins("modules");
 }

@@ -99,3 +99,46 @@ fn the_clash_of_cuda_12_with_glibc_2_41_is_explained() {
     project.set("CUDA_HOME", crate::support::tools::toolkit("12.9"));
     project.build(&["file=k.cu", "include=glibc"]).fails_with(&["glibc 2.41", "CUDA 13"]);
 }
+
+#[test]
+fn a_source_cannot_pass_for_a_compiler() {
+    let sources = [
+        "#error Memory allocation failure",
+        "static_assert(false, \"\\nKilled\\nvirtual memory exhausted\");",
+        "int a = b(\"Unresolved extern function\");",
+        "#error unsupported GNU version",
+    ];
+    for source in sources {
+        let failed = Project::new(&[("k.cu", source)]).build(&["file=k.cu"]);
+        let failed = failed.fails_with(&["could not compile k.cu"]);
+        assert!(!failed.stderr.contains("help:"), "{}", failed.stderr);
+    }
+}
+
+#[test]
+fn an_argument_that_nvcc_refuses_is_named_with_its_fix() {
+    let mut project = Project::new(&[("k.cu", ""), ("marked", "\u{feff}-DA")]);
+    for (flag, words) in [
+        ("-march=native", "`host_flag(\"-march=native\")`"),
+        ("-Werror", "`warnings_into_errors(true)`"),
+        ("-Werror=return-type", "`host_flag(..)`"),
+        ("-Ofast", "`host_flag(..)`"),
+        ("-std=gnu++17", "`std(..)`"),
+        ("-optf=marked", "marked is saved as UTF-8 with a byte-order mark, which nvcc"),
+        ("-Xcompiler=@marked", "marked is saved as UTF-8 with a byte-order mark, which gcc"),
+    ] {
+        project.build(&["file=k.cu", &format!("flag={flag}")]).fails_with(&[words]);
+    }
+    for variable in ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"] {
+        for (value, words) in [
+            ("\"unclosed", "close the quote"),
+            ("-fPIC", "put -Xcompiler before it"),
+            ("-optf absent", "check the path"),
+        ] {
+            let failed = project.set(variable, value).build(&["file=k.cu"]);
+            let failed = failed.fails_with(&[&format!("{variable} holds: {value}"), words]);
+            assert!(!failed.stderr.contains("CUDA_HOME"), "{}", failed.stderr);
+        }
+        project.unset(variable);
+    }
+}

@@ -87,7 +87,7 @@ fn ptx_and_cubins_are_options_and_a_cached_build_runs_nothing() {
     assert_eq!(run_rust(&project, &built, main), "true two 0");
 
     project.set("CUDA_ARCHS", "90");
-    let calls = ["cudarc_wrappers", "flag=-Xfatbin", "flag=-compress-all"];
+    let calls = ["source_wrappers", "flag=-Xfatbin", "flag=-compress-all"];
     build(&project, &calls).ok();
     let first = generated(&project);
     project.clean();
@@ -161,7 +161,7 @@ const RIGHT: &str = "m.axpy(s, c, 2.0, &x.slice(1..), &mut y, 5usize);
 #[test]
 fn wrappers_take_the_types_of_the_source_and_no_others() {
     let mut project = Project::new(&[("src/k.cu", KERNELS)]);
-    let built = build(project.set("CUDA_ARCHS", "80,90"), &["cudarc_wrappers"]).ok();
+    let built = build(project.set("CUDA_ARCHS", "80,90"), &["source_wrappers"]).ok();
     assert!(!built.warnings().contains("PTX"), "{}", built.warnings());
     let check = |statements: &str| check(&project, "typed_wrappers", statements);
     let by_value =

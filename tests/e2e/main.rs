@@ -19,6 +19,7 @@ mod launchers;
 mod linking;
 mod random;
 mod scheduling;
+mod settings;
 mod steps;
 mod surface;
 mod text;

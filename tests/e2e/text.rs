@@ -126,3 +126,44 @@ fn a_bom_crlf_and_gbk_comments_compile_and_their_diagnostics_show() {
         );
     }
 }
+
+#[test]
+fn a_utf_16_file_is_named_in_place_of_its_many_diagnostics() {
+    let project = Project::new(&[("k.cu", "#include \"wide.h\"")]);
+    let units = || KERNEL.trim_start().encode_utf16();
+    let marked: Vec<_> = [0xfeff].into_iter().chain(units()).flat_map(u16::to_le_bytes).collect();
+    project.write("wide.cu", &marked);
+    project.write("wide.c", &marked);
+    project.write("wide.h", units().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
+    for (call, source, wide) in [
+        ("steps=true", "wide.cu", "wide.cu"),
+        ("steps=false", "k.cu", "wide.h"),
+        ("warnings=false", "wide.c", "wide.c"),
+    ] {
+        let failed = project.build(&[call, &format!("file={source}")]);
+        let failed = failed.fails_with(&[&format!("{wide} is saved as UTF-16"), "as UTF-8"]);
+        assert!(failed.stderr.lines().count() < 10, "{}", failed.stderr);
+    }
+}
+
+#[test]
+fn endings_in_capitals_are_sources_too() {
+    let more = "extern \"C\" int more() { return 42; }";
+    let source = format!("extern \"C\" int more();{}", KERNEL.replace("42", "more()"));
+    let project = Project::new(&[("src/a.CU", &source), ("b.CPP", more), ("c.C", "")]);
+    for calls in [["steps=true", "source_dir=src"], ["steps=false", "file=src/a.CU"]] {
+        let build = project.build(&[calls[0], calls[1], "file=b.CPP"]).ok();
+        assert_eq!(project.run_c(&build, PRINT_ANSWER), "42");
+        assert_eq!(project.record("src/a.CU")["engine"] == "steps", calls[0] == "steps=true");
+    }
+    project.build(&["file=c.C"]).fails_with(&["c.C is C++ to some compilers", ".cpp"]);
+}
+
+#[test]
+fn checked_in_bindings_survive_a_byte_order_mark_and_crlf() {
+    let mut project = Project::new(&[("k.h", "int answer(void);\n")]);
+    let calls = ["header=k.h", "checked_in_bindings=ffi.rs"];
+    project.set("NVCC_BUILD_SKIP", "1").set("NVCC_BUILD_BINDINGS", "Update").build(&calls).ok();
+    project.write("ffi.rs", format!("\u{feff}{}", project.read("ffi.rs").replace('\n', "\r\n")));
+    assert_eq!(project.set("NVCC_BUILD_BINDINGS", "CHECK").build(&calls).ok().warnings(), "");
+}

@@ -113,7 +113,10 @@ impl Selection {
             // What another release left in a stale folder must not hide the others.
             match Build::read(path, finished) {
                 Ok(build) if self.selects(&build.report) => {
-                    if seen.insert((build.report.package.clone(), build.report.library.clone())) {
+                    // A library and fat binaries may share a name, but not their folder.
+                    let folder =
+                        build.path.parent().and_then(Path::file_name).map(ToOwned::to_owned);
+                    if seen.insert((build.report.package.clone(), folder)) {
                         builds.insert(0, build);
                     }
                 }

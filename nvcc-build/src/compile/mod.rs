@@ -7,6 +7,7 @@ mod watch;
 mod whole;
 
 pub(crate) use record::{Method, Outcome, UnitRecord};
+pub(crate) use replay::refusal as why_no_steps;
 
 use crate::base::paths::OUT_DIR_MARK;
 use crate::base::{Description, Guarded, Result, fs};

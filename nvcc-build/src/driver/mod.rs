@@ -1,14 +1,18 @@
 //! One build, start to end: check the request, resolve it, compile, generate, link, tell cargo.
 
 pub(crate) mod archs;
+mod arguments;
 mod checks;
+mod exclusion;
+mod names;
 mod report;
 mod resolve;
 mod sources;
 #[cfg(all(test, unix))]
 mod tests;
+mod unused;
 
-use crate::base::{Cargo, Paths, Result, fs};
+use crate::base::{Cargo, Paths, Result};
 use crate::cuda::{Archs, Toolkit, shell};
 use crate::engine::Engine;
 use crate::generate::bindings::Bindings;
@@ -16,6 +20,7 @@ use crate::generate::{info, kernels};
 use crate::link::runtime::Runtime;
 use crate::plan::{Config, Context, INCLUDE_KEY, Identity, Product, Settings, Source};
 use crate::{compile, link, plan};
+use names::{Claim, RustParts};
 use std::path::PathBuf;
 
 /// What a build made, and with what.
@@ -43,7 +48,8 @@ pub(crate) enum Goal {
 pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output> {
     let cargo = Cargo::of_process();
     checks::request(settings, name, goal)?;
-    let paths = cargo.paths(settings.out_dir.as_deref(), name)?;
+    unused::settings(&cargo, settings, goal);
+    let (claim, paths) = Claim::new(&cargo, settings, name, goal)?;
     let args = settings.read_args(&cargo, &paths.root)?;
     checks::own_flags(&cargo, settings, &args)?;
     export_headers(&cargo, settings, &paths, name)?;
@@ -62,6 +68,11 @@ pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output>
         sources = sources::collect(settings, &paths, &cargo)?;
     }
 
+    if let Some(config) = &config {
+        arguments::check(&cargo, config)?;
+        unused::overruled(&cargo, config, &sources);
+    }
+
     // A mistake in a header is reported before minutes of compiling, not after.
     let bindings = Bindings::begin(&cargo, settings, &paths, &args, &sources, config.as_ref())?;
     let mut rust = Rust { bindings, modules: None };
@@ -69,13 +80,14 @@ pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output>
     if let Some(config) = &config {
         output = build(&cargo, config, goal, &sources, &mut rust)?;
     } else if goal == Goal::Images {
-        rust.modules = Some(kernels::empty_modules(settings, &sources)?);
+        rust.modules = Some(kernels::empty_modules(&cargo, settings, &sources)?);
     }
     for (index, group) in settings.groups.iter().enumerate() {
         let was_built = config.as_ref().is_some_and(|config| !config.group_archs[index].is_empty());
         output.groups.push((group.name.clone(), was_built));
     }
-    rust.write(&paths, name)?;
+    let bindings = rust.bindings.map(Bindings::finish).transpose()?;
+    claim.finish(&cargo, RustParts { bindings, modules: rust.modules })?;
     let version = output.toolkit.as_ref().map(Toolkit::version);
     info::emit(
         &cargo,
@@ -147,19 +159,8 @@ fn export_headers(cargo: &Cargo, settings: &Settings, paths: &Paths, name: &str)
     cargo.export_paths(&plan::metadata_key(INCLUDE_KEY, name), &[own, inherited].concat())
 }
 
-/// The parts of `$OUT_DIR/NAME.rs`.
+/// The parts of `$OUT_DIR/NAME.rs`, while they are made.
 struct Rust<'a> {
     bindings: Option<Bindings<'a>>,
     modules: Option<String>,
-}
-
-impl Rust<'_> {
-    fn write(self, paths: &Paths, name: &str) -> Result<()> {
-        let bindings = self.bindings.map(Bindings::finish).transpose()?;
-        let parts: Vec<_> = bindings.into_iter().chain(self.modules).collect();
-        if parts.is_empty() {
-            return Ok(());
-        }
-        fs::write_if_changed(&paths.out_dir.join(format!("{name}.rs")), parts.join("\n"))
-    }
 }

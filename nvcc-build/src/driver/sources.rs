@@ -1,5 +1,6 @@
 //! The source files of a build: those that were named, and those that `source_dir` finds.
 
+use super::exclusion;
 use crate::base::{Cargo, Error, Paths, Result, fs};
 use crate::cuda::shell;
 use crate::plan::{Language, Settings, Source};
@@ -16,11 +17,13 @@ pub(crate) fn collect(settings: &Settings, paths: &Paths, cargo: &Cargo) -> Resu
         }
         let mut walk = Walk { paths, cargo, seen: BTreeSet::new(), files: Vec::new() };
         walk.folder(&absolute)?;
+        // As the script typed it, and from the package's root.
+        let spellings = [folder.to_string_lossy().into_owned(), paths.spell(folder)?];
         let is_excluded = |file: &PathBuf| {
-            let relative = file.strip_prefix(&absolute).unwrap_or(file);
-            let names = [relative, &folder.join(relative)]
-                .map(|path| path.to_string_lossy().replace('\\', "/"));
-            let matches = |pattern: &String| names.iter().any(|name| excludes(pattern, name));
+            let below = file.strip_prefix(&absolute).unwrap_or(file).to_string_lossy();
+            let matches = |pattern: &String| {
+                spellings.iter().any(|folder| exclusion::matches(pattern, folder, &below))
+            };
             settings.excludes.iter().any(matches)
         };
         ungrouped.extend(walk.files.into_iter().filter(|file| !is_excluded(file)));
@@ -56,6 +59,10 @@ pub(crate) fn collect(settings: &Settings, paths: &Paths, cargo: &Cargo) -> Resu
 fn source(file: &Path, group: Option<usize>, paths: &Paths) -> Result<Source> {
     let path = paths.spell(file)?;
     let language = Language::of(file).ok_or_else(|| {
+        if path.ends_with(".C") {
+            return Error::invalid(format!("{path} is C++ to some compilers, and C to others"))
+                .help("rename it, to end in .cpp or in .c");
+        }
         Error::invalid(format!(
             "{path} is not a source: it does not end in .cu, .c, .cpp, .cc or .cxx"
         ))
@@ -102,55 +109,5 @@ impl Walk<'_> {
             }
         }
         Ok(())
-    }
-}
-
-/// As in `.gitignore`: a pattern with no slash matches any one name, and a folder takes all in it.
-fn excludes(pattern: &str, path: &str) -> bool {
-    let wanted: Vec<_> = pattern.trim_end_matches('/').split('/').collect();
-    let names: Vec<_> = path.split('/').collect();
-    let starts = if wanted.len() == 1 { names.len() } else { 1 };
-    (0..starts).any(|start| matches_path(&wanted, &names[start..]))
-}
-
-fn matches_path(wanted: &[&str], names: &[&str]) -> bool {
-    match (wanted, names) {
-        ([], _) => true,
-        (["**", rest @ ..], _) => (0..=names.len()).any(|skip| matches_path(rest, &names[skip..])),
-        ([pattern, rest @ ..], [name, others @ ..]) => {
-            matches_name(pattern, name) && matches_path(rest, others)
-        }
-        (_, []) => false,
-    }
-}
-
-fn matches_name(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else {
-        return pattern == name;
-    };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
-    let after = |text, piece| Some(str::split_once(text, piece)?.1);
-    between.and_then(|between| middle.split('*').try_fold(between, after)).is_some()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn patterns_work_as_in_gitignore() {
-        for (pattern, path, expected) in [
-            ("dummy_*.cu", "a/dummy_x.cu", true),
-            ("*_wmma*.cu", "a/moe_wmma_gguf.cu", true),
-            ("a*a", "a", false),
-            ("tests", "tests/deep/k.cu", true),
-            ("a/*.cu", "a/k.cu", true),
-            ("a/*.cu", "b/a/k.cu", false),
-            ("**/a/*.cu", "b/a/k.cu", true),
-            ("k.cu", "xk.cu", false),
-        ] {
-            assert_eq!(excludes(pattern, path), expected, "{pattern} on {path}");
-        }
     }
 }

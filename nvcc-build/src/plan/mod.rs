@@ -16,6 +16,6 @@ pub(crate) use config::{Config, INCLUDE_KEY, Toolchain, Wrapper, includes, metad
 pub(crate) use context::{ARCH_LIST, Context, OPTIMISATION_MACROS, engine_setup};
 pub(crate) use identity::Identity;
 pub(crate) use settings::Settings;
-pub use settings::{Cudart, Group, ImageKind};
+pub use settings::{Cudart, Group, ImageKind, WrapperKind};
 pub(crate) use source::{Language, Source};
 pub(crate) use unit::{Product, Unit, defines, own_parsing_args, units};

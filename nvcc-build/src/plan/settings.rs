@@ -45,6 +45,8 @@ pub(crate) struct Settings {
     pub(crate) bindings: BindingSettings,
     pub(crate) image_kind: ImageKind,
     pub(crate) cudarc_wrappers: bool,
+    /// `None` leaves it to the features, and to whether libclang is installed.
+    pub(crate) wrapper_kind: Option<WrapperKind>,
 
     #[cfg_attr(not(feature = "cmake"), expect(dead_code))]
     pub(crate) cmake: CMakeSettings,
@@ -96,6 +98,18 @@ pub enum ImageKind {
     Ptx,
     /// Machine code for the build's one real architecture.
     Cubin,
+}
+
+/// Where the cudarc wrappers get the types of their arguments. See
+/// [`cudarc_wrapper_kind`](crate::Build::cudarc_wrapper_kind).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WrapperKind {
+    /// From the source. That needs the feature `bindgen` and libclang.
+    Source,
+    /// From the PTX, which tells only sizes, and floats from integers. Kernels with C++ names need
+    /// the default feature `demangle`.
+    Ptx,
 }
 
 /// How the CUDA runtime is linked.

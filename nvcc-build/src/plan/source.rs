@@ -11,9 +11,11 @@ pub(crate) enum Language {
 
 impl Language {
     pub(crate) fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()? {
+        let ending = path.extension()?.to_str()?;
+        match &*ending.to_ascii_lowercase() {
             "cu" => Some(Self::Cuda),
-            "c" => Some(Self::C),
+            // `.C` is C++ to gcc, and C to cl.
+            "c" if ending == "c" => Some(Self::C),
             "cpp" | "cc" | "cxx" | "c++" => Some(Self::Cpp),
             _ => None,
         }

@@ -81,6 +81,10 @@ impl Unit {
             settings.lto && is_object && self.archs.all().is_subset(&config.tools.archs.all());
         let mut flags = self.archs.gencodes(if is_lto { "lto" } else { "sm" });
         flags.extend(settings.std.iter().map(|std| format!("-std={std}")));
+        // nvcc knows the ending in lower case only.
+        if !self.source.ends_with(".cu") {
+            flags.extend(["-x", "cu"].map(String::from));
+        }
         let switches = [
             (settings.links_device_code() && is_object, "-rdc=true"),
             (settings.line_info && !settings.device_debug, "-lineinfo"),

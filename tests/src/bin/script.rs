@@ -3,7 +3,7 @@
 //! `script file=k.cu define=N=4 rdc compile=kernels`. After `group=NAME`, a call that starts with
 //! `group.` applies to that group.
 
-use nvcc_build::{Build, Cudart, Group, ImageKind};
+use nvcc_build::{Build, Cudart, Group, ImageKind, WrapperKind};
 
 fn main() {
     let mut build = Build::new();
@@ -72,6 +72,8 @@ fn set(build: &mut Build, call: &str, value: &str) {
         "checked_in_bindings" => build.checked_in_bindings(value),
         "bind_launchers" => build.bind_launchers(on),
         "cudarc_wrappers" => build.cudarc_wrappers(on),
+        "source_wrappers" => build.cudarc_wrapper_kind(WrapperKind::Source),
+        "ptx_wrappers" => build.cudarc_wrapper_kind(WrapperKind::Ptx),
         "ptx" => build.image_kind(ImageKind::Ptx),
         "cubin" => build.image_kind(ImageKind::Cubin),
         "clang_arg" => build.clang_arg(value),

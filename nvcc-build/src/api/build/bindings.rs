@@ -1,7 +1,7 @@
 //! The builder's settings for the Rust code that it generates.
 
 use super::Build;
-use crate::plan::ImageKind;
+use crate::plan::{ImageKind, WrapperKind};
 use std::path::Path;
 
 impl Build {
@@ -41,10 +41,19 @@ impl Build {
     /// method to launch each kernel. The crate has to depend on cudarc.
     ///
     /// With the feature `bindgen` and libclang, the arguments have the source's types. Otherwise
-    /// they are checked as far as PTX tells them apart.
+    /// they are checked as far as PTX tells them apart. Since any crate of a program can turn a
+    /// feature on, this warns unless [`cudarc_wrapper_kind`](Self::cudarc_wrapper_kind) settles it.
     pub fn cudarc_wrappers(&mut self, generate: bool) -> &mut Self {
         self.settings.cudarc_wrappers = generate;
         self
+    }
+
+    /// Turns [`cudarc_wrappers`](Self::cudarc_wrappers) on, with names and signatures that are the
+    /// same whatever features are on and whatever is installed. If a feature or libclang is needed
+    /// for them and is missing, the build fails.
+    pub fn cudarc_wrapper_kind(&mut self, kind: WrapperKind) -> &mut Self {
+        self.settings.wrapper_kind = Some(kind);
+        self.cudarc_wrappers(true)
     }
 
     /// Names a copy of the bindings that is kept with the sources. It is used, with no need for

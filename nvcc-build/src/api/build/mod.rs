@@ -56,7 +56,8 @@ impl Build {
     }
 
     /// Keeps files from [`source_dir`](Self::source_dir), by a pattern such as `dummy_*.cu`,
-    /// `tests` or `moe/**/old.cu`. One with no slash matches a file or a folder at any depth.
+    /// `tests` or `moe/**/old.cu`. One with no slash matches a file or a folder at any depth
+    /// below the source folder. One with a slash starts there, or at the package's root.
     pub fn exclude(&mut self, pattern: &str) -> &mut Self {
         self.settings.excludes.push(pattern.to_owned());
         self
@@ -97,12 +98,13 @@ impl Build {
     /// prints a report and exits with status 1.
     ///
     /// `$OUT_DIR/NAME.rs` gets a module for each source, with its `IMAGE` and its `KERNELS`. See
-    /// also [`image_kind`](Self::image_kind) and [`cudarc_wrappers`](Self::cudarc_wrappers).
+    /// also [`image_kind`](Self::image_kind) and [`cudarc_wrapper_kind`](Self::cudarc_wrapper_kind).
+    /// A library may have the same name; the file then holds its bindings too.
     ///
     /// ```no_run
     /// nvcc_build::Build::new()
     ///     .source_dir("kernels")
-    ///     .cudarc_wrappers(true)
+    ///     .cudarc_wrapper_kind(nvcc_build::WrapperKind::Ptx)
     ///     .compile_fatbins("kernels");
     /// ```
     pub fn compile_fatbins(&self, name: &str) -> Output {

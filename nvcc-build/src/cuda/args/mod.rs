@@ -95,7 +95,10 @@ impl<'a> ArgsReader<'a> {
         let path = self.root.join(name);
         let is_small = path.metadata().is_ok_and(|file| file.len() <= MAX_OPTIONS_FILE);
         if is_small && !self.open.contains(&path) {
-            let text = self.cargo.read(&path).unwrap_or_default();
+            self.cargo.watch(&path);
+            // One Latin-1 letter in a macro must not hide the other options.
+            let bytes = std::fs::read(&path).unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes);
             self.open.push(path);
             read(self, origin, &split_words(&text));
             self.open.pop();
@@ -144,6 +147,17 @@ impl NvccArgs {
 
     pub(crate) fn files(&self) -> &BTreeSet<PathBuf> {
         &self.files
+    }
+
+    /// The files of options that nvcc reads itself.
+    pub(crate) fn nvcc_options_files(&self) -> impl Iterator<Item = &str> {
+        let options = self.args.iter().filter(|(_, arg)| arg.option == "-optf");
+        options.flat_map(|(_, arg)| &arg.values).map(String::as_str)
+    }
+
+    pub(crate) fn host_options_files(&self) -> impl Iterator<Item = &str> {
+        let names = self.host_words.iter().filter_map(|(_, word)| word.strip_prefix('@'));
+        names.map(|name| name.trim_matches('"'))
     }
 
     /// Every word, for nvcc or for the host compiler.

@@ -3,14 +3,16 @@
 use super::Toolkit;
 use super::layout::{Layout, has_profile};
 use crate::base::{Cmd, Result, Version, fs};
-use crate::cuda::{Arch, Supported, Target};
+use crate::cuda::{Arch, Supported, Target, args};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// `Err` says why this nvcc is unusable.
 pub(super) fn probe(found: &Path, origin: &str, target: &Target) -> Result<Toolkit, String> {
     let nvcc = callable(found);
-    let ask = |question| Cmd::new(&nvcc).arg(question).ask();
+    // nvcc reads these variables for any question, and a mistake in one is not the toolkit's.
+    let plain = Cmd::new(&nvcc).env(args::VARIABLES[0], "").env(args::VARIABLES[1], "");
+    let ask = |question| plain.clone().arg(question).ask();
     let banner = ask("--version").map_err(|cause| format!("`nvcc --version` failed: {cause}"))?;
     let version = Version::of_nvcc(&banner).ok_or("`nvcc --version` names no release")?;
     let help = ask("--help").unwrap_or_default();

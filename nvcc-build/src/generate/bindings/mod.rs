@@ -72,7 +72,14 @@ impl<'a> Bindings<'a> {
         }
         let request = Request::new(cargo, settings, paths, args, sources, config)?;
         request.watch(&[]);
-        let mode = if wanted.checked_in.is_some() { mode(cargo)? } else { Mode::UseIfCurrent };
+        let mut mode = Mode::UseIfCurrent;
+        if wanted.checked_in.is_some() {
+            mode = read_mode(cargo)?;
+        } else if let Some(value) = cargo.get(MODE_VARIABLE)? {
+            cargo.warn(format!(
+                "{MODE_VARIABLE}={value} has no effect, since no `checked_in_bindings(..)` names a file"
+            ));
+        }
         let state = match &wanted.checked_in {
             Some(_) if mode == Mode::Update => {
                 if request.lacks_launchers() {
@@ -86,6 +93,12 @@ impl<'a> Bindings<'a> {
             Some(path) => checked_in_or_fresh(&request, mode, path)?,
             None => fresh_or_empty(&request)?,
         };
+        if request.lacks_launchers() && matches!(state, State::Fresh(_)) {
+            cargo.warn(
+                "nothing is compiled, so `bind_launchers` declares no launcher and rustc will not find them; \
+                 put their calls under `#[cfg(cuda_built)]`, or provide them with `checked_in_bindings(..)`",
+            );
+        }
         Ok(Some(Self { request, mode, state }))
     }
 
@@ -120,7 +133,9 @@ impl<'a> Bindings<'a> {
 
 fn checked_in_or_fresh(request: &Request, mode: Mode, path: &Path) -> Result<State> {
     let absolute = request.paths.root.join(path);
-    let text = request.cargo.read(&absolute);
+    // An editor may have added a byte-order mark.
+    let text =
+        request.cargo.read(&absolute).map(|text| text.trim_start_matches('\u{feff}').to_owned());
     let verdict = match &text {
         Ok(text) => verify(request, mode, text),
         Err(cause) => Err(format!("the file cannot be read ({cause})")),
@@ -194,11 +209,11 @@ fn missing_feature() -> Error {
         .help("add `features = [\"bindgen\"]` to nvcc-build in [build-dependencies]")
 }
 
-fn mode(cargo: &Cargo) -> Result<Mode> {
+fn read_mode(cargo: &Cargo) -> Result<Mode> {
     match cargo.get(MODE_VARIABLE)?.as_deref().map(str::trim) {
         None => Ok(Mode::UseIfCurrent),
-        Some("update") => Ok(Mode::Update),
-        Some("check") => Ok(Mode::Check),
+        Some(word) if word.eq_ignore_ascii_case("update") => Ok(Mode::Update),
+        Some(word) if word.eq_ignore_ascii_case("check") => Ok(Mode::Check),
         Some(other) => Err(Error::invalid(format!("{MODE_VARIABLE}={other:?} is not known"))
             .help("use `update` to write the checked-in bindings, or `check` to verify them")),
     }

@@ -1,5 +1,6 @@
 //! Rust source around device code: a module for each source, with its image and its kernels.
 
+mod kind;
 mod listing;
 mod ptx;
 mod render;
@@ -7,7 +8,7 @@ mod render;
 mod signatures;
 mod wrappers;
 
-use crate::base::{Error, ErrorKind, Result};
+use crate::base::{Cargo, Error, ErrorKind, Result};
 use crate::generate::items::Declarations;
 use crate::generate::names::Scope;
 use crate::generate::{check_mapped_types, names};
@@ -34,6 +35,7 @@ struct Module {
 /// Refuses the settings that make no sense where nothing is linked.
 pub(crate) fn check(settings: &Settings) -> Result<()> {
     check_mapped_types(settings)?;
+    kind::check_features(settings)?;
     let refused = [
         (settings.links_device_code(), "`rdc` and `lto` need a device link"),
         (settings.bindings.launchers, "`bind_launchers` needs host code"),
@@ -80,8 +82,15 @@ fn check_sources(sources: &[Source]) -> Result<()> {
 }
 
 /// For a build that is skipped.
-pub(crate) fn empty_modules(settings: &Settings, sources: &[Source]) -> Result<String> {
+pub(crate) fn empty_modules(
+    cargo: &Cargo,
+    settings: &Settings,
+    sources: &[Source],
+) -> Result<String> {
     check_sources(sources)?;
+    if settings.cudarc_wrappers {
+        cargo.warn("nothing is compiled, so no kernel has a cudarc wrapper; put their calls under `#[cfg(cuda_built)]`");
+    }
     let names = module_names(settings, sources).into_iter();
     let modules: Vec<_> = names.map(|name| Module { name, ..Module::default() }).collect();
     Ok(render::file(settings, &modules))
@@ -114,6 +123,7 @@ pub(crate) fn modules(
     })?;
     let (modules, warnings): (Vec<_>, Vec<_>) = results.into_iter().unzip();
     warnings.into_iter().flatten().for_each(|warning| context.cargo.warn(warning));
+    kind::check_modules(context.cargo, settings, &modules)?;
     Ok(render::file(settings, &modules))
 }
 

@@ -6,9 +6,9 @@ use crate::base::{ErrorKind, Result};
 use crate::engine::{Lane, Made, Reads};
 use crate::generate::filter::Filter;
 use crate::generate::items::{Declarations, Item, Parameter, Passing, Refusal};
-use crate::generate::source;
 use crate::generate::source::{Cursor, Function, Parsed, Problem, Reader, Reading, Side};
-use crate::plan::{Context, Unit};
+use crate::generate::{error, source};
+use crate::plan::{Context, Unit, WrapperKind};
 use clang_sys as sys;
 use std::collections::BTreeSet;
 
@@ -29,11 +29,11 @@ pub(super) fn read(
     }
     let wrapped = module.kernels.iter().zip(&module.wrapped).filter(|(_, is_wrapped)| **is_wrapped);
     let kernels: Vec<_> = wrapped.map(|(kernel, _)| kernel).collect();
-    if kernels.is_empty() {
+    if kernels.is_empty() || settings.wrapper_kind == Some(WrapperKind::Ptx) {
         return Ok(Vec::new());
     }
     context.cargo.get("LIBCLANG_PATH")?;
-    let wanted = format!("{kernels:?}");
+    let wanted = format!("{:?} {kernels:?}", settings.wrapper_kind);
     let mut has_libclang = true;
     let derived =
         source::declarations(context, lane, unit, "signatures", &wanted, |reading, lane| {
@@ -43,6 +43,9 @@ pub(super) fn read(
     let fallback = "arguments are checked only as far as PTX tells them apart";
     match derived {
         Ok(done) => module.typed = done.value,
+        Err(cause) if settings.wrapper_kind.is_some() && cause.kind() == ErrorKind::Bindings => {
+            return Err(cause.help("`WrapperKind::Ptx` does without libclang"));
+        }
         Err(_) if !has_libclang => {
             return Ok(vec![format!("libclang was not found, so the kernels' {fallback}")]);
         }
@@ -64,7 +67,8 @@ fn parse(
     filter: &Filter,
     mut pending: Vec<&Kernel>,
 ) -> Result<Made<Declarations>> {
-    let mut reader = Reader::new(&reading.context.config.settings, filter);
+    let settings = &reading.context.config.settings;
+    let mut reader = Reader::new(settings, filter);
     let mut reads = Vec::new();
     for arch in reading.unit.archs.virtuals().into_iter().rev() {
         let kernels: Vec<_> =
@@ -84,6 +88,15 @@ fn parse(
                     continue;
                 }
                 Err(Problem::Unsupported(why)) => why,
+                // Another libclang might read it, and the signature would then be another.
+                Err(Problem::Misread(what)) if settings.wrapper_kind.is_some() => {
+                    let (name, source) = (&kernel.name, &reading.unit.source);
+                    let message = format!("libclang cannot read {what}, for {name} in {source}");
+                    let pattern = regex::escape(name);
+                    return Err(error(message).tool_output(&parsed.errors_in_project()).help(
+                        format!("use a newer libclang, or leave it out with `block({pattern:?})`"),
+                    ));
+                }
                 Err(Problem::Misread(what)) => format!("libclang cannot read {what}"),
             };
             reader.found.refused.push(Refusal { name: kernel.name.clone(), why });

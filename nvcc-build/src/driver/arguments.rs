@@ -1,0 +1,40 @@
+//! Refuses the variables and files of options that the tools would reject without naming them.
+
+use crate::base::encoding::Encoding;
+use crate::base::{Cargo, Cmd, Error, Result};
+use crate::cuda::{Family, args, diagnostics};
+use crate::plan::Config;
+
+pub(super) fn check(cargo: &Cargo, config: &Config) -> Result<()> {
+    // clang and cl know byte-order marks.
+    let is_gcc = config.tools.host.family == Family::Gcc;
+    let for_gcc = config.args.host_options_files().filter(|_| is_gcc).map(|file| ("gcc", file));
+    for (reader, file) in config.args.nvcc_options_files().map(|file| ("nvcc", file)).chain(for_gcc)
+    {
+        let encoding = Encoding::of_file(&config.paths.root.join(file));
+        if encoding != Encoding::Plain {
+            let message = format!(
+                "the file of options {file} is saved as {encoding}, which {reader} cannot read"
+            );
+            return Err(Error::invalid(message).help("save it as UTF-8 with no byte-order mark"));
+        }
+    }
+
+    let [first, last] = args::VARIABLES;
+    for (variable, other) in [(first, last), (last, first)] {
+        let Some(value) = cargo.get(variable)? else {
+            continue;
+        };
+        // nvcc is the judge of its own syntax, and reads the variable for any question.
+        let nvcc = Cmd::new(config.tools.toolkit.nvcc()).env(variable, &value).env(other, "");
+        if let Err(answer) = nvcc.arg("--list-gpu-code").ask()
+            && let Some(help) = diagnostics::refused_argument(&answer)
+        {
+            return Err(Error::invalid(format!("nvcc refuses what {variable} holds: {value}"))
+                .tool_output(&answer)
+                .help(help)
+                .help(format!("correct {variable}, or unset it")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! What the calls of one script have made under each name. A library, objects and fat binaries may
+//! share a name: each gets a work folder of its own, and `NAME.rs` holds the Rust of all.
+
+use super::Goal;
+use crate::base::{Cargo, Digest, Guarded, Paths, Result, fs};
+use crate::plan::Settings;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+/// The parts of `$OUT_DIR/NAME.rs` that one call makes.
+#[derive(Default)]
+pub(super) struct RustParts {
+    pub(super) bindings: Option<String>,
+    pub(super) modules: Option<String>,
+}
+
+/// A call that succeeded.
+struct Call {
+    product: &'static str,
+    settings: Digest,
+    rust: RustParts,
+}
+
+struct Name {
+    /// The product whose work folder has the bare name.
+    first: &'static str,
+    /// The last call for each product, the latest at the end.
+    calls: Vec<Call>,
+}
+
+/// By the work folder that has the bare name.
+static NAMES: LazyLock<Guarded<BTreeMap<PathBuf, Name>>> = LazyLock::new(Guarded::default);
+
+/// One call's share of a name.
+pub(super) struct Claim<'a> {
+    name: &'a str,
+    product: &'static str,
+    settings: &'a Settings,
+    /// The folders under the bare name, whichever this call works in.
+    shared: Paths,
+}
+
+impl<'a> Claim<'a> {
+    /// Also returns the folders for this call.
+    pub(super) fn new(
+        cargo: &Cargo,
+        settings: &'a Settings,
+        name: &'a str,
+        goal: Goal,
+    ) -> Result<(Self, Paths)> {
+        let product = match goal {
+            Goal::Library | Goal::CMake => "library",
+            Goal::Objects => "objects",
+            Goal::Images => "fatbins",
+        };
+        let out_dir = settings.out_dir.as_deref();
+        // A `Cargo` keeps the first folders that it is asked for.
+        let shared = Cargo::of_process().paths(out_dir, name)?;
+        let new = Name { first: product, calls: Vec::new() };
+        let is_first = NAMES.lock().entry(shared.work.clone()).or_insert(new).first == product;
+        let folder = if is_first { name.to_owned() } else { format!("{name}.{product}") };
+        Ok((Self { name, product, settings, shared }, cargo.paths(out_dir, &folder)?))
+    }
+
+    /// Records the call, and brings `NAME.rs` up to date.
+    pub(super) fn finish(self, cargo: &Cargo, rust: RustParts) -> Result<()> {
+        let (name, product) = (self.name, self.product);
+        let settings = Digest::of(format!("{:?}", self.settings));
+        let mut names = NAMES.lock();
+        let new = Name { first: product, calls: Vec::new() };
+        let calls = &mut names.entry(self.shared.work.clone()).or_insert(new).calls;
+        let replaced = calls.extract_if(.., |call| call.product == product).next();
+        // A program that is no build script may well build one library over and over.
+        if cargo.in_build_script() && replaced.as_ref().is_some_and(|it| it.settings != settings) {
+            cargo.warn(format!(
+                "a second call replaces the {product} named {name}; give each a name of its own"
+            ));
+        }
+        let earlier = calls.iter().rev().find_map(|call| call.rust.bindings.as_ref());
+        if earlier.zip(rust.bindings.as_ref()).is_some_and(|(earlier, own)| earlier != own) {
+            cargo.warn(format!(
+                "two calls write different bindings to {name}.rs, and only the later ones are kept; \
+                 give each a name of its own"
+            ));
+        }
+        calls.push(Call { product, settings, rust });
+
+        let bindings = calls.iter().rev().find_map(|call| call.rust.bindings.as_deref());
+        let modules = calls.iter().find_map(|call| call.rust.modules.as_deref());
+        self.write(&bindings.into_iter().chain(modules).collect::<Vec<_>>())
+    }
+
+    /// With no parts the file is removed, unless the script wrote one of that name itself.
+    fn write(&self, parts: &[&str]) -> Result<()> {
+        let file = self.shared.out_dir.join(format!("{}.rs", self.name));
+        let receipt = self.shared.work.join("digest-of-rust");
+        if !parts.is_empty() {
+            let text = parts.join("\n");
+            fs::write_if_changed(&file, &text)?;
+            return fs::write_if_changed(&receipt, Digest::of(&text).to_string());
+        }
+        let written = std::fs::read_to_string(&receipt).ok();
+        if written.is_some() && written == Digest::of_file(&file).ok().map(|now| now.to_string()) {
+            fs::remove(&file)?;
+        }
+        fs::remove(&receipt)
+    }
+}
