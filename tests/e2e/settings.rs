@@ -110,6 +110,21 @@ fn a_fixed_kind_of_wrappers_is_the_same_everywhere_or_an_error() {
 }
 
 #[test]
+fn source_wrappers_refuse_a_kernel_that_libclang_cannot_read_until_it_is_blocked() {
+    let source = "template <class F> __global__ void apply(F f) { f(); }
+                  void launch() { apply<<<1, 1>>>([] __device__ {}); }";
+    let project = Project::new(&[("k.cu", source)]);
+    let build = |more: &[&str]| {
+        let calls = ["file=k.cu", "flag=--extended-lambda", "source_wrappers"];
+        project.call(&[&calls, more, &["compile_fatbins=k"]].concat())
+    };
+    let failed = build(&[]).fails_with(&["libclang cannot read", "apply<"]);
+    let literal = failed.stderr.split_once("`block(").unwrap().1.split_once(")`").unwrap().0;
+    let pattern: String = serde_json::from_str(literal).unwrap();
+    assert_eq!(build(&[&format!("block={pattern}")]).ok().warnings(), "");
+}
+
+#[test]
 fn without_the_feature_bindgen_a_fixed_kind_fails_and_a_filter_warns() {
     let mut project = Project::new(&[("k.cu", ""), ("src/lib.rs", "")]);
     let script = r#"use nvcc_build::WrapperKind::{Ptx, Source};

@@ -160,10 +160,12 @@ fn endings_in_capitals_are_sources_too() {
 }
 
 #[test]
-fn checked_in_bindings_survive_a_byte_order_mark_and_crlf() {
+fn checked_in_bindings_survive_a_byte_order_mark_crlf_and_trailing_spaces() {
     let mut project = Project::new(&[("k.h", "int answer(void);\n")]);
     let calls = ["header=k.h", "checked_in_bindings=ffi.rs"];
     project.set("NVCC_BUILD_SKIP", "1").set("NVCC_BUILD_BINDINGS", "Update").build(&calls).ok();
     project.write("ffi.rs", format!("\u{feff}{}", project.read("ffi.rs").replace('\n', "\r\n")));
     assert_eq!(project.set("NVCC_BUILD_BINDINGS", "CHECK").build(&calls).ok().warnings(), "");
+    project.edit("ffi.rs", "\r", " \r");
+    assert_eq!(project.unset("NVCC_BUILD_BINDINGS").build(&calls).ok().warnings(), "");
 }

@@ -126,6 +126,10 @@ pub(crate) fn reports_no_memory(output: &str) -> bool {
         "instance of 'std::bad_alloc'",
     ];
     let lines = headlines(output);
+    // More memory would not mend an error in the source, whose text can span any lines.
+    if lines.iter().any(|line| line.file.is_some() && line.text.starts_with("error")) {
+        return false;
+    }
     // A shell reports a step that was killed with a line of its own.
     let was_killed = lines.iter().any(|line| line.file.is_none() && line.text.trim() == "Killed");
     was_killed || SIGNS.iter().any(|sign| is_among(&lines, sign))
@@ -185,7 +189,7 @@ mod tests {
         }
         for output in [
             "a: b/k.cu:1:2: error: #error Memory allocation failure\n",
-            "k.cu:1:19: error: Memory allocation failure\n",
+            "k.cu:1:19: error: Memory allocation failure\n\nKilled\n",
             "C:\\k.cu(1,1): fatal error C1189: #error:  Memory allocation failure\n",
             "k.cu(3): error: expected a \";\"\n  puts(\"Memory allocation failure\")\n  ^\n",
             "k.cu:3:1: error: unknown\nputs(\"Memory allocation failure\")\n^~~~\n",

@@ -98,7 +98,7 @@ impl<'a> ArgsReader<'a> {
             self.cargo.watch(&path);
             // One Latin-1 letter in a macro must not hide the other options.
             let bytes = std::fs::read(&path).unwrap_or_default();
-            let text = String::from_utf8_lossy(&bytes);
+            let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
             self.open.push(path);
             read(self, origin, &split_words(&text));
             self.open.pop();
@@ -213,6 +213,13 @@ mod tests {
                 assert_eq!(parsing(&read(root.path(), flags, appended)), "-DA=1", "{words}");
             }
         }
+    }
+
+    #[test]
+    fn a_file_of_options_may_have_any_line_ends_and_letters() {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::write(root.path().join("file"), b"-DA\r-DB\r\n-DC=\xe9\n-DD").unwrap();
+        assert_eq!(parsing(&read(root.path(), "-optf file", "")), "-DA -DB -DC=\u{fffd} -DD");
     }
 
     #[test]

@@ -52,7 +52,7 @@ impl Record {
         loop {
             let line;
             (line, rest) = rest.split_once('\n')?;
-            let line = line.trim_end_matches('\r');
+            let line = line.trim_end();
             if line.is_empty() {
                 return Some((Self(hashes), rest));
             }

@@ -49,3 +49,20 @@ fn missing_feature(what: &str, feature: &str) -> Error {
     error(format!("{what} needs the feature `{feature}` of nvcc-build"))
         .help(format!("add `features = [\"{feature}\"]` to nvcc-build in [build-dependencies]"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate::kernels::listing::Kernel;
+
+    #[test]
+    fn a_fixed_kind_needs_demangling_for_cpp_names_only() {
+        let wrapper_kind = Some(WrapperKind::Ptx);
+        let settings = Settings { cudarc_wrappers: true, wrapper_kind, ..Settings::default() };
+        for (symbol, is_named) in [("fill", true), ("_Z4fillv", cfg!(feature = "demangle"))] {
+            let module =
+                Module { kernels: vec![Kernel::new(symbol, Vec::new())], ..Module::default() };
+            assert_eq!(check_modules(&Cargo::default(), &settings, &[module]).is_ok(), is_named);
+        }
+    }
+}

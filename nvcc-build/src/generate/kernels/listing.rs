@@ -49,7 +49,7 @@ pub(super) fn of(Compiled { unit, ptx, .. }: &Compiled) -> Result<Vec<Kernel>> {
 }
 
 impl Kernel {
-    fn new(symbol: &str, parameters: Vec<Parameter>) -> Self {
+    pub(super) fn new(symbol: &str, parameters: Vec<Parameter>) -> Self {
         let (demangled, name) = demangle(symbol).unwrap_or((symbol.to_owned(), symbol.to_owned()));
         let name = name.replace("(anonymous namespace)::", "");
         Self { symbol: symbol.to_owned(), demangled, name, archs: Vec::new(), parameters }
