@@ -39,6 +39,22 @@ function(_nvcc_build_probe nvcc)
   set(root "${root}" PARENT_SCOPE)
 endfunction()
 
+# Sets `out` to a path as a person typed it, without blanks and quotes, and with `~` replaced.
+function(_nvcc_build_clean_path out typed)
+  if(NOT EXISTS "${typed}")
+    string(STRIP "${typed}" typed)
+    string(REGEX REPLACE "^[\"'](.*)[\"']$" "\\1" typed "${typed}")
+  endif()
+  set(home "$ENV{HOME}")
+  if(home STREQUAL "")
+    set(home "$ENV{USERPROFILE}")
+  endif()
+  if(NOT home STREQUAL "" AND typed MATCHES "^(~|[$]HOME|[$][{]HOME[}]|%USERPROFILE%)([/\\].*)?$")
+    set(typed "${home}${CMAKE_MATCH_2}")
+  endif()
+  set(${out} "${typed}" PARENT_SCOPE)
+endfunction()
+
 function(_nvcc_build_newest_first out)
   file(GLOB matches ${ARGN})
   list(SORT matches COMPARE NATURAL ORDER DESCENDING)
@@ -47,6 +63,7 @@ endfunction()
 
 # The nvcc of a toolkit, a conda environment or a Python environment at `prefix`.
 function(_nvcc_build_nvcc_under prefix out)
+  _nvcc_build_clean_path(prefix "${prefix}")
   file(TO_CMAKE_PATH "${prefix}" prefix)
   _nvcc_build_newest_first(wheels
     "${prefix}/nvidia/cu[0-9]*/bin/${nvcc_name}"
@@ -54,6 +71,11 @@ function(_nvcc_build_nvcc_under prefix out)
     "${prefix}/Lib/site-packages/nvidia/cu[0-9]*/bin/${nvcc_name}")
   set(${out} "${prefix}/bin/${nvcc_name}" PARENT_SCOPE)
   set(own "${prefix}/bin/${nvcc_name}" "${prefix}/Library/bin/${nvcc_name}")
+  # Debian ships /usr/lib/cuda for CUDA_HOME to name, with an empty bin.
+  get_filename_component(real "${prefix}" REALPATH)
+  if(real MATCHES "^(.*/lib)/cuda$")
+    list(APPEND own "${CMAKE_MATCH_1}/nvidia-cuda-toolkit/bin/nvcc")
+  endif()
   # Some wheels add a Python script called bin/nvcc, which works only inside its environment.
   if(NOT EXISTS "${prefix}/bin/nvcc.profile" AND NOT EXISTS "${prefix}/Library/bin/nvcc.profile")
     list(PREPEND own ${wheels})
@@ -95,6 +117,7 @@ function(_nvcc_build_named_nvcc)
     return()
   endif()
 
+  _nvcc_build_clean_path(value "${value}")
   if(NOT variable MATCHES "^(CMAKE_CUDA_COMPILER|CUDACXX|NVCC)$")
     _nvcc_build_nvcc_under("${value}" nvcc)
   elseif(value MATCHES "[/\\]")
@@ -112,7 +135,7 @@ endfunction()
 
 function(_nvcc_build_cache_dir out)
   if(NOT "$ENV{NVCC_BUILD_CACHE_DIR}" STREQUAL "")
-    set(dir "$ENV{NVCC_BUILD_CACHE_DIR}")
+    _nvcc_build_clean_path(dir "$ENV{NVCC_BUILD_CACHE_DIR}")
   elseif(IS_ABSOLUTE "$ENV{XDG_CACHE_HOME}")
     set(dir "$ENV{XDG_CACHE_HOME}/nvcc-build")
   elseif(IS_ABSOLUTE "$ENV{LOCALAPPDATA}")
@@ -191,7 +214,7 @@ function(_nvcc_build_guess_nvcc)
 
   message(FATAL_ERROR " no CUDA toolkit was found\n${tried}"
     "   help: set CUDA_HOME to a toolkit, or CUDACXX to its nvcc\n"
-    "   help: or, in a virtual environment: pip install 'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]'")
+    "   help: or, in a virtual environment: `pip install \"cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.2\"`")
 endfunction()
 
 function(_nvcc_build_link_entries from to)

@@ -57,7 +57,7 @@ pub(super) fn entries(origin: &str, text: &str) -> Result<Vec<Entry>> {
         let message = format!("{origin} is {} bytes long; the limit is {MAX_LENGTH}", text.len());
         return Err(error(message).help("list each architecture once, such as \"80,86,90\""));
     }
-    let is_separator = |c: char| c.is_whitespace() || ",;，；、\"'“”‘’[]".contains(c);
+    let is_separator = |c: char| c.is_whitespace() || ",;，；、\"'“”‘’[]\u{feff}".contains(c);
     let words = text.split(is_separator).filter(|word| !word.is_empty());
     let mut parser = Parser { origin, words: words.rev().collect(), entries: Vec::new() };
     while let Some(word) = parser.words.pop() {
