@@ -1,5 +1,6 @@
 //! `CUDA_ARCHS` and the lists behind it, judged by the images that land in the library.
 
+use crate::compatibility::products::cli;
 use crate::support::{KERNEL, Project, tools};
 
 #[test]
@@ -101,4 +102,20 @@ fn a_group_is_built_only_where_the_build_targets_it() {
     assert!(with.directives("rustc-cfg").contains(&"has_hopper"));
     assert_eq!(tools::images(&project.library()), ("80 90 90a".into(), "90".into()));
     assert!(project.read(project.out_dir.join("k.info.rs")).contains(r#"&["80", "90", "90a"]"#));
+}
+
+#[test]
+fn of_the_gpus_present_one_that_is_too_old_is_left_out_and_named() {
+    let mut project = Project::new(&[]);
+    let smi = project.program("bin/nvidia-smi", "printf '6.1\\n8.6\\n'");
+    project.unset("CUDA_ARCHS").set("PATH", smi.parent().unwrap());
+    for calls in [&["archs"][..], &["default_archs=native", "archs"]] {
+        let asked = project.call(calls).ok();
+        assert!(asked.stdout.contains("archs: sm_86 compute_86"));
+        assert!(asked.warnings().contains("GPU of 6.1 (sm_61), which CUDA 13.0 no longer"));
+    }
+    assert!(cli(&project, "archs").ok().stderr.contains("GPU of 6.1"));
+    project.set("CUDA_ARCHS", "native").call(&["archs"]).fails_with(&["GPU of 6.1", "CUDA 12"]);
+    project.program("bin/nvidia-smi", "echo 6.1");
+    project.unset("CUDA_ARCHS").call(&["archs"]).fails_with(&["GPU of 6.1", "CUDA_ARCHS"]);
 }

@@ -1,6 +1,6 @@
 //! Fetching a toolkit with the real pip, through whatever index this machine uses.
 
-use crate::support::{KERNEL, Project, Run};
+use crate::support::{KERNEL, Project, Run, run, tools};
 use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::process::Stdio;
@@ -8,15 +8,22 @@ use std::process::Stdio;
 fn with_no_toolkit() -> Project {
     let mut project = Project::new(&[("k.cu", KERNEL)]);
     project.hide_system_cuda().unset("CUDA_HOME").set("NVCC_BUILD_FETCH", "1");
-    let is_for_pip = |name: &str| {
+    allow_downloads(&mut project);
+    project
+}
+
+/// Gives a project this machine's settings for pip and conda.
+pub fn allow_downloads(project: &mut Project) {
+    let is_for_downloads = |name: &str| {
         let name = name.to_uppercase();
         ["PATH", "HOME"].contains(&&*name)
-            || ["PIP_", "PYENV", "SSL", "PROXY", "CA_BUNDLE"].iter().any(|part| name.contains(part))
+            || ["PIP_", "PYENV", "SSL", "PROXY", "CA_BUNDLE", "MAMBA", "CONDARC"]
+                .iter()
+                .any(|part| name.contains(part))
     };
-    for (name, value) in std::env::vars().filter(|(name, _)| is_for_pip(name)) {
+    for (name, value) in std::env::vars().filter(|(name, _)| is_for_downloads(name)) {
         project.set(&name, value);
     }
-    project
 }
 
 #[test]
@@ -100,6 +107,7 @@ fn says_whether_pip_is_missing_offline_or_refused() {
             }
         });
         project.call(&["toolkit"]).fails_with(&[verdict]);
+        assert!(project.call(&["optional", "toolkit"]).ok().warnings().contains(verdict));
     }
 }
 
@@ -116,6 +124,38 @@ fn a_wheel_with_another_hash_is_not_installed() {
         project.write(format!("wheels/{wheel}"), "not NVIDIA's");
     }
     project.set("PIP_FIND_LINKS", project.root.join("wheels")).set("PIP_NO_INDEX", "1");
-    project.call(&["toolkit"]).fails_with(&["pinned hash"]);
+    project.call(&["optional", "toolkit"]).fails_with(&["pinned hash"]);
     assert!(!project.cache().join("toolkits/13.0.2").exists());
+}
+
+/// A script copies a toolkit where pip would download one, if the file `online` is there.
+#[test]
+fn an_optional_build_goes_on_offline_and_tries_again_online() {
+    let mut project = Project::new(&[
+        ("k.cu", KERNEL),
+        ("src/main.rs", r#"fn main() { print!("{}", cfg!(cuda_built)); }"#),
+    ]);
+    let calls = r#"nvcc_build::Build::new().file("k.cu").optional(true).fetch(true).compile("k");"#;
+    project.package(".", "optional-fetch", "", calls);
+    let online = project.outside("online");
+    let pip = format!(
+        "case \"$*\" in *--version*) exit;; esac\n\
+         [ -e {online:?} ] || {{ echo ConnectionError; exit 1; }}\n\
+         cp -r {:?} wheels",
+        tools::installed("cuda-13.0")
+    );
+    let bin = project.program("bin/python3", &pip).with_file_name("");
+    project
+        .hide_system_cuda()
+        .unset("CUDA_HOME")
+        .set("PATH", format!("{}:/usr/bin", bin.display()));
+    let build = |project: &Project| run(&mut project.cargo(&["run"])).ok();
+
+    let forbidden = build(project.set("CARGO_NET_OFFLINE", "true"));
+    assert!(forbidden.stdout == "false" && forbidden.stderr.contains("CARGO_NET_OFFLINE"));
+    assert!(!build(&project).stderr.contains("Compiling"));
+    let offline = build(project.unset("CARGO_NET_OFFLINE"));
+    assert!(offline.stdout == "false" && offline.stderr.contains("pip is offline"), "{offline:?}");
+    project.write(online, "");
+    assert_eq!(build(&project).stdout, "true");
 }

@@ -5,11 +5,13 @@
 
 mod support;
 
+mod advice;
 mod archs;
 mod bindings;
 mod cache;
 mod cmake;
 mod compatibility;
+mod debian;
 mod differential;
 mod failures;
 mod fatbins;

@@ -163,3 +163,30 @@ fn a_named_host_compiler_is_used_or_refused_by_name() {
         "no such program",
     ]);
 }
+
+#[test]
+fn a_tilde_in_a_variable_is_the_home_folder() {
+    let mut project = Project::new(&[("k.c", "int k;"), ("uses.c", "#include <mine.h>")]);
+    let home = project.outside("home");
+    link(&tools::toolkit("13.0"), &home.join("cuda"));
+    link("/usr/bin/g++".as_ref(), &home.join("g++"));
+    project.write(home.join("lib/libmine.a"), "!<arch>\n");
+    project.write(home.join("include/mine.h"), "");
+    project
+        .set("NVCC_BUILD_CACHE_DIR", "~/cc")
+        .set("NVCC_BUILD_PROGRESS", "~/progress")
+        .set("CUDA_HOME", "$HOME/cuda\r")
+        .set("CXX", "~/g++")
+        .set("LIBRARY_PATH", "/nowhere:~/lib")
+        .set("CPATH", "~/include");
+    let build = project.build(&["file=k.c", "link_lib=mine"]).ok();
+    assert!(home.join("cc/CACHEDIR.TAG").exists() && home.join("progress").exists());
+    assert!(!project.root.join("~").exists());
+    assert!(project.report()["host_compiler"].as_str().unwrap().contains("home/g++"));
+
+    // gcc reads this one by itself.
+    assert!(build.warnings().contains("CPATH has \"~/include\""));
+    project.build(&["file=uses.c"]).fails_with(&["CPATH has \"~/include\""]);
+    project.set("NVCC_BUILD_CACHE_DIR", "~nobody/cc");
+    project.build(&["file=k.c"]).fails_with(&["NVCC_BUILD_CACHE_DIR=~nobody/cc", "whole path"]);
+}

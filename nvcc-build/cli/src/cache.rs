@@ -29,7 +29,7 @@ enum Action {
     },
     /// Remove all entries. Safe beside a build
     Clean {
-        /// Remove the fetched toolkits too. A build that is using one will fail
+        /// Remove the fetched toolkits and added libraries too. A build that is using one will fail
         #[arg(long)]
         toolkits: bool,
     },

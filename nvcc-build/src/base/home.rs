@@ -1,6 +1,7 @@
 //! The folder that holds the cache and the fetched toolkits, each in an area of its own.
 
-use crate::base::{Cargo, Result, fs, os};
+use crate::base::cargo::starts_with_home;
+use crate::base::{Cargo, Error, Result, fs, os};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,13 @@ const TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n\
 
 pub(crate) fn find(cargo: &Cargo) -> Result<Option<PathBuf>> {
     if let Some(folder) = cargo.get("NVCC_BUILD_CACHE_DIR")? {
+        if starts_with_home(&folder) {
+            let message =
+                format!("NVCC_BUILD_CACHE_DIR={folder} starts with an unknown home folder");
+            return Err(Error::invalid(message)
+                .note("`~` stands for the variable HOME, and `~name` is not understood")
+                .help("write the whole path"));
+        }
         return Ok(std::path::absolute(folder).ok());
     }
     let absolute = |name| cargo.peek(name).map(PathBuf::from).filter(|path| path.is_absolute());

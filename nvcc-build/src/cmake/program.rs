@@ -6,7 +6,7 @@ use crate::plan::Context;
 use std::path::{Path, PathBuf};
 
 const OLDEST: (u32, u32) = (3, 20);
-const INSTALL: &str = "install CMake 3.20 or later (`pip install cmake` needs no root), \
+const INSTALL: &str = "install CMake 3.20 or later (https://cmake.org/download/ needs no root), \
                        and put it on PATH or name it with CMAKE";
 
 #[derive(Debug)]

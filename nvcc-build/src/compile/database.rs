@@ -1,7 +1,7 @@
 //! `compile_commands.json` for clangd. It cannot read nvcc's options, so a `.cu` file gets clang's.
 
 use crate::base::{Json, Result, fs};
-use crate::cuda::ParsingArg;
+use crate::cuda::{ParsingArg, dialect};
 use crate::plan::{Config, Language, Unit, own_parsing_args};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -75,7 +75,7 @@ fn for_clang(config: &Config) -> Vec<String> {
     let root = std::iter::once(toolkit.root()).chain(above_headers).find(is_whole);
     words.push(format!("--cuda-path={}", root.unwrap_or(toolkit.root()).display()));
     words.extend(target.is_cross().then(|| format!("--target={}", target.triple)));
-    words.extend(toolkit.include_dirs().iter().map(|it| format!("-isystem{}", it.display())));
+    words.extend(toolkit.include_args(&dialect::GNU));
     words.push(format!("-idirafter{}", stand_ins(config).display()));
     words
 }

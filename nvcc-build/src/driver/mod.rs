@@ -73,12 +73,14 @@ pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output>
         unused::overruled(&cargo, config, &sources);
     }
 
+    let explain = |error| resolve::explain(&cargo, config.as_ref(), error);
     // A mistake in a header is reported before minutes of compiling, not after.
-    let bindings = Bindings::begin(&cargo, settings, &paths, &args, &sources, config.as_ref())?;
+    let bindings = Bindings::begin(&cargo, settings, &paths, &args, &sources, config.as_ref())
+        .map_err(explain)?;
     let mut rust = Rust { bindings, modules: None };
     let mut output = Output::default();
     if let Some(config) = &config {
-        output = build(&cargo, config, goal, &sources, &mut rust)?;
+        output = build(&cargo, config, goal, &sources, &mut rust).map_err(explain)?;
     } else if goal == Goal::Images {
         rust.modules = Some(kernels::empty_modules(&cargo, settings, &sources)?);
     }

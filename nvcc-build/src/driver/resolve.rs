@@ -42,13 +42,18 @@ impl Settings {
                 cargo.warn(format!("building without CUDA: {}", error.message()));
                 Ok(None)
             }
+            Err(error) if self.optional && toolkit::fetch::is_unavailable(&error) => {
+                let when = toolkit::fetch::try_again_later(cargo)?;
+                cargo.warn(format!("building without CUDA: {}; {when}", error.message()));
+                Ok(None)
+            }
             found => found.map(Some),
         }
     }
 }
 
 impl Toolchain {
-    /// `scratch` is an existing folder for the probes' files.
+    /// `scratch` is an existing folder for the probes' files and for stubs.
     pub(crate) fn resolve(
         cargo: &Cargo,
         settings: &Settings,
@@ -84,6 +89,7 @@ impl Toolchain {
             archiver,
             archs: selected.archs,
             archs_origin: selected.origin,
+            folder: scratch.to_owned(),
         })
     }
 }
@@ -100,6 +106,8 @@ impl Config {
         let tools = Toolchain::resolve(cargo, settings, &args, toolkit, &paths.work)?;
         let of_group = |group| archs::of_group(group, &tools.archs, &tools.toolkit);
         let group_archs = settings.groups.iter().map(of_group).collect::<Result<_>>()?;
+
+        cargo.unexpanded_homes().into_iter().for_each(|sentence| cargo.warn(sentence));
 
         let opt_level = settings.opt_level.map(|level| level.to_string());
         let features = cargo.setting("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
@@ -122,6 +130,15 @@ impl Config {
             paths,
             tools,
         })
+    }
+}
+
+/// Adds what the set-up tells of a compiler's error.
+pub(super) fn explain(cargo: &Cargo, config: Option<&Config>, error: Error) -> Error {
+    let error = cargo.unexpanded_homes().into_iter().fold(error, Error::note);
+    match config {
+        Some(config) => config.tools.advisor(cargo).explain(error),
+        None => error,
     }
 }
 

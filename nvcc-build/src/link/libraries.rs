@@ -1,33 +1,10 @@
 //! Finds NVIDIA's libraries, always in the toolkit that compiled where it has them.
 
+use super::stub;
 use crate::base::{Cargo, Error, ErrorKind, Result, fs};
+use crate::cuda::toolkit::Package;
 use crate::plan::Toolchain;
 use std::path::{Path, PathBuf};
-
-/// A library's name as its file spells it, its package for apt and conda, and its wheel.
-const KNOWN: [(&str, &str, Option<&str>); 21] = [
-    ("cuda", "cuda-driver-dev", None),
-    ("cudart", "cuda-cudart-dev", Some("nvidia-cuda-runtime")),
-    ("cudadevrt", "cuda-cudart-dev", Some("nvidia-cuda-runtime")),
-    ("culibos", "cuda-culibos-static", Some("nvidia-cuda-culibos")),
-    ("cublas", "libcublas-dev", Some("nvidia-cublas")),
-    ("cublasLt", "libcublas-dev", Some("nvidia-cublas")),
-    ("cudnn", "libcudnn-dev", Some("nvidia-cudnn-cu13")),
-    ("cufft", "libcufft-dev", Some("nvidia-cufft")),
-    ("cufftw", "libcufft-dev", Some("nvidia-cufft")),
-    ("cufile", "libcufile-dev", Some("nvidia-cufile")),
-    ("cupti", "cuda-cupti-dev", Some("nvidia-cuda-cupti")),
-    ("curand", "libcurand-dev", Some("nvidia-curand")),
-    ("cusolver", "libcusolver-dev", Some("nvidia-cusolver")),
-    ("cusparse", "libcusparse-dev", Some("nvidia-cusparse")),
-    ("nccl", "nccl", Some("nvidia-nccl-cu13")),
-    ("nppc", "libnpp-dev", Some("nvidia-npp")),
-    ("nvfatbin", "libnvfatbin-dev", Some("nvidia-nvfatbin")),
-    ("nvidia-ml", "cuda-nvml-dev", Some("nvidia-nvml-dev")),
-    ("nvJitLink", "libnvjitlink-dev", Some("nvidia-nvjitlink")),
-    ("nvjpeg", "libnvjpeg-dev", Some("nvidia-nvjpeg")),
-    ("nvrtc", "cuda-nvrtc-dev", Some("nvidia-cuda-nvrtc")),
-];
 
 /// They come with the driver. A toolkit has stubs of them, which link but do not run.
 pub(crate) const OF_THE_DRIVER: [&str; 3] = ["cuda", "nvidia-ml", "nvml"];
@@ -51,14 +28,8 @@ pub(crate) struct Library {
     pub(crate) kind: Kind,
 }
 
-fn known(name: &str) -> Option<(&'static str, &'static str, Option<&'static str>)> {
-    let base = name.strip_suffix("_static").unwrap_or(name);
-    let base = if base.starts_with("npp") { "nppc" } else { base };
-    KNOWN.into_iter().find(|(known, ..)| known.eq_ignore_ascii_case(base))
-}
-
 pub(crate) fn is_nvidias(name: &str) -> bool {
-    known(name).is_some() && !name.starts_with("npp_")
+    Package::of_library(name).is_some() && !name.starts_with("npp_")
 }
 
 /// The archives that one of NVIDIA's archives calls into. A shared library names its own.
@@ -84,7 +55,12 @@ pub(crate) fn find(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Libra
         folders.extend(other_folders(cargo, tools)?);
     }
     let found = folders.iter().find_map(|folder| find_in(folder, name, tools.target.is_msvc()));
-    let mut library = found.ok_or_else(|| not_found(tools, name, &folders))?;
+    if found.is_none()
+        && let Some((name, path)) = stub::make(tools, name)?
+    {
+        return Ok(Library { name: name.to_owned(), path, kind: Kind::Driver });
+    }
+    let mut library = found.ok_or_else(|| not_found(cargo, tools, name, &folders))?;
     if is_of_driver {
         library.kind = Kind::Driver;
     }
@@ -92,10 +68,8 @@ pub(crate) fn find(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Libra
 }
 
 fn other_folders(cargo: &Cargo, tools: &Toolchain) -> Result<Vec<PathBuf>> {
-    let root = tools.toolkit.root();
     // Some wheels install beside the toolkit's folder, as `nvidia/cudnn`.
-    let beside =
-        root.parent().filter(|parent| parent.ends_with("nvidia") && !tools.target.is_cross());
+    let beside = tools.toolkit.folder_of_wheels().filter(|_| !tools.target.is_cross());
     let mut folders: Vec<_> = beside
         .iter()
         .flat_map(|parent| fs::children(parent))
@@ -141,7 +115,7 @@ fn find_in(folder: &Path, name: &str, is_msvc: bool) -> Option<Library> {
     candidates.min_by_key(|(rank, _)| *rank).map(|(_, library)| library)
 }
 
-fn not_found(tools: &Toolchain, name: &str, folders: &[PathBuf]) -> Error {
+fn not_found(cargo: &Cargo, tools: &Toolchain, name: &str, folders: &[PathBuf]) -> Error {
     let toolkit = &tools.toolkit;
     let mut error = Error::new(
         ErrorKind::Link,
@@ -151,24 +125,12 @@ fn not_found(tools: &Toolchain, name: &str, folders: &[PathBuf]) -> Error {
     error = folders
         .iter()
         .fold(error, |error, folder| error.note(format!("tried {}", folder.display())));
-    let release = toolkit.version().release().replace('.', "-");
-    match known(name) {
-        _ if tools.target.is_cross() => error.help(format!(
-            "a cross build needs the target's libraries in the toolkit's targets/sbsa-linux/lib: install cuda-cross-sbsa-{release} from NVIDIA's repository"
-        )),
-        Some((name, package, wheel)) => {
-            let for_apt = match name {
-                "cudnn" => format!("libcudnn9-dev-cuda-{}", toolkit.version().major()),
-                "nccl" => "libnccl-dev".to_owned(),
-                _ => format!("{package}-{release}"),
-            };
-            let error = error.help(format!("install {package} (conda-forge), or {for_apt} (NVIDIA's apt repository)"));
-            let folder = toolkit.root().ancestors().nth(2).filter(|_| toolkit.root().parent().is_some_and(|parent| parent.ends_with("nvidia")));
-            match wheel.zip(folder) {
-                Some((wheel, folder)) => error.help(format!("for this toolkit the wheel is {wheel}: it has to be installed into {}", folder.display())),
-                None => error,
-            }
-        }
-        None => error.help("check the name, or add the library's folder to LIBRARY_PATH"),
+    if tools.target.is_cross() {
+        error =
+            error.note("a toolkit keeps the libraries for this target in targets/sbsa-linux/lib");
     }
+    let advice = tools.advisor(cargo).for_library(name);
+    error.help(
+        advice.unwrap_or("check the name, or add the library's folder to LIBRARY_PATH".into()),
+    )
 }

@@ -7,6 +7,7 @@ mod guard;
 pub(crate) mod libraries;
 pub(crate) mod name;
 pub(crate) mod runtime;
+mod stub;
 
 use crate::base::{Description, Digest, Error, ErrorKind, Result, fs};
 use crate::engine::{Action, Lane, Step, Task};

@@ -61,6 +61,13 @@ impl Unit {
         } else {
             indirect.extend(includes);
         }
+        let added = &config.tools.toolkit.added_include_dirs;
+        if added.iter().all(|folder| passes(&folder.display().to_string())) {
+            direct.extend(added.iter().map(|folder| format!("-isystem={}", folder.display())));
+        } else {
+            let template = config.dialect().system_include;
+            indirect.extend(added.iter().flat_map(|folder| fill_all(template, folder)));
+        }
         if host_flags.iter().all(passes) {
             direct.extend(host_flags.iter().map(|flag| format!("-Xcompiler={flag}")));
         } else {
@@ -77,9 +84,7 @@ impl Unit {
 
     fn for_host(&self, config: &Config, mut args: Vec<String>) -> Cmd {
         let (dialect, host) = (config.dialect(), &config.tools.host);
-        for folder in config.tools.toolkit.include_dirs() {
-            args.extend(fill_all(dialect.system_include, folder));
-        }
+        args.extend(config.tools.toolkit.include_args(dialect));
         let language = if self.language == Language::C { dialect.as_c } else { dialect.as_cpp };
         let command = host.command(&host.path);
         if dialect.longest_arguments == usize::MAX {

@@ -1,6 +1,7 @@
 //! The builder's settings and the environment, once they are checked and resolved.
 
 use crate::base::{Cargo, Cmd, Paths, Result};
+use crate::cuda::toolkit::Advisor;
 use crate::cuda::{Archs, Dialect, Host, NvccArgs, Target, Toolkit};
 use crate::plan::Settings;
 use std::path::PathBuf;
@@ -22,6 +23,14 @@ pub(crate) struct Toolchain {
     pub(crate) archiver: Cmd,
     pub(crate) archs: Archs,
     pub(crate) archs_origin: &'static str,
+    /// For the parts that the toolkit lacks, and that the build makes itself.
+    pub(crate) folder: PathBuf,
+}
+
+impl Toolchain {
+    pub(crate) fn advisor<'a>(&'a self, cargo: &'a Cargo) -> Advisor<'a> {
+        Advisor { cargo, toolkit: &self.toolkit, target: &self.target }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 mod driven;
 mod kernels;
-mod module;
+pub mod module;
 mod refusals;
 
 use crate::support::{Project, Run, run, tools};
@@ -26,7 +26,7 @@ fn script(project: &Project, calls: &[&str]) -> Command {
     command
 }
 
-fn call(project: &Project, calls: &[&str]) -> Run {
+pub fn call(project: &Project, calls: &[&str]) -> Run {
     run(&mut script(project, calls))
 }
 

@@ -5,7 +5,7 @@ use crate::support::{Project, Run, run, tools};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-fn choose(project: &Project, cmake: &Path, defines: &[&str]) -> Run {
+pub fn choose(project: &Project, cmake: &Path, defines: &[&str]) -> Run {
     let repository = tools::repository();
     run(project
         .command(cmake)
@@ -36,9 +36,7 @@ fn every_row_of_the_table() {
         project.set("CUDA_ARCHS", serde_json::from_str::<String>(value).unwrap());
         for cmake in [cmake_3(), cmake_4()] {
             let chosen = choose(&project, &cmake, &[]);
-            if value.starts_with("\"-") {
-                chosen.fails_with(&["does not read nvcc's flags", "80-real"]);
-            } else if sass == "error" {
+            if sass == "error" {
                 chosen.fails_with(&ptx.split('|').collect::<Vec<_>>());
             } else {
                 let show = |list: Vec<_>| if list.is_empty() { "-".into() } else { list.join(" ") };
@@ -82,6 +80,16 @@ fn lists_outside_the_table_mean_what_they_mean_to_the_library() {
     assert_same_archs(project.set("PATH", "/usr/bin"), &defines[1..], &calls[1..]);
 }
 
+#[test]
+fn a_gpu_that_is_too_old_is_left_out_with_a_warning() {
+    let mut project = Project::new(&[]);
+    let smi = project.program("bin/nvidia-smi", "printf '6.1\\n8.6\\n'");
+    project.unset("CUDA_ARCHS").set("PATH", smi.parent().unwrap());
+    assert_same_archs(&project, &[], &[]);
+    assert!(choose(&project, &cmake_3(), &[]).stderr.contains("sm_61"));
+    choose(project.set("CUDA_ARCHS", "native"), &cmake_3(), &[]).fails_with(&["sm_61"]);
+}
+
 #[track_caller]
 fn assert_both_find(project: &Project, toolkit: &str) {
     let root = tools::toolkit(toolkit).canonicalize().unwrap();
@@ -122,6 +130,13 @@ fn the_search_has_the_librarys_order() {
     assert_both_find(project.unset("CONDA_PREFIX"), "newest");
     assert_both_find(project.unset("VIRTUAL_ENV"), "13.0");
     assert_both_find(project.set("NVCC_BUILD_FETCH", "13.5"), "newest");
+
+    project.set("HOME", project.outside("")).set("NVCC_BUILD_CACHE_DIR", "~/cache");
+    assert_both_find(&project, "newest");
+    project.set("HOME", tools::installed(""));
+    assert_both_find(project.set("CUDA_HOME", "\"$HOME/cuda-12.9\"\r"), "12.9");
+    assert_both_find(project.set("NVCC", "~/cuda-12.0/bin/nvcc"), "12.0");
+    project.unset("CUDA_HOME").unset("NVCC");
 
     project.set("NVCC_BUILD_CACHE_DIR", project.outside("empty"));
     choose(&project, &cmake_3(), &[]).fails_with(&["no CUDA toolkit was found", "/opt/cuda"]);

@@ -12,7 +12,7 @@ fn a_missing_or_old_cmake_is_explained() {
     build(project.set("CMAKE", old)).fails_with(&["CMake 3.16.3", "too old", "3.20"]);
     build(project.set("CMAKE", "/bin/false")).fails_with(&["names no version"]);
     project.unset("CMAKE").set("PATH", "/nowhere").set("NVCC_CCBIN", "/usr/bin/g++");
-    build(&project).fails_with(&["PATH has none", "pip install cmake"]);
+    build(&project).fails_with(&["PATH has none", "cmake.org"]);
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 use super::{dynamic, needs};
 use crate::support::{KERNEL, PRINT_ANSWER, Project, files_below, run, tools};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 #[test]
 fn curand_is_found_without_its_unversioned_name() {
@@ -18,8 +20,9 @@ fn curand_is_found_without_its_unversioned_name() {
 fn the_driver_links_through_a_stub_that_no_program_can_load() {
     let source = "#include <cuda.h>\nint answer(void) { return cuInit(0); }";
     let mut project = Project::new(&[("k.c", source)]);
-    project.set("CUDA_HOME", tools::toolkit("12.9"));
-    for is_shared in [false, true] {
+    // The first has a stub of its own, and the second has none.
+    for (toolkit, is_shared) in [("12.9", false), ("12.9", true), ("13.0", false), ("13.0", true)] {
+        project.set("CUDA_HOME", tools::toolkit(toolkit));
         let kind = format!("shared={is_shared}");
         let build = project.build(&["file=k.c", "link_lib=cuda", &kind]).ok();
         let program = project.link_c("cc", &build, PRINT_ANSWER);
@@ -37,7 +40,8 @@ fn the_driver_links_through_a_stub_that_no_program_can_load() {
 fn a_missing_library_is_named_with_its_package_before_anything_compiles() {
     let project = Project::new(&[("k.cu", "#error not reached")]);
     let fails = |name: &str, words| project.build(&["file=k.cu", name]).fails_with(words);
-    fails("link_lib=nvjpeg", &["library nvjpeg", "libnvjpeg-dev-13-0", "nvidia-nvjpeg", "tried"]);
+    fails("link_lib=nvjpeg", &["library nvjpeg", "cuda-toolkit[nvjpeg]==13.0.2", "tried"]);
+    fails("link_lib=nvjpeg_static", &["only the shared nvJPEG", "link_lib(\"nvjpeg\")"]);
     fails("link_lib=cublass", &["library cublass", "check the name"]);
 }
 
@@ -68,4 +72,62 @@ fn an_archive_is_followed_by_those_that_it_calls() {
         build.directives("rustc-link-lib")[..6].join(" "),
         "static=k static=cublas_static static=cublasLt_static static=culibos static=cudart_static dylib=stdc++"
     );
+}
+
+/// With `cp -as`, since a toolkit's root is the real path of the folder above nvcc's.
+fn copy_toolkit(project: &mut Project, from: &Path, to: &str) -> PathBuf {
+    let copy = project.outside(to);
+    std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
+    run(project.command("cp").arg("-as").arg(from).arg(&copy)).ok();
+    project.set("CUDA_HOME", &copy);
+    copy
+}
+
+#[test]
+fn a_stub_that_the_build_makes_has_each_function_of_nvidias_own() {
+    let mut project = Project::new(&[("k.c", "int k;")]);
+    let target = tools::toolkit("12.9").join("targets/x86_64-linux");
+    let toolkit = copy_toolkit(&mut project, &tools::toolkit("13.0"), "cuda");
+    std::fs::remove_dir_all(toolkit.join("include")).unwrap();
+    std::os::unix::fs::symlink(target.join("include"), toolkit.join("include")).unwrap();
+    // A cross build does not look at this machine's own driver.
+    let cross = "target=aarch64-unknown-linux-gnu";
+    project.build(&["file=k.c", "link_lib=cuda", "cudart=none", cross]).ok();
+
+    let functions = |stub: PathBuf| -> BTreeSet<String> {
+        let listing = tools::inspect("readelf", &["-W", "--dyn-syms"], &stub);
+        let names = listing.lines().filter_map(|line| line.split(' ').next_back());
+        names.filter(|name| name.starts_with("cu")).map(str::to_owned).collect()
+    };
+    let ours = functions(project.out_dir.join("nvcc-build/k/stubs/libcuda-stub.so"));
+    let nvidias = functions(target.join("lib/stubs/libcuda.so"));
+    assert!(ours.contains("cuLaunchKernel_ptsz") && ours.contains("cuMemcpyHtoD_v2_ptds"));
+    // These two have headers in other packages.
+    let is_declared =
+        |name: &&String| !name.starts_with("cudbg") && !name.starts_with("cuProfiler");
+    let lacking: Vec<_> = nvidias.difference(&ours).filter(is_declared).collect();
+    assert!(lacking.is_empty(), "{lacking:?}");
+}
+
+#[test]
+fn a_wheel_beside_the_toolkit_gives_its_header_too() {
+    let user =
+        |name| format!("#include <nccl.h>\nextern \"C\" int {name}() {{ return NCCL + nccl(); }}");
+    let mut project = Project::new(&[
+        ("k.cu", &user("answer")),
+        ("other.cpp", &user("other")),
+        ("nccl.c", "int nccl(void) { return 2; }"),
+    ]);
+    let toolkit = copy_toolkit(&mut project, &tools::toolkit("13.0"), "my env/nvidia/cu13");
+    let wheel = toolkit.with_file_name("nccl");
+    let header = |value| format!("#define NCCL {value}\nextern \"C\" int nccl();");
+    project.write(wheel.join("lib/libnccl.so.2"), "");
+    let compile = ["nccl.c", "-shared", "-fPIC", "-Wl,-soname,libnccl.so.2", "-o"];
+    run(project.command("cc").args(compile).arg(wheel.join("lib/libnccl.so.2"))).ok();
+    for (value, answer) in [(40, "42"), (50, "52")] {
+        project.write(wheel.join("include/nccl.h"), header(value));
+        let build = project.build(&["file=k.cu", "file=other.cpp", "link_lib=nccl"]).ok();
+        assert_eq!(project.run_c(&build, PRINT_ANSWER), answer);
+        assert_ne!(project.record("k.cu")["engine"], "nvcc", "{}", project.record("k.cu"));
+    }
 }

@@ -26,6 +26,8 @@ pub fn cmake() -> Check {
     match ask() {
         Some(summary) => Check::new(NAME, Status::Ok, summary),
         None => Check::new(NAME, Status::Note, "not found; only the feature `cmake` needs it")
-            .help("install it (`pip install cmake` will do), or set CMAKE"),
+            .help(
+                "install it (your system's package, or https://cmake.org/download/), or set CMAKE",
+            ),
     }
 }

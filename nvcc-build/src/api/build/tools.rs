@@ -36,6 +36,9 @@ impl Build {
 
     /// Skips the build if no toolkit is installed or the target has no CUDA. Rust code tells by
     /// `cfg(cuda_built)`. A toolkit that was named and is broken is still an error.
+    ///
+    /// If [`fetch`](Self::fetch) cannot download one, the build is skipped too, and a later one tries
+    /// again. A download with a wrong hash is an error.
     pub fn optional(&mut self, optional: bool) -> &mut Self {
         self.settings.optional = optional;
         self

@@ -66,11 +66,13 @@ pub fn gpus(toolkit: &Toolkit) -> Vec<u32> {
     toolkit::gpus_present(&Cargo::of_process(), toolkit)
 }
 
-/// What a build with no settings targets, and where that list comes from.
+/// What a build with no settings targets, and where that list comes from. A GPU that is left out
+/// is named on stderr.
 pub fn default_archs(toolkit: &Toolkit) -> Result<(Archs, &'static str)> {
     let cargo = Cargo::of_process();
     let (settings, target) = (Settings::default(), own_target(&cargo));
     let selected = archs::select(&cargo, &settings, toolkit, &target)?;
+    cargo.print(false)?;
     Ok((selected.archs, selected.origin))
 }
 

@@ -1,9 +1,9 @@
 //! The cache and the fetched toolkits, as a whole.
 
-use crate::base::{Cargo, Error, Lock, Result, fs, home};
+use crate::base::{Cargo, Error, Lock, Result, Version, fs, home};
 use crate::cuda::Toolkit;
-use crate::cuda::toolkit::fetch;
 use crate::cuda::toolkit::fetch::Pin;
+use crate::cuda::toolkit::{fetch, wheels};
 use crate::engine::cache;
 use crate::engine::cache::Cache;
 use std::path::{Path, PathBuf};
@@ -31,7 +31,9 @@ impl Store {
                 .help("set NVCC_BUILD_CACHE_DIR")
         })?;
         let cap = cache::size_cap(&cargo)?;
-        let is_cache = |area: &PathBuf| is_tagged(area) && !area.ends_with(fetch::AREA);
+        let is_cache = |area: &PathBuf| {
+            is_tagged(area) && !area.ends_with(fetch::AREA) && !area.ends_with(wheels::AREA)
+        };
         let exists = fs::children(&home).iter().any(is_cache);
         let cache = exists.then(|| Cache::open(&home, cap)).transpose().map_err(|cause| {
             Error::io("use the cache in", &home, cause)
@@ -61,7 +63,14 @@ impl Store {
     }
 
     /// Waits for a download in progress. Each toolkit is whole or absent at every moment.
+    /// The libraries that were added to toolkits go too.
     pub fn remove_toolkits(&self) -> Result<()> {
+        let libraries = self.home.join(wheels::AREA);
+        if is_tagged(&libraries) {
+            let releases = fs::children(&libraries).into_iter();
+            let is_release = |it: &PathBuf| Version::parse(fs::file_name(it)).is_some();
+            releases.filter(is_release).try_for_each(|release| fs::remove(&release))?;
+        }
         let area = self.home.join(fetch::AREA);
         if !is_tagged(&area) {
             return Ok(());

@@ -16,6 +16,11 @@ impl Cargo {
         self.told.lock().warnings.clone()
     }
 
+    /// Cargo reruns a script for as long as a file that it watches is missing. `cargo -v` shows the name.
+    pub(crate) fn rerun_next_time(&self) {
+        self.push("rerun-if-changed", "nvcc-build-asks-to-run-again".to_owned());
+    }
+
     pub(crate) fn link_search(&self, folder: &Path) {
         self.push("rustc-link-search", format!("native={}", folder.display()));
     }

@@ -3,9 +3,11 @@
 //! Reading a variable or a file through `Cargo` is what has cargo watch it.
 
 mod directives;
+mod typed_paths;
 mod variables;
 mod watch;
 
+pub(crate) use typed_paths::starts_with_home;
 pub(crate) use variables::{fold_case, parse_switch};
 
 use crate::base::{Error, Guarded, Paths, Result};
@@ -42,7 +44,9 @@ impl Cargo {
         pairs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<OsString>)>,
     ) -> Self {
         let pairs = pairs.into_iter().map(|(name, value)| (fold_case(name.as_ref()), value.into()));
-        Self { variables: pairs.collect(), ..Self::default() }
+        let mut cargo = Self { variables: pairs.collect(), ..Self::default() };
+        cargo.clean_paths();
+        cargo
     }
 
     /// The folders for building the library `name`. `out_dir` replaces cargo's own.

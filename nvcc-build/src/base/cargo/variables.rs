@@ -58,7 +58,7 @@ impl Cargo {
 
     /// Where `PATH` has a program. A name with a slash is taken as a path.
     pub(crate) fn find_program(&self, name: &str) -> Option<PathBuf> {
-        which::which_in(name, self.raw("PATH"), std::env::current_dir().ok()?).ok()
+        which::which_in(self.clean_path(name), self.raw("PATH"), std::env::current_dir().ok()?).ok()
     }
 
     /// The folders that direct dependencies exported under keys that start with `key`.

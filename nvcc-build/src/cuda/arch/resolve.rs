@@ -44,15 +44,16 @@ impl ArchSpec {
         let mut resolved = Resolved::default();
         let mut ptx_candidates = BTreeSet::new();
         for entry in &self.entries {
-            let members = match resolver.members(entry) {
-                Ok(members) => members,
-                Err(refusal) if unsupported == Unsupported::Refuse => return Err(refusal),
-                Err(refusal) => {
-                    resolved.dropped.push(refusal);
-                    continue;
-                }
-            };
-            for (arch, want) in members {
+            let members = resolver.members(entry).unwrap_or_else(|refusal| vec![Err(refusal)]);
+            for member in members {
+                let (arch, want) = match member {
+                    Ok(member) => member,
+                    Err(refusal) if unsupported == Unsupported::Refuse => return Err(refusal),
+                    Err(refusal) => {
+                        resolved.dropped.push(refusal);
+                        continue;
+                    }
+                };
                 let want = if want == Want::Bare && as_in_cmake { Want::Both } else { want };
                 resolved.archs.add(arch, want);
                 // nvcc's `all` takes its PTX from the highest major architecture.
@@ -99,7 +100,8 @@ impl Resolver<'_> {
         archs.filter(|arch| arch.reach == Reach::Later)
     }
 
-    fn members(&self, entry: &Entry) -> Result<Vec<(Arch, Want)>> {
+    /// The inner errors are for single GPUs of `native`, the outer one for the whole entry.
+    fn members(&self, entry: &Entry) -> Result<Vec<Result<(Arch, Want)>>> {
         let archs: Vec<_> = match entry.which {
             Which::One(arch) => {
                 if let Want::SassFrom(from) = entry.want {
@@ -123,11 +125,11 @@ impl Resolver<'_> {
             }
             Which::Native => return self.native(entry),
         };
-        Ok(archs.into_iter().map(|arch| (arch, entry.want)).collect())
+        Ok(archs.into_iter().map(|arch| Ok((arch, entry.want))).collect())
     }
 
     /// A GPU that the toolkit does not know gets PTX of the nearest older one.
-    fn native(&self, entry: &Entry) -> Result<Vec<(Arch, Want)>> {
+    fn native(&self, entry: &Entry) -> Result<Vec<Result<(Arch, Want)>>> {
         let gpus = (self.gpus)();
         if gpus.is_empty() {
             let message =
@@ -138,9 +140,20 @@ impl Resolver<'_> {
         }
         let serve = |gpu| match self.plain().rfind(|arch| arch.number <= gpu) {
             Some(nearest) if nearest.number < gpu => Ok((nearest, Want::Ptx)),
-            _ => Ok((self.check(&entry.typed, Arch::plain(gpu))?, entry.want)),
+            Some(nearest) => Ok((nearest, entry.want)),
+            None => Err(self.too_old(gpu)),
         };
-        gpus.into_iter().map(serve).collect()
+        Ok(gpus.into_iter().map(serve).collect())
+    }
+
+    fn too_old(&self, gpu: u32) -> Error {
+        let (major, minor, release) = (gpu / 10, gpu % 10, &self.supported.release);
+        let message = format!(
+            "this machine has a GPU of {major}.{minor} (sm_{gpu}), which CUDA {release} no longer supports"
+        );
+        let help =
+            format!("to build for it, point CUDA_HOME at a CUDA {} toolkit", last_major_for(gpu));
+        self.refusal(message, help)
     }
 
     fn check(&self, typed: &str, arch: Arch) -> Result<Arch> {
@@ -160,20 +173,24 @@ impl Resolver<'_> {
                 ("does not know", format!("write {number}.0 or {number}0"))
             }
             _ if self.plain().all(|known| known.number > number) => {
-                let last = if number >= 50 { 12 } else { 11 };
+                let last = last_major_for(number);
                 let help = format!("remove {arch}, or point CUDA_HOME at a CUDA {last} toolkit");
                 ("no longer supports", help)
             }
             _ => ("does not know", format!("remove {arch}, or point CUDA_HOME at a newer toolkit")),
         };
         let (origin, release) = (self.origin, &self.supported.release);
-        let list: Vec<_> = self.plain().map(|arch| arch.to_string()).collect();
         let message =
             format!("{origin} asks for \"{typed}\" (sm_{arch}), which CUDA {release} {verdict}");
-        Err(error(message)
+        Err(self.refusal(message, help))
+    }
+
+    fn refusal(&self, message: String, help: String) -> Error {
+        let list: Vec<_> = self.plain().map(|arch| arch.to_string()).collect();
+        error(message)
             .note(format!("toolkit: {}", self.supported.whereabouts))
             .note(format!("it supports: {}", list.join(" ")))
-            .help(help))
+            .help(help)
     }
 
     fn suffix_help(&self, arch: Arch) -> String {
@@ -199,4 +216,9 @@ impl Resolver<'_> {
             None => Ok(()),
         }
     }
+}
+
+/// The last major version of CUDA that supports an architecture which is gone now.
+fn last_major_for(number: u32) -> u32 {
+    if number >= 50 { 12 } else { 11 }
 }

@@ -21,11 +21,15 @@ impl Toolkit {
         for child in fs::children(root) {
             let link = folder.join(fs::file_name(&child));
             match fs::file_name(&child) {
-                "bin" | "lib" | "nvvm" => mirror(&child, &link)?,
+                "bin" | "nvvm" => mirror(&[child], &link)?,
+                "lib" => mirror(&[self.lib_dirs(), &[child]].concat(), &link)?,
+                "include" if !self.added_include_dirs.is_empty() => {
+                    mirror(&[&[child], &self.added_include_dirs[..]].concat(), &link)?
+                }
                 _ => fs::link(&child, &link)?,
             }
         }
-        for library in fs::children(&root.join("lib")) {
+        for library in fs::children(&folder.join("lib")) {
             if let Some((stem, _)) = fs::file_name(&library).split_once(".so.") {
                 fs::link(&library, &folder.join(format!("lib/{stem}.so")))?;
             }
@@ -37,8 +41,9 @@ impl Toolkit {
     }
 }
 
-fn mirror(original: &Path, folder: &Path) -> Result<()> {
+/// Links what the originals hold into one folder. Of two that share a name, the earlier wins.
+fn mirror(originals: &[PathBuf], folder: &Path) -> Result<()> {
     fs::create_dir(folder)?;
-    let link = |child: &PathBuf| fs::link(child, &folder.join(fs::file_name(child)));
-    fs::children(original).iter().try_for_each(link)
+    let mut children = originals.iter().rev().flat_map(|original| fs::children(original));
+    children.try_for_each(|child| fs::link(&child, &folder.join(fs::file_name(&child))))
 }

@@ -21,6 +21,8 @@ const PINS: [(&str, &str); 6] = [
 ];
 pub(crate) const AREA: &str = "toolkits";
 pub(super) const ORIGIN: &str = "fetched by nvcc-build";
+const WRONG_HASH: &str = "a download does not have its pinned hash";
+const OFFLINE: &str = "CARGO_NET_OFFLINE";
 
 #[derive(Clone, Copy)]
 pub(crate) struct Pin {
@@ -101,9 +103,10 @@ pub(crate) fn fetch(
     if let Ok(toolkit) = usable(&folder) {
         return Ok(toolkit);
     }
-    if cargo.peek("CARGO_NET_OFFLINE").and_then(|value| parse_switch(&value)) == Some(true) {
-        return Err(failed("CARGO_NET_OFFLINE forbids the network".into())
-            .help("build once without it, or run `cargo nvcc fetch`"));
+    if is_offline(cargo) {
+        let version = pin.version;
+        return Err(failed(format!("{OFFLINE} forbids the network"))
+            .help(format!("unset it for one build, or for `cargo nvcc fetch {version}`")));
     }
     let partial = area.join("partial");
     fs::create_empty_dir(&partial)?;
@@ -119,6 +122,25 @@ pub(crate) fn fetch(
     usable(&folder).map_err(failed)
 }
 
+fn is_offline(cargo: &Cargo) -> bool {
+    cargo.peek(OFFLINE).and_then(|value| parse_switch(&value)) == Some(true)
+}
+
+/// Whether a download failed for a reason that may pass. A wrong hash may be an attack.
+pub(crate) fn is_unavailable(error: &Error) -> bool {
+    error.kind() == ErrorKind::Fetch && !error.message().ends_with(WRONG_HASH)
+}
+
+/// Has cargo rerun the script once a download may work, and returns a sentence that says when.
+pub(crate) fn try_again_later(cargo: &Cargo) -> Result<&'static str> {
+    if is_offline(cargo) {
+        cargo.get(OFFLINE)?;
+        return Ok("the first build without that variable tries again");
+    }
+    cargo.rerun_next_time();
+    Ok("each build tries again, unless NVCC_BUILD_FETCH=0")
+}
+
 fn failure(pin: Pin, reason: &str) -> Error {
     Error::new(ErrorKind::Fetch, format!("cannot fetch CUDA {}: {reason}", pin.version))
 }
@@ -131,7 +153,10 @@ fn install(cargo: &Cargo, pin: Pin, partial: &Path) -> Result<PathBuf> {
     })?;
     let (wheels, requirements) = (partial.join("wheels"), partial.join("requirements.txt"));
     fs::write(&requirements, pin.requirements)?;
+    let for_pip = ["--no-input", "--no-compile", "--disable-pip-version-check"];
+    let options = if is_uv(&installer) { &[][..] } else { &for_pip };
     let command = installer
+        .args(options)
         .args(["--no-deps", "--require-hashes", "--only-binary", ":all:", "--target"])
         .args([wheels.as_os_str(), "-r".as_ref(), requirements.as_os_str()])
         // What a killed pip leaves then goes with the side folder.
@@ -151,25 +176,26 @@ fn install(cargo: &Cargo, pin: Pin, partial: &Path) -> Result<PathBuf> {
         .help(help))
 }
 
-fn installer(cargo: &Cargo) -> Option<Cmd> {
+/// `pip install`, as it can be run here.
+pub(super) fn installer(cargo: &Cargo) -> Option<Cmd> {
     let pips: [&[&str]; 4] =
         [&["python3", "-m", "pip"], &["python", "-m", "pip"], &["pip3"], &["pip"]];
     let working = |words: &[&str]| {
         let command = Cmd::new(cargo.find_program(words[0])?).args(&words[1..]);
         command.clone().arg("--version").ask().is_ok().then_some(command)
     };
-    let options = ["install", "--no-input", "--no-compile", "--disable-pip-version-check"];
-    let pip = pips.into_iter().find_map(working).map(|pip| pip.args(options));
+    let pip = pips.into_iter().find_map(working).map(|pip| pip.arg("install"));
     pip.or_else(|| Some(working(&["uv"])?.args(["pip", "install"])))
+}
+
+pub(super) fn is_uv(installer: &Cmd) -> bool {
+    installer.program.file_stem().is_some_and(|name| name == "uv")
 }
 
 fn diagnose(output: &str) -> (&'static str, &'static str) {
     let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
     if says(&["DO NOT MATCH THE HASHES", "Hash mismatch"]) {
-        (
-            "a download does not have its pinned hash",
-            "check pip's index and proxy; nothing was installed",
-        )
+        (WRONG_HASH, "check pip's index and proxy; nothing was installed")
     } else if says(&["No space left"]) {
         ("the disk is full", "free 600 MB, or move NVCC_BUILD_CACHE_DIR")
     } else if says(&["CERTIFICATE_VERIFY_FAILED", "invalid peer certificate"]) {

@@ -13,7 +13,8 @@ pub(crate) fn present(cargo: &Cargo, toolkit: &Toolkit) -> Vec<u32> {
     let smi =
         smi.map(|smi| Cmd::new(smi).args(["--query-gpu=compute_cap", "--format=csv,noheader"]));
     // Jetson boards and drivers before 510 have no such query.
-    let query = Cmd::new(toolkit.root().join("bin/__nvcc_device_query"));
+    let bin = if toolkit.is_debians() { "../../bin" } else { "bin" };
+    let query = Cmd::new(toolkit.root().join(bin).join("__nvcc_device_query"));
     let answers = smi.chain([query]).filter_map(|question| question.ask().ok());
     let mut found = answers.map(|answer| capabilities(&answer));
     found.find(|gpus| !gpus.is_empty()).unwrap_or_default()

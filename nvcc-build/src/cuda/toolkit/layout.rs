@@ -5,7 +5,7 @@ use crate::cuda::Target;
 use std::path::{Path, PathBuf};
 
 /// Debian's root is `/usr/lib/nvidia-cuda-toolkit`, and its other files lie in the system's folders.
-const DEBIAN_ROOT: &str = "nvidia-cuda-toolkit";
+pub(super) const DEBIAN_ROOT: &str = "nvidia-cuda-toolkit";
 
 /// `{target}` is NVIDIA's name for the target, `{multiarch}` Debian's, `{release}` such as `13.0`.
 const HEADERS: [&str; 3] = ["targets/{target}/include", "include", "Library/include"];
@@ -36,8 +36,9 @@ const DEBIAN_PROGRAMS: [&str; 4] =
     ["../../bin/cudafe++", "../../bin/ptxas", "../../bin/fatbinary", "../../bin/nvlink"];
 
 /// Where nvcc may be, below a folder that a user or an environment names.
-const NVCC_FOLDERS: [&str; 5] = [
+const NVCC_FOLDERS: [&str; 6] = [
     "bin",
+    "lib/nvidia-cuda-toolkit/bin",
     "Library/bin",
     "nvidia/cu*/bin",
     "lib/python3*/site-packages/nvidia/cu*/bin",
@@ -124,6 +125,9 @@ pub(super) fn distinct(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
 /// The nvcc of a toolkit, a conda or Python environment, or a `pip install --target` folder.
 pub(super) fn nvcc_below(folder: &Path) -> Option<PathBuf> {
     let folders = NVCC_FOLDERS.iter().flat_map(|pattern| expand(folder, pattern));
+    // Debian ships /usr/lib/cuda for `CUDA_HOME` to name, with an empty `bin`.
+    let real = fs::real_path(folder).ok().filter(|real| real.ends_with("lib/cuda"));
+    let folders = folders.chain(real.map(|real| real.with_file_name(DEBIAN_ROOT).join("bin")));
     // Some wheels add a Python script called `bin/nvcc`, which works only inside its environment.
     folders.filter_map(|bin| nvcc_in(&bin)).min_by_key(|nvcc| !has_profile(nvcc))
 }

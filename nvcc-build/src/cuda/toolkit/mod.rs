@@ -1,16 +1,22 @@
 //! A CUDA toolkit: where its parts are, and what it can build.
 
+mod advice;
 mod complete;
 pub(crate) mod fetch;
 mod gpus;
 mod layout;
+mod packages;
 mod probe;
 pub(crate) mod search;
+pub(crate) mod wheels;
 
+pub(crate) use advice::Advisor;
 pub(crate) use gpus::present as gpus_present;
+pub(crate) use packages::Package;
 
 use crate::base::{Cargo, Result, Version};
-use crate::cuda::{ArchSpec, Archs, Supported, Target, Unsupported};
+use crate::cuda::dialect::fill_all;
+use crate::cuda::{ArchSpec, Archs, Dialect, Supported, Target, Unsupported};
 use std::path::{Path, PathBuf};
 
 /// An installed CUDA toolkit whose nvcc runs.
@@ -20,6 +26,8 @@ pub struct Toolkit {
     root: PathBuf,
     version: Version,
     layout: layout::Layout,
+    /// Those of `include_dirs` that nvcc does not search by itself.
+    pub(crate) added_include_dirs: Vec<PathBuf>,
     /// How it was found, such as `found on PATH`.
     pub(crate) origin: String,
     pub(crate) supported: Supported,
@@ -70,6 +78,25 @@ impl Toolkit {
         &self.layout.lib_dirs
     }
 
+    /// The arguments that give CUDA's headers to a compiler other than nvcc.
+    pub(crate) fn include_args(&self, dialect: &Dialect) -> Vec<String> {
+        let mut args = Vec::new();
+        for folder in self.include_dirs() {
+            // Debian keeps them in /usr/include. `-isystem` would put that before the C++ library,
+            // whose `#include_next <stdlib.h>` then finds nothing.
+            if folder.join("stdlib.h").exists() && dialect.system_include.contains(&"-isystem") {
+                args.extend(["-idirafter".to_owned(), folder.display().to_string()]);
+            } else {
+                args.extend(fill_all(dialect.system_include, folder));
+            }
+        }
+        args
+    }
+
+    fn is_debians(&self) -> bool {
+        self.root.ends_with(layout::DEBIAN_ROOT)
+    }
+
     /// The programs and data that turn a source into an object.
     pub(crate) fn parts(&self) -> &[PathBuf] {
         &self.layout.parts
@@ -94,19 +121,19 @@ impl Toolkit {
 }
 
 impl ArchSpec {
-    /// The images that this list means with a toolkit. An empty list means the GPUs present, or
-    /// `all-major` if there are none.
+    /// The images that this list means with a toolkit. An empty list means those of the GPUs
+    /// present that the toolkit supports, or `all-major` if there is no GPU.
     pub fn resolve(&self, toolkit: &Toolkit) -> Result<Archs> {
         let cargo = Cargo::of_process();
         let gpus = || gpus_present(&cargo, toolkit);
-        let implied;
-        let spec = if self.is_empty() {
-            implied = if gpus().is_empty() { "all-major" } else { "native" }.parse()?;
-            &implied
-        } else {
-            self
-        };
-        let resolved = spec.resolve_with(&toolkit.supported, &gpus, Unsupported::Refuse)?;
+        if !self.is_empty() {
+            return Ok(self.resolve_with(&toolkit.supported, &gpus, Unsupported::Refuse)?.archs);
+        }
+        let implied: Self = if gpus().is_empty() { "all-major" } else { "native" }.parse()?;
+        let mut resolved = implied.resolve_with(&toolkit.supported, &gpus, Unsupported::Drop)?;
+        if resolved.archs.is_empty() && !resolved.dropped.is_empty() {
+            return Err(resolved.dropped.remove(0));
+        }
         Ok(resolved.archs)
     }
 }

@@ -33,6 +33,7 @@ pub(super) fn probe(found: &Path, origin: &str, target: &Target) -> Result<Toolk
             whereabouts: format!("{} ({origin})", root.display()),
             archs,
         },
+        added_include_dirs: Vec::new(),
         origin: origin.to_owned(),
         has_random_seed: help.contains("--frandom-seed"),
         links: links_to_root(found, &root),

@@ -39,7 +39,7 @@ pub(crate) fn find(cargo: &Cargo, target: &Target, fetch_by_default: bool) -> Re
         }
         _ => ControlFlow::Break(candidate),
     })?;
-    let toolkit = match decisive {
+    let mut toolkit = match decisive {
         Some(Candidate { place, verdict, .. }) => verdict.map_err(|reason| {
             Error::new(ErrorKind::Toolkit, format!("{place} is not a usable CUDA toolkit"))
                 .note(reason)
@@ -53,6 +53,7 @@ pub(crate) fn find(cargo: &Cargo, target: &Target, fetch_by_default: bool) -> Re
             toolkit
         }
     };
+    toolkit.add_wheels(cargo, target)?;
     toolkit.watch(cargo);
     Ok(toolkit)
 }

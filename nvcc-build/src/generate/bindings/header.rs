@@ -2,7 +2,7 @@
 
 use super::{Generated, Request};
 use crate::base::Result;
-use crate::cuda::Toolkit;
+use crate::cuda::dialect;
 use crate::generate::{error, libclang};
 use bindgen::{BindgenError, RustEdition, RustTarget};
 use std::cell::RefCell;
@@ -112,9 +112,7 @@ fn clang_args(request: &Request, as_cpp: bool) -> Vec<String> {
             args.push(arg.word());
         }
     }
-    for folder in request.toolkit.iter().flat_map(Toolkit::include_dirs) {
-        args.extend(["-isystem".to_owned(), folder.display().to_string()]);
-    }
+    args.extend(request.toolkit.iter().flat_map(|toolkit| toolkit.include_args(&dialect::GNU)));
 
     args.extend_from_slice(&settings.bindings.clang_args);
     args

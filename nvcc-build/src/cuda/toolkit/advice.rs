@@ -1,0 +1,175 @@
+//! Tells how to add a missing library or header, in the way that the toolkit was installed.
+
+use super::fetch::{self, Pin};
+use super::packages::Package;
+use super::{Toolkit, wheels};
+use crate::base::{Cargo, Cmd, Error, home};
+use crate::cuda::Target;
+
+/// The tags of NVIDIA's wheels. With `--platform`, pip takes no older tag than those that it is given.
+const PLATFORMS: [&str; 4] =
+    ["manylinux2014", "manylinux_2_25", "manylinux_2_27", "manylinux_2_28"];
+
+pub(crate) struct Advisor<'a> {
+    pub(crate) cargo: &'a Cargo,
+    pub(crate) toolkit: &'a Toolkit,
+    pub(crate) target: &'a Target,
+}
+
+impl Advisor<'_> {
+    /// `None` if the library is none of NVIDIA's.
+    pub(crate) fn for_library(&self, name: &str) -> Option<String> {
+        let package = Package::of_library(name)?;
+        let is_runtime = package.stem == "cuda-cudart";
+        let is_static = name.to_ascii_lowercase().ends_with("_static");
+        let is_shared_only = self.toolkit.folder_of_wheels().is_some()
+            || self.is_conda() && package.extras.is_empty();
+        if is_static && !is_runtime && is_shared_only {
+            let shared = &name[..name.len() - "_static".len()];
+            return Some(format!(
+                "this toolkit's packages hold only the shared {}: call `link_lib(\"{shared}\")`, or use a toolkit from NVIDIA's installer",
+                package.title
+            ));
+        }
+        Some(self.how_to_install(package, is_static || name == "cudadevrt"))
+    }
+
+    /// Adds the fix to a compiler's error, if that is about a missing header of NVIDIA's.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        let report = error.to_string();
+        let mut missing = report.lines().filter_map(missing_header);
+        let Some((header, package)) = missing.find_map(|it| Some((it, Package::of_header(it)?)))
+        else {
+            return error;
+        };
+        let (title, whereabouts) = (package.title, &self.toolkit.supported.whereabouts);
+        let error = error
+            .note(format!("{header} is a header of {title}, and this toolkit lacks it"))
+            .note(format!("toolkit: {whereabouts}"));
+        if header.starts_with("nvToolsExt") {
+            return error
+                .help(format!("include <nvtx3/{header}>: CUDA 12.9 removed the older NVTX"));
+        }
+        error.help(self.how_to_install(package, false))
+    }
+
+    fn how_to_install(&self, package: &Package, is_static: bool) -> String {
+        let Self { toolkit, target, .. } = self;
+        let title = package.title;
+        let release = toolkit.version().release().replace('.', "-");
+        if toolkit.folder_of_wheels().is_some() {
+            return match self.pip_command(package) {
+                Some(command) => format!("install {title} where builds find it: `{command}`"),
+                None => format!(
+                    "set NVCC_BUILD_CACHE_DIR to a folder that you can write, for {title} to be installed in"
+                ),
+            };
+        }
+        if target.is_cross() {
+            return format!("install cuda-cross-sbsa-{release} from NVIDIA's repository");
+        }
+        if self.is_conda() {
+            return format!("install {title}: `{}`", self.conda_command(package, is_static));
+        }
+        if target.is_msvc() {
+            return format!("add {title} with NVIDIA's installer");
+        }
+        let name = match package.stem {
+            "libcudnn" => format!("libcudnn9-dev-cuda-{}", toolkit.version().major()),
+            "nccl" => "libnccl-dev".to_owned(),
+            _ if toolkit.is_debians() => {
+                return format!("install {title}: it comes with the package nvidia-cuda-dev");
+            }
+            stem @ ("cuda-nvtx" | "cuda-profiler-api") => format!("{stem}-{release}"),
+            stem => format!("{stem}-dev-{release}"),
+        };
+        format!("install {title}: it is {name} in NVIDIA's apt repository")
+    }
+
+    fn is_conda(&self) -> bool {
+        self.toolkit.root().join("conda-meta").is_dir()
+    }
+
+    /// `None` if there is no folder to install into.
+    fn pip_command(&self, package: &Package) -> Option<Cmd> {
+        let Self { cargo, toolkit, target } = self;
+        let home = home::find(cargo).ok()??;
+        // pip would make it as the umask says, and builds compile what lies there.
+        home::create_area(&home, wheels::AREA).ok()?;
+        let (name, release) = (package.short_name(), toolkit.version().release());
+        let requirement = if package.extras.is_empty() {
+            format!("nvidia-{name}-cu{}", toolkit.version().major())
+        } else {
+            let pinned = Pin::find("", Some(&release)).map(|pin| pin.version.to_owned());
+            let version = pinned.unwrap_or(format!("{release}.*"));
+            format!("cuda-toolkit[{}]=={version}", package.extras.join(","))
+        };
+        let mut command = fetch::installer(cargo).unwrap_or(Cmd::new("pip").arg("install"));
+        if target.is_cross() && fetch::is_uv(&command) {
+            command =
+                command.option("--python-platform", format!("{}-manylinux_2_28", target.cpu()));
+        } else if target.is_cross() {
+            command = command.arg("--only-binary=:all:");
+            command =
+                command.args(PLATFORMS.map(|tag| format!("--platform={tag}_{}", target.cpu())));
+        }
+        // Without `--upgrade`, pip would leave a folder that is there but damaged.
+        let folder = toolkit.libraries_in(&home, target).join(name);
+        Some(command.arg("--upgrade").option("--target", folder).arg(requirement))
+    }
+
+    fn conda_command(&self, package: &Package, is_static: bool) -> Cmd {
+        let Self { cargo, toolkit, .. } = self;
+        // In an activated shell these programs are functions, and need not be on `PATH`.
+        let named = ["CONDA_EXE", "MAMBA_EXE"].into_iter().filter_map(|name| cargo.peek(name));
+        let mut names = named.chain(["conda", "mamba", "micromamba"].map(String::from));
+        let program = names.find_map(|name| cargo.find_program(&name));
+        let name = match package.stem {
+            stem @ ("nccl" | "cuda-profiler-api") => stem.to_owned(),
+            stem if is_static || stem == "cuda-culibos" => format!("{stem}-static"),
+            stem => format!("{stem}-dev"),
+        };
+        Cmd::new(program.unwrap_or("conda".into()))
+            .arg("install")
+            .option("--prefix", toolkit.root())
+            .args(["-c", "conda-forge", &name])
+            // Or else the solver may move the whole toolkit to another release.
+            .arg(format!("cuda-version={}", toolkit.version().release()))
+    }
+}
+
+/// The header in gcc's, clang's or MSVC's message that one is missing.
+fn missing_header(line: &str) -> Option<&str> {
+    let (place, message) = line.split_once(": fatal error")?;
+    // Compilers echo source lines, and the text of an `#error`.
+    if line.starts_with(char::is_whitespace) || place.contains(": ") || place.contains(" | ") {
+        return None;
+    }
+    if let Some((header, _)) = message.split_once(": No such file")
+        && !header.contains('\'')
+    {
+        return header.strip_prefix(": ");
+    }
+    let is_missing = message.ends_with("file not found") || message.starts_with(" C1083");
+    message.split('\'').nth(1).filter(|_| is_missing)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_compilers_message_names_the_header_and_an_echo_does_not() {
+        let of_gcc = "k.cu:1:10: fatal error: a/b.h: No such file or directory";
+        for line in [
+            of_gcc,
+            "k.cu:1:10: fatal error: 'a/b.h' file not found",
+            r"C:\k.cu(1): fatal error C1083: Cannot open include file: 'a/b.h': No such file or directory",
+        ] {
+            assert_eq!(missing_header(line), Some("a/b.h"), "{line}");
+        }
+        for start in ["    1 | // ", "12345 | // ", "k.cu:1:2: error: #error "] {
+            assert_eq!(missing_header(&format!("{start}{of_gcc}")), None);
+        }
+    }
+}

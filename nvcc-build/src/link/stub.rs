@@ -1,0 +1,92 @@
+//! Makes the stub of a driver's library, which the wheels lack, from the toolkit's headers.
+//!
+//! A stub has the library's name and functions, and no code. A program that is linked with it loads
+//! the real library when it starts.
+
+use crate::base::{Error, ErrorKind, Result, fs};
+use crate::plan::Toolchain;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+struct Interface {
+    library: &'static str,
+    /// The first has to be there.
+    headers: &'static [&'static str],
+    /// The macro that stands before each function's name.
+    marker: &'static str,
+    /// How those names start.
+    prefix: &'static str,
+}
+
+const INTERFACES: [Interface; 2] = [
+    Interface {
+        library: "cuda",
+        headers: &["cuda.h", "cudaEGL.h", "cudaGL.h", "cudaProfiler.h", "cudaVDPAU.h"],
+        marker: "CUDAAPI",
+        prefix: "cu",
+    },
+    Interface { library: "nvidia-ml", headers: &["nvml.h"], marker: "DECLDIR", prefix: "nvml" },
+];
+
+/// The library's name as its file spells it, and the stub. `None` if `name` is no library of the
+/// driver, or the toolkit lacks its header. The wheels for Windows have import libraries.
+pub(super) fn make(tools: &Toolchain, name: &str) -> Result<Option<(&'static str, PathBuf)>> {
+    let interface = INTERFACES.iter().find(|it| it.library.eq_ignore_ascii_case(name));
+    let Some(interface) = interface.filter(|_| !tools.target.is_msvc()) else {
+        return Ok(None);
+    };
+    let read = |header: &&str| {
+        let mut folders = tools.toolkit.include_dirs().iter();
+        let bytes = folders.find_map(|folder| std::fs::read(folder.join(header)).ok())?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    };
+    let Some(mut headers) = read(&interface.headers[0]) else {
+        return Ok(None);
+    };
+    headers.extend(interface.headers[1..].iter().filter_map(read));
+
+    let mut assembly = ".section .note.GNU-stack,\"\",%progbits\n.text\n".to_owned();
+    for function in interface.functions(&headers) {
+        assembly +=
+            &format!(".globl {function}\n.type {function},%function\n{function}:\n.long 0\n");
+    }
+    let (library, folder) = (interface.library, tools.folder.join("stubs"));
+    let (source, stub) = (format!("{library}.s"), format!("lib{library}-stub.so"));
+    fs::create_dir(&folder)?;
+    fs::write(&folder.join(&source), assembly)?;
+    let soname = format!("-Wl,-soname,lib{library}.so.1");
+    let compiler = tools.host.command(&tools.host.path).cwd(&folder);
+    let command = compiler.args(["-shared", "-nostdlib", &soname, &source, "-o", &stub]);
+    command.ask().map_err(|output| {
+        Error::new(ErrorKind::Link, format!("could not make a stub of the library {library}"))
+            .tool_output(&output)
+            .note(format!("command: {command}"))
+            .help("add a folder that has the driver's library, or a stub of it, to LIBRARY_PATH")
+    })?;
+    Ok(Some((library, folder.join(stub))))
+}
+
+impl Interface {
+    /// The declared functions, under each name that a macro can give them.
+    fn functions(&self, headers: &str) -> BTreeSet<String> {
+        let words = headers.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let mut functions = BTreeSet::new();
+        let mut previous = ["", ""];
+        for word in words.filter(|word| !word.is_empty()) {
+            let [second_before, before] = previous;
+            previous = [before, word];
+            if !word.starts_with(self.prefix) {
+                continue;
+            }
+            // `#define cuMemAlloc cuMemAlloc_v2`
+            let is_new_version = second_before == "define" && before.starts_with(self.prefix);
+            // `__CUDA_API_PTSZ(cuLaunchKernel)` can be `cuLaunchKernel_ptsz`.
+            let per_thread = before.strip_prefix("__CUDA_API_PT");
+            if before == self.marker || is_new_version || per_thread.is_some() {
+                functions.insert(word.to_owned());
+            }
+            functions.extend(per_thread.map(|end| format!("{word}_pt{}", end.to_lowercase())));
+        }
+        functions
+    }
+}
