@@ -99,10 +99,21 @@ pub struct Verdict {
 
 /// Each of `modules` holds the images of one fatbin. The driver picks one image from each.
 pub fn judge(modules: impl IntoIterator<Item = BTreeSet<Code>>) -> Vec<Verdict> {
+    judge_with_device_links(modules.into_iter().map(|images| (images, false)), BTreeSet::new())
+}
+
+/// Each module comes with whether a device link made it. For such a one that has no image for a GPU,
+/// the driver links one image of each of `inputs`.
+pub fn judge_with_device_links(
+    modules: impl IntoIterator<Item = (BTreeSet<Code>, bool)>,
+    inputs: BTreeSet<BTreeSet<Code>>,
+) -> Vec<Verdict> {
     /// Nothing above it is a compute capability, whatever a damaged file says.
     const MAX_NUMBER: u32 = 999;
     let modules: BTreeSet<_> = modules.into_iter().collect();
-    let named = modules.iter().flatten().map(|code| code.target.number);
+    let ptx_of_inputs = inputs.iter().flatten().filter(|code| code.kind == Kind::Ptx);
+    let named = modules.iter().flat_map(|(images, _)| images).chain(ptx_of_inputs);
+    let named = named.map(|code| code.target.number);
     let named: BTreeSet<_> = named.filter(|&number| number <= MAX_NUMBER).collect();
     let oldest = named.first().map_or(OLDEST_LISTED, |&first| first.min(OLDEST_LISTED));
     let mut gpus: BTreeMap<_, _> = named.into_iter().map(|gpu| (gpu, ((0, 0), ""))).collect();
@@ -114,7 +125,12 @@ pub fn judge(modules: impl IntoIterator<Item = BTreeSet<Code>>) -> Vec<Verdict> 
             let serving = module.iter().filter(|code| code.serves(gpu));
             serving.min_by_key(|code| (code.kind, code.driver)).copied()
         };
-        let chosen: Vec<_> = modules.iter().filter_map(choose).collect();
+        let parts: Option<Vec<_>> = inputs.iter().map(choose).collect();
+        let most_demanding = parts.into_iter().flatten().max_by_key(|code| code.driver);
+        let linked_anew = most_demanding.map(|code| Code { kind: Kind::Ptx, ..code });
+        let load =
+            |(images, is_linked): &(_, bool)| choose(images).or(linked_anew.filter(|_| *is_linked));
+        let chosen: Vec<_> = modules.iter().filter_map(load).collect();
         let runs = match chosen.len() {
             0 => Runs::No,
             some if some < modules.len() => Runs::Partly,

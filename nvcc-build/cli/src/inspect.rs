@@ -47,12 +47,18 @@ pub fn run(args: Args) -> Result<Answer> {
     let mut binary = Binary::read(&file).with_context(unreadable)?;
     let found = args.kernels.then(|| binary.kernels()).transpose().with_context(unreadable)?;
 
-    let modules = effective(&binary.modules);
-    let totals = totals(&modules);
+    let inputs = inputs_with_ptx(&binary.modules);
+    let modules = effective(&binary.modules, !inputs.is_empty());
+    let images = modules.iter().flat_map(|module| &module.images);
+    let linked_anew = inputs.iter().flat_map(|module| &module.images);
+    let linked_anew: Vec<_> = linked_anew.filter(|image| image.kind == Kind::Ptx).collect();
+    let totals = totals(images.chain(linked_anew.iter().copied()));
     let is_unlinked = modules.iter().any(|module| module.relocatable);
-    let verdicts = coverage::judge(modules.iter().map(|module| {
-        module.images.iter().map(|image| code(module, image)).collect::<BTreeSet<_>>()
-    }));
+    let codes = |module: &&Module| module.images.iter().map(|image| code(module, image)).collect();
+    let verdicts = coverage::judge_with_device_links(
+        modules.iter().map(|module| (codes(module), module.linked)),
+        inputs.iter().map(codes).collect(),
+    );
     let mut text = format!("{}: {}, ", args.file.display(), binary.format);
     if totals.is_empty() {
         text += "with no GPU code\n";
@@ -80,7 +86,7 @@ pub fn run(args: Args) -> Result<Answer> {
     }
     let mut failure = None;
     if let Some(required) = required {
-        let gaps = gaps(&archs::images(&required), &modules, args.partial);
+        let gaps = gaps(&archs::images(&required), &modules, &linked_anew, args.partial);
         json["missing"] = gaps.iter().map(|(name, _)| name.as_str()).collect();
         failure = (!gaps.is_empty()).then(|| complaint(&args.file, &gaps, modules.len()));
     }
@@ -93,9 +99,17 @@ pub fn open(path: &Path) -> Result<File> {
     Ok(File::open(path)?)
 }
 
-/// The modules that decide where the file runs. After a device link its inputs are dead weight.
-fn effective(modules: &[Module]) -> Vec<&Module> {
-    modules.iter().filter(|it| !(it.empty || it.superseded || it.images.is_empty())).collect()
+/// The modules that the driver loads. The result of a device link for PTX alone has no image.
+fn effective(modules: &[Module], can_link_anew: bool) -> Vec<&Module> {
+    let has_code = |it: &Module| !it.empty && (!it.images.is_empty() || it.linked && can_link_anew);
+    modules.iter().filter(|it| has_code(it) && !it.superseded).collect()
+}
+
+/// The inputs of the device links, if each has PTX. The driver then links them for a later GPU.
+fn inputs_with_ptx(modules: &[Module]) -> Vec<&Module> {
+    let inputs: Vec<_> = modules.iter().filter(|module| module.superseded).collect();
+    let has_ptx = |module: &&Module| module.images.iter().any(|image| image.kind == Kind::Ptx);
+    if inputs.iter().all(has_ptx) { inputs } else { Vec::new() }
 }
 
 fn code(module: &Module, image: &Image) -> Code {
@@ -108,9 +122,9 @@ fn code(module: &Module, image: &Image) -> Code {
     Code { kind: image.kind, target: image.target, driver }
 }
 
-fn totals(modules: &[&Module]) -> BTreeMap<(Kind, Target), Total> {
+fn totals<'a>(images: impl Iterator<Item = &'a Image>) -> BTreeMap<(Kind, Target), Total> {
     let mut totals = BTreeMap::<_, Total>::new();
-    for image in modules.iter().flat_map(|module| &module.images) {
+    for image in images {
         let total = totals.entry((image.kind, image.target)).or_default();
         total.count += 1;
         total.size += image.size();
@@ -156,11 +170,18 @@ fn module_to_json(module: &Module) -> Value {
 }
 
 /// Each image that is missing, with the number of modules that do have it.
-fn gaps(required: &[(Kind, Target)], modules: &[&Module], partial: bool) -> Vec<(String, usize)> {
+fn gaps(
+    required: &[(Kind, Target)],
+    modules: &[&Module],
+    linked_anew: &[&Image],
+    partial: bool,
+) -> Vec<(String, usize)> {
     let needed = if partial { 1 } else { modules.len().max(1) };
     let holders = |&(kind, target): &(Kind, Target)| {
         let is_it = |image: &Image| image.kind == kind && image.target == target;
-        (kind.name(target), modules.iter().filter(|it| it.images.iter().any(is_it)).count())
+        let is_in_inputs = linked_anew.iter().any(|image| is_it(image));
+        let holds = |it: &&&Module| it.images.iter().any(is_it) || it.linked && is_in_inputs;
+        (kind.name(target), modules.iter().filter(holds).count())
     };
     required.iter().map(holders).filter(|(_, holders)| *holders < needed).collect()
 }

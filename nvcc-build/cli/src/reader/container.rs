@@ -1,19 +1,20 @@
 //! The files that hold GPU code: programs, libraries and objects (ELF, PE, COFF), or the code bare.
 
 use std::{
+    collections::{BTreeMap, BTreeSet},
     io::{Read, Seek},
     ops::Range,
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use object::{
-    FileKind, Object, ObjectKind, ObjectSection, ObjectSymbol, SectionKind, archive, read,
+    FileKind, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadRef, SectionKind, archive, read,
 };
 
 use super::{
     cubin, fatbin,
     image::{Image, Kind, Module, Payload},
-    input::{Input, Tables, inside},
+    input::{Input, Tables, inside, number},
     ptx,
 };
 
@@ -133,7 +134,49 @@ fn binary<R: Read + Seek + Clone>(
         ),
         _ => ("program or shared library", true),
     };
+    if file.kind() == ObjectKind::Relocatable {
+        modules.iter_mut().for_each(|it| it.linked = is_device_linked && !it.relocatable);
+    } else if modules.iter().any(|module| module.relocatable) {
+        let starts = linked_fatbins(&file);
+        tables.check_limit()?;
+        modules.iter_mut().for_each(|it| it.linked = starts.contains(&(it.start - range.start)));
+    }
     Ok(Some(Found { format, modules, is_device_linked }))
+}
+
+/// Where the results of device links start in a program. Nothing in a fatbin tells, but the record
+/// by which it is registered does: a magic number, a version, and two pointers.
+fn linked_fatbins<'a, R: ReadRef<'a>>(file: &read::File<'a, R>) -> BTreeSet<u64> {
+    const RECORD_BYTES: usize = 24;
+    const MAGIC_AND_LINKED_VERSION: u64 = 0x2_4662_43b1;
+    let named = |start: &[u8]| {
+        file.sections().find(|it| it.name_bytes().is_ok_and(|name| name.starts_with(start)))
+    };
+    let (Some(records), Some(fatbins)) = (named(b".nvFatBi"), named(b".nv_fatb")) else {
+        return BTreeSet::new();
+    };
+    // From the address of a pointer to its value.
+    let mut pointers = BTreeMap::new();
+    let data = records.data().unwrap_or_default();
+    for at in (0..data.len().saturating_sub(RECORD_BYTES - 1)).step_by(8) {
+        if number::<8>(&data[at..], 0) == Some(MAGIC_AND_LINKED_VERSION) {
+            let value = number::<8>(&data[at..], 8).unwrap_or_default();
+            pointers.insert(records.address().wrapping_add(at as u64 + 8), value);
+        }
+    }
+    // In position-independent code the loader fills them in.
+    for (address, relocation) in file.dynamic_relocations().into_iter().flatten() {
+        if let Some(value) =
+            pointers.get_mut(&address).filter(|_| !relocation.has_implicit_addend())
+        {
+            *value = relocation.addend() as u64;
+        }
+    }
+    let offset = fatbins.file_range().unwrap_or_default().0;
+    pointers
+        .values()
+        .map(|value| value.wrapping_sub(fatbins.address()).wrapping_add(offset))
+        .collect()
 }
 
 fn checked<R: Read + Seek, T>(tables: &Tables<R>, result: read::Result<T>) -> Result<T> {

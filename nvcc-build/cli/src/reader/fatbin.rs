@@ -113,7 +113,7 @@ fn take_fatbin<R: Read + Seek + Clone>(
         }
         entries.start = end;
     }
-    Ok(Module::new(images))
+    Ok(Module { start: at, ..Module::new(images) })
 }
 
 /// The table has a count, its own size, and an entry for each image. There, the field that

@@ -21,6 +21,10 @@ pub struct Module {
     pub relocatable: bool,
     /// It is relocatable, and the file holds the result of its device link too.
     pub superseded: bool,
+    /// It is the result of a device link. If no image of it suits, the driver links the inputs anew.
+    pub linked: bool,
+    /// Where its fatbin starts in the file.
+    pub(super) start: u64,
     /// It has neither code nor variables. nvcc adds such a module to every program that it links.
     pub empty: bool,
     /// The CUDA release that made its SASS.
@@ -34,6 +38,8 @@ impl Module {
             member: None,
             relocatable: false,
             superseded: false,
+            linked: false,
+            start: 0,
             empty: false,
             toolkit: None,
             images,

@@ -113,8 +113,9 @@ fn a_device_linked_program_is_judged_by_what_was_linked() {
     sandbox.write("k.cu", format!("{KERNELS} int main() {{}}"));
     sandbox.tool("12.9", "nvcc", "-rdc=true -arch=sm_80 k.cu -o program");
     let json = inspect(&sandbox, "program --kernels");
-    assert_eq!(json["images"], serde_json::json!(["sm_80"]));
-    assert_eq!([80, 90].map(|gpu| verdict(&json, gpu)), ["native 12.0", "no null"]);
+    assert_eq!(json["images"], serde_json::json!(["sm_80", "compute_80"]));
+    assert_eq!([75, 80, 90].map(|gpu| verdict(&json, gpu)), ["no null", "native 12.0", "jit 12.9"]);
+    sandbox.cli("inspect --require 80 program").exits(0);
     assert_eq!(items(&json["kernels"]).count(), 2);
 
     sandbox.tool("12.9", "nvcc", "-dc -arch=sm_80 k.cu -o relocatable.o");
@@ -124,6 +125,31 @@ fn a_device_linked_program_is_judged_by_what_was_linked() {
         sandbox.command("ar").args(["rc", "libk.a", member]).exits(0);
         assert_eq!(inspect(&sandbox, "libk.a")["needs_device_link"], is_needed, "{member}");
     }
+    assert_eq!(verdict(&inspect(&sandbox, "libk.a"), 90), "jit 12.9");
+}
+
+#[test]
+fn the_ptx_of_a_device_links_inputs_serves_only_what_they_were_linked_to() {
+    let sandbox = with_kernels();
+    sandbox.write("other.cu", "__global__ void other(int *out) { *out = 1; }");
+    let nvcc =
+        |arguments: &str| sandbox.tool("13.0", "nvcc", &format!("-Xcompiler=-fPIC {arguments}"));
+    let on_hopper = |objects: &str| {
+        sandbox.command("g++").args(["-shared", "-o", "libk.so"]).args(objects.split(' ')).exits(0);
+        verdict(&inspect(&sandbox, "libk.so"), 90)
+    };
+    let sass_alone = "-gencode=arch=compute_80,code=sm_80";
+    nvcc("-dc -arch=sm_80 k.cu");
+    nvcc("-dlink -arch=sm_80 k.o -o linked.o");
+    nvcc("-dlink -gencode=arch=compute_80,code=compute_80 k.o -o imageless.o");
+    assert_eq!(["k.o linked.o", "k.o imageless.o"].map(on_hopper), ["jit 13.0"; 2]);
+
+    nvcc(&format!("-c {sass_alone} other.cu"));
+    assert_eq!(on_hopper("other.o k.o linked.o"), "partly 13.0");
+    nvcc(&format!("-dc {sass_alone} other.cu"));
+    nvcc("-dlink -arch=sm_80 k.o other.o -o linked.o");
+    assert_eq!(on_hopper("other.o k.o linked.o"), "no null");
+    sandbox.cli("inspect --require 80 libk.so").exits(1);
 }
 
 #[test]
