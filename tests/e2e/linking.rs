@@ -2,6 +2,7 @@
 
 mod crates;
 mod device;
+mod host;
 mod libraries;
 mod outputs;
 mod targets;

@@ -156,10 +156,10 @@ fn programs_from_reused_steps_give_the_right_results() {
             assert!(!project.steps_run().iter().any(|step| step.starts_with(unneeded)), "{mode}");
             project.run_c(&build, PRINT_ANSWER)
         };
-        // The PTX that is compiled just in time comes from a cicc run for 80; rdc leaves none.
+        // The PTX that is compiled just in time comes from a cicc run for 80.
         project.build(&["file=k.cu", "flag=--extended-lambda", mode]).ok();
         let by_jit = answer(project.set("CUDA_ARCHS", "80,86"), "cicc");
-        assert!(by_jit == "1226" || mode == "rdc", "{mode}: {by_jit}");
+        assert_eq!(by_jit, "1226", "{mode}");
 
         assert_eq!(answer(project.set("CUDA_ARCHS", "80,86,90"), "ptxas sm_8"), "1226");
         project.edit("k.cu", "__constant__", "// a comment\n\n__constant__");

@@ -44,29 +44,65 @@ function(_nvcc_build_keeps_architectures folder target out)
   set(${out} ${keeps} PARENT_SCOPE)
 endfunction()
 
-# Also lists the targets with separable code in the file `separable`.
-function(_nvcc_build_set_architectures folder separable)
+# CMake's link-time optimisation drops the PTX that a target's architectures ask for.
+function(_nvcc_build_keep_ptx target)
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" configuration)
+  get_property(optimises TARGET ${target} PROPERTY INTERPROCEDURAL_OPTIMIZATION)
+  get_property(optimises_here TARGET ${target} PROPERTY INTERPROCEDURAL_OPTIMIZATION_${configuration})
+  get_property(architectures TARGET ${target} PROPERTY CUDA_ARCHITECTURES)
+  foreach(entry IN LISTS architectures)
+    if((optimises OR optimises_here) AND entry MATCHES "^([0-9]+[af]?)(-virtual)?$")
+      set(flag "-gencode=arch=compute_${CMAKE_MATCH_1}$<COMMA>code=compute_${CMAKE_MATCH_1}")
+      set_property(TARGET ${target} APPEND PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:${flag}>")
+    endif()
+  endforeach()
+endfunction()
+
+# rustc's linker cannot read gcc's intermediate code. A shared library is linked by its compiler.
+function(_nvcc_build_make_machine_code target)
+  get_property(type TARGET ${target} PROPERTY TYPE)
+  if(NOT MSVC AND type MATCHES "^(STATIC|OBJECT)_LIBRARY$")
+    set_property(TARGET ${target} APPEND PROPERTY COMPILE_OPTIONS
+      "$<$<COMPILE_LANGUAGE:C,CXX>:-fno-lto>" "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-lto>")
+  endif()
+endfunction()
+
+# Each of these variables names a file with the arguments that follow a compiler in CC or CXX.
+function(_nvcc_build_add_compiler_arguments target)
+  foreach(language C CXX CUDA)
+    string(REPLACE ">" "$<ANGLE-R>" option "${NVCC_BUILD_${language}_ARGUMENTS}")
+    if(option STREQUAL "")
+      continue()
+    elseif(language STREQUAL "CUDA")
+      set(option "-Xcompiler=\"${option}\"")
+    endif()
+    set_property(TARGET ${target} APPEND PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:${language}>:${option}>")
+  endforeach()
+endfunction()
+
+function(_nvcc_build_adapt_targets folder)
   get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
     _nvcc_build_keeps_architectures("${folder}" ${target} keeps)
     if(NOT keeps)
       set_property(TARGET ${target} PROPERTY CUDA_ARCHITECTURES "${NVCC_BUILD_ARCHITECTURES}")
     endif()
-    get_property(is_separable TARGET ${target} PROPERTY CUDA_SEPARABLE_COMPILATION)
-    if(is_separable)
-      file(APPEND "${separable}" "${target}\n")
-    endif()
+    _nvcc_build_keep_ptx(${target})
+    _nvcc_build_make_machine_code(${target})
+    _nvcc_build_add_compiler_arguments(${target})
   endforeach()
   get_directory_property(folders DIRECTORY "${folder}" SUBDIRECTORIES)
   foreach(child IN LISTS folders)
-    _nvcc_build_set_architectures("${child}" "${separable}")
+    _nvcc_build_adapt_targets("${child}")
   endforeach()
 endfunction()
 
 # CMake leaves the device link of a static library to the program that links it, and rustc does
-# none. Sets `out` to the architectures of the code that still needs one.
-function(_nvcc_build_unlinked_architectures root out)
+# none. Sets `out` to the architectures of the code that still needs one, and `out_options` to
+# those of its compile options that shape a device link.
+function(_nvcc_build_unlinked_architectures root out out_options)
   set(architectures "")
+  set(options "")
   set(queue ${root})
   set(seen "")
   while(NOT queue STREQUAL "")
@@ -76,7 +112,7 @@ function(_nvcc_build_unlinked_architectures root out)
     endif()
     list(APPEND seen ${target})
     foreach(property TYPE CUDA_RESOLVE_DEVICE_SYMBOLS CUDA_SEPARABLE_COMPILATION CUDA_ARCHITECTURES
-                     LINK_LIBRARIES INTERFACE_LINK_LIBRARIES SOURCES INTERFACE_SOURCES)
+                     LINK_LIBRARIES INTERFACE_LINK_LIBRARIES SOURCES INTERFACE_SOURCES COMPILE_OPTIONS)
       get_property(its_${property} TARGET ${target} PROPERTY ${property})
     endforeach()
     if(its_TYPE STREQUAL "SHARED_LIBRARY"
@@ -88,6 +124,11 @@ function(_nvcc_build_unlinked_architectures root out)
     elseif(its_CUDA_SEPARABLE_COMPILATION)
       list(APPEND architectures ${NVCC_BUILD_ARCHITECTURES})
     endif()
+    if(its_CUDA_SEPARABLE_COMPILATION)
+      string(REGEX REPLACE "(-Xfatbin|-Xnvlink|-compress-mode)[ ;]" "\\1=" joined "${its_COMPILE_OPTIONS}")
+      string(REGEX MATCHALL "-(Xfatbin|Xnvlink|compress-mode)=[^ ;>]+" found "${joined}")
+      list(APPEND options ${found})
+    endif()
     # Generator expressions cannot be evaluated yet, so every name inside one is followed.
     string(REGEX MATCHALL "TARGET_OBJECTS:[^>]+" objects "${its_SOURCES};${its_INTERFACE_SOURCES}")
     string(REGEX MATCHALL "[A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*" names
@@ -96,12 +137,12 @@ function(_nvcc_build_unlinked_architectures root out)
   endwhile()
   list(REMOVE_DUPLICATES architectures)
   set(${out} "${architectures}" PARENT_SCOPE)
+  set(${out_options} "${options}" PARENT_SCOPE)
 endfunction()
 
 function(_nvcc_build_finish)
   set(folder "${CMAKE_BINARY_DIR}/nvcc-build")
-  file(WRITE "${folder}/separable.txt" "")
-  _nvcc_build_set_architectures("${CMAKE_SOURCE_DIR}" "${folder}/separable.txt")
+  _nvcc_build_adapt_targets("${CMAKE_SOURCE_DIR}")
   add_custom_target(nvcc_build_nothing)
 
   # The caller explains a target that is missing or cannot be linked.
@@ -124,12 +165,14 @@ function(_nvcc_build_finish)
     CUDA_RESOLVE_DEVICE_SYMBOLS OFF
     OPTIMIZE_DEPENDENCIES OFF
     POSITION_INDEPENDENT_CODE ON)
-  _nvcc_build_unlinked_architectures(${NVCC_BUILD_TARGET} unlinked)
+  _nvcc_build_unlinked_architectures(${NVCC_BUILD_TARGET} unlinked options)
   if(unlinked)
     set_target_properties(${NVCC_BUILD_GLUE} PROPERTIES
       CUDA_ARCHITECTURES "${unlinked}"
       CUDA_RESOLVE_DEVICE_SYMBOLS ON)
+    target_link_options(${NVCC_BUILD_GLUE} PRIVATE "$<DEVICE_LINK:${options}>")
   endif()
+  _nvcc_build_make_machine_code(${NVCC_BUILD_GLUE})
 
   # Never built: the file API gives a link line for programs only.
   add_executable(nvcc_build_probe EXCLUDE_FROM_ALL "${folder}/empty.cpp")

@@ -1,7 +1,8 @@
 //! The variables of CMake's cache: the script's, checked, and those that carry our choices.
 
-use crate::base::text::no_line_break;
-use crate::base::{Cargo, Error, Result, fs};
+use crate::base::text::{is_plain, no_line_break};
+use crate::base::{Cargo, Digest, Error, Result, fs};
+use crate::cuda::host::check_archiver;
 use crate::link::libraries;
 use crate::plan::{Config, Toolchain};
 use std::collections::BTreeMap;
@@ -88,6 +89,62 @@ impl Definitions {
             self.add("CMAKE_SYSTEM_NAME", if tools.target.is_msvc() { "Windows" } else { "Linux" });
             self.add("CMAKE_SYSTEM_PROCESSOR", tools.target.cpu());
         }
+    }
+
+    /// The arguments in `CC`, `CXX`, `AR` and `ARFLAGS`. None would reach CMake by itself.
+    pub(super) fn add_tool_arguments(
+        &mut self,
+        cargo: &Cargo,
+        tools: &Toolchain,
+        folder: &Path,
+    ) -> Result<()> {
+        let dialect = tools.target.dialect();
+        // A file carries any text through CMake, Make, a shell and nvcc. Its name follows its text.
+        let in_file = |args: &[String]| {
+            let mut text = dialect.response_file_start.to_owned();
+            text.extend(args.iter().map(|arg| (dialect.quote)(arg)));
+            let path = folder.join(format!("{}.rsp", Digest::of(&text).short()));
+            let word = format!("@{}", path.display()).replace(std::path::MAIN_SEPARATOR, "/");
+            fs::write_if_changed(&path, text).map(|()| word)
+        };
+        let by_language = [
+            ("C", tools.target.tool(cargo, "CC")?.1),
+            ("CXX", tools.host.args.clone()),
+            ("CUDA", tools.host.args_without_standard()),
+        ];
+        for (language, args) in by_language.iter().filter(|(_, args)| !args.is_empty()) {
+            // The first way reaches CMake's test programs and links too, but takes no quotes.
+            if *language != "CUDA" && args.iter().all(|arg| is_plain(arg)) {
+                self.add(&format!("CMAKE_{language}_COMPILER_ARG1"), args.join(" "));
+            } else {
+                self.add(&format!("NVCC_BUILD_{language}_ARGUMENTS"), in_file(args)?);
+            }
+        }
+
+        let archiver = &tools.archiver;
+        check_archiver(cargo, &tools.target, archiver)?;
+        if tools.target.variable(cargo, "AR")?.is_some() {
+            self.add_path("CMAKE_AR", &archiver.program);
+        }
+        if archiver.args.is_empty() {
+            return Ok(());
+        }
+        let args: Vec<_> = archiver.words().skip(1).map(String::from).collect();
+        if tools.target.is_msvc() {
+            self.add("CMAKE_STATIC_LINKER_FLAGS", format!("\"{}\"", in_file(&args)?));
+            return Ok(());
+        }
+        // These are CMake's own rules, with the arguments before the operation.
+        let args =
+            shlex::try_join(args.iter().map(String::as_str)).unwrap_or_default().replace('$', "$$");
+        for language in ["C", "CXX", "CUDA"] {
+            for (rule, operation) in [("CREATE", "qc"), ("APPEND", "q")] {
+                let command =
+                    format!("<CMAKE_AR> {args} {operation} <TARGET> <LINK_FLAGS> <OBJECTS>");
+                self.add(&format!("CMAKE_{language}_ARCHIVE_{rule}"), command);
+            }
+        }
+        Ok(())
     }
 
     /// What Rust's way of linking, and cargo's profile, ask of any project.

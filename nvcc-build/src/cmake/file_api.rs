@@ -29,6 +29,8 @@ pub(super) struct Target {
     pub(super) include_dirs: Vec<PathBuf>,
     /// nvcc's `-gencode` and the like, for each set of CUDA sources that shares them.
     pub(super) architecture_flags: Vec<String>,
+    /// Those of all its languages, one after another.
+    pub(super) compile_arguments: Vec<String>,
     pub(super) link_arguments: Vec<String>,
 }
 
@@ -124,6 +126,10 @@ impl Target {
                 .iter()
                 .filter(|group| group["language"] == "CUDA")
                 .map(|group| architecture_flags(&arguments(&group["compileCommandFragments"])))
+                .collect(),
+            compile_arguments: groups
+                .iter()
+                .flat_map(|group| arguments(&group["compileCommandFragments"]))
                 .collect(),
             link_arguments: arguments(&json["link"]["commandFragments"]),
         }

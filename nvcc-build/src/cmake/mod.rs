@@ -8,9 +8,12 @@ mod program;
 mod tree;
 mod watch;
 
+use crate::base::text::split_words;
 use crate::base::{Error, ErrorKind, Paths, Result, fs};
-use crate::cuda::{ArchSpec, Archs, Unsupported, shell};
-use crate::plan::{Built, Context, LinkLine, Location, Settings};
+use crate::cuda::host::link_line::{asks_for_lto, flags_for_link};
+use crate::cuda::{ArchSpec, Archs, Unsupported, args, shell};
+use crate::link::NO_HOST_LTO;
+use crate::plan::{Built, Config, Context, LinkLine, Location, Settings};
 use definitions::Definitions;
 use file_api::{Project, Target};
 use program::Program;
@@ -38,6 +41,7 @@ pub(crate) fn build(context: Context) -> Result<Built> {
     let nvcc = tools.toolkit.complete_nvcc(&tree.folder.join("toolkit"))?;
     let mut definitions = Definitions::of_script(&request.defines)?;
     definitions.add_tools(cargo, tools, &nvcc);
+    definitions.add_tool_arguments(cargo, tools, &tree.folder)?;
     definitions.add_profile(cargo, config);
     definitions.add_hooks(&tree.folder)?;
     definitions.add("NVCC_BUILD_TARGET", target);
@@ -55,12 +59,13 @@ pub(crate) fn build(context: Context) -> Result<Built> {
         return Err(not_a_library(&project, target));
     };
     let targets = project.built_for(glue);
-    let archs = images(context, &tree, &targets)?;
+    let archs = images(config, &targets);
     let warnings =
         tree.build(|| program.build(context, &tree.build_dir, &glue_name, build_type))?;
     watch::emit(&source_dir, &tree, &project, &targets, cargo);
 
     let mut line = LinkLine::parse(&probe.link_arguments, &tree.build_dir, tools.target.is_msvc());
+    line.host_flags = host_flags(context, probe, &targets);
     // A program would hold the glue's objects itself, and the libraries after it refer to them.
     for entry in &mut line.libraries {
         entry.whole_archive |=
@@ -102,10 +107,8 @@ fn not_a_library(project: &Project, target: &str) -> Error {
 }
 
 /// Read from nvcc's flags, since a target may have architectures of its own.
-fn images(Context { cargo, config, .. }: Context, tree: &Tree, built: &[&Target]) -> Result<Archs> {
-    let separable = fs::read(&tree.build_dir.join("nvcc-build/separable.txt"))?;
-    let separable = String::from_utf8_lossy(&separable);
-    let (mut all, mut lost_ptx) = (Archs::default(), false);
+fn images(config: &Config, built: &[&Target]) -> Archs {
+    let mut all = Archs::default();
     for target in built.iter().filter(|target| target.can_be_linked()) {
         for flags in &target.architecture_flags {
             let spec = ArchSpec::parse(&format!("the CMake target {}", target.name), flags);
@@ -113,22 +116,42 @@ fn images(Context { cargo, config, .. }: Context, tree: &Tree, built: &[&Target]
             let resolved =
                 spec.and_then(|spec| spec.resolve_with(supported, &Vec::new, Unsupported::Drop));
             // nvcc is the judge of a project's own flags.
-            let mut archs = resolved.map(|resolved| resolved.archs).unwrap_or_default();
-            if separable.lines().any(|name| name == target.name) {
-                lost_ptx |= !archs.ptx().is_empty();
-                archs = archs.without_ptx();
-            }
-            all.merge(&archs);
+            all.merge(&resolved.map(|resolved| resolved.archs).unwrap_or_default());
         }
     }
-    if lost_ptx {
-        cargo.warn(format!(
-                "a device link leaves no PTX, so the separable code of {} will not run on later generations of GPU; \
-                 list each one that it needs in CUDA_ARCHS, with -real to silence this",
-                config.name
-            ));
+    all
+}
+
+/// The host flags that the link needs for the code that goes into the program itself. CMake has
+/// linked a shared library already, and leaves these for a static one to the project.
+fn host_flags(
+    Context { cargo, config, .. }: Context,
+    probe: &Target,
+    built: &[&Target],
+) -> Vec<String> {
+    let mut flags = flags_for_link(config.tools.host.args.iter().chain(&probe.link_arguments));
+    let is_static =
+        |target: &&&Target| ["STATIC_LIBRARY", "OBJECT_LIBRARY"].contains(&target.kind.as_str());
+    for target in built.iter().filter(is_static) {
+        let mut words = Vec::new();
+        // CMake has nvcc forward the options that it does not know.
+        for arg in args::parse(&target.compile_arguments) {
+            match arg.option {
+                "-Xcompiler" => {
+                    words.extend(arg.values.iter().flat_map(|value| split_words(value)))
+                }
+                _ => words.extend(arg.words),
+            }
+        }
+        flags.extend(flags_for_link(&words));
     }
-    Ok(all)
+    // after_project.cmake has turned it off.
+    flags.retain(|flag| flag != "-fno-lto");
+    // One of the static libraries is the glue.
+    if asks_for_lto(&flags) && built.iter().filter(is_static).count() > 1 {
+        cargo.warn(NO_HOST_LTO);
+    }
+    flags
 }
 
 fn check_path(what: &str, path: &Path) -> Result<()> {

@@ -3,6 +3,7 @@
 use crate::base::text::split_words;
 use crate::base::{Cargo, Error, ErrorKind, Result};
 use crate::cuda::{Dialect, dialect};
+use std::path::Path;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
@@ -56,17 +57,37 @@ impl Target {
         Ok(self.variable(cargo, name)?.map_or(Vec::new(), |(_, value)| split_words(&value)))
     }
 
-    /// `NAME` in each form that `cc` reads, the most specific first.
+    /// A compiler's variable, as its program and its arguments. A launcher before them, as in
+    /// `ccache g++ -DX`, is neither.
+    pub(crate) fn tool(&self, cargo: &Cargo, name: &str) -> Result<(String, Vec<String>)> {
+        let value = self.variable(cargo, name)?.map_or(String::new(), |(_, value)| value);
+        if Path::new(value.trim()).is_file() {
+            return Ok((value.trim().to_owned(), Vec::new()));
+        }
+        let mut words = split_words(&value);
+        let is_option =
+            |word: &String| word.starts_with(['-', '@']) || self.is_msvc() && word.starts_with('/');
+        let start = (1..words.len()).find(|&at| is_option(&words[at])).unwrap_or(words.len());
+        let args = words.split_off(start);
+        Ok((words.pop().unwrap_or_default(), args))
+    }
+
+    /// The first of `NAME`'s forms that is set, and its value.
     pub(crate) fn variable(&self, cargo: &Cargo, name: &str) -> Result<Option<(String, String)>> {
+        let names = self.forms_of(name);
+        let found = cargo.first_of(&names.each_ref().map(String::as_str))?;
+        Ok(found.map(|(name, value)| (name.to_owned(), value)))
+    }
+
+    /// `NAME` in each form that `cc` reads, the most specific first.
+    pub(crate) fn forms_of(&self, name: &str) -> [String; 4] {
         let kind = if self.triple == self.host { "HOST" } else { "TARGET" };
-        let names = [
+        [
             format!("{name}_{}", self.triple),
             format!("{name}_{}", self.triple.replace(['-', '.'], "_")),
             format!("{kind}_{name}"),
             name.to_owned(),
-        ];
-        let found = cargo.first_of(&names.each_ref().map(String::as_str))?;
-        Ok(found.map(|(name, value)| (name.to_owned(), value)))
+        ]
     }
 }
 

@@ -2,11 +2,11 @@
 
 use super::Goal;
 use crate::base::text::{is_identifier, is_plain, no_line_break};
-use crate::base::{Cargo, Error, ErrorKind, Result};
+use crate::base::{Cargo, Error, Result};
 use crate::cuda::{NvccArgs, Origin, Role};
 use crate::generate::kernels;
 use crate::link;
-use crate::plan::{Config, Group, Settings, Toolchain};
+use crate::plan::{Group, Settings};
 
 pub(crate) fn flag(flag: &str) -> Result<()> {
     no_line_break("the flag", flag)?;
@@ -101,24 +101,5 @@ pub(super) fn request(settings: &Settings, name: &str, goal: Goal) -> Result<()>
             Error::invalid(format!("there is no optimisation level {level}")).help("use 0 to 3")
         );
     }
-    Ok(())
-}
-
-pub(super) fn device_link(cargo: &Cargo, config: &Config) -> Result<()> {
-    let Toolchain { archs, archs_origin, .. } = &config.tools;
-    let kept = archs.clone().without_ptx();
-    if !config.settings.links_device_code() || kept == *archs {
-        return Ok(());
-    }
-    if kept.is_empty() {
-        let message = format!("a device link leaves no PTX, and {archs_origin} gives only {archs}");
-        return Err(Error::new(ErrorKind::Architecture, message)
-            .help("with `rdc` or `lto`, list real architectures, such as 80,90"));
-    }
-    cargo.warn(format!(
-        "a device link leaves no PTX, so {} holds only {kept} and will not run on later generations of GPU; \
-         list each one that it needs in CUDA_ARCHS, with -real to silence this",
-        config.name
-    ));
     Ok(())
 }

@@ -74,6 +74,7 @@ pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output>
     }
 
     let explain = |error| resolve::explain(&cargo, config.as_ref(), error);
+    let args = config.as_ref().map_or(args, |config| config.args.clone());
     // A mistake in a header is reported before minutes of compiling, not after.
     let bindings = Bindings::begin(&cargo, settings, &paths, &args, &sources, config.as_ref())
         .map_err(explain)?;
@@ -111,7 +112,6 @@ fn build(
     sources: &[Source],
     rust: &mut Rust,
 ) -> Result<Output> {
-    checks::device_link(cargo, config)?;
     // A missing library is reported before minutes of compiling, not after.
     let runtime = match goal {
         Goal::Library => Some(Runtime::resolve(cargo, &config.tools, &config.settings)?),

@@ -104,6 +104,13 @@ impl Config {
         toolkit: Toolkit,
     ) -> Result<Self> {
         let tools = Toolchain::resolve(cargo, settings, &args, toolkit, &paths.work)?;
+        let mut args = args;
+        // The compiler's own arguments are host flags too, known only now that it is chosen.
+        if !tools.host.args.is_empty() {
+            let host_flags =
+                [tools.host.args_without_standard(), settings.host_flags.clone()].concat();
+            args = Settings { host_flags, ..settings.clone() }.read_args(cargo, &paths.root)?;
+        }
         let of_group = |group| archs::of_group(group, &tools.archs, &tools.toolkit);
         let group_archs = settings.groups.iter().map(of_group).collect::<Result<_>>()?;
 

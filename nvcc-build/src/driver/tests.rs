@@ -59,9 +59,10 @@ fn configure(top: &Path, triple: &str, features: &str, build: &mut Build) -> (Co
     let args = settings.read_args(&cargo, &paths.root).unwrap();
     let mut config = Config::resolve(&cargo, settings, "k", paths, args, toolkit).unwrap();
     config.paths.root = "/package".into();
-    config.tools.archiver = Cmd::new(if triple == WINDOWS { "lib.exe" } else { "ar" });
     config.tools.host.env.clear();
+    config.tools.archiver = Cmd::new("/bin/sh");
     let runtime = Runtime::resolve(&cargo, &config.tools, settings).unwrap();
+    config.tools.archiver = Cmd::new(if triple == WINDOWS { "lib.exe" } else { "ar" });
     (config, runtime)
 }
 
@@ -94,7 +95,8 @@ fn commands(triple: &str, features: &str, build: &mut Build) -> String {
     if config.settings.links_device_code() {
         let nvcc = config.tools.toolkit.nvcc();
         lines.push(
-            link::device_link(config, nvcc, &units[0].archs, &names[..1], "linked").to_string(),
+            link::device_link(config, nvcc, &units[0].archs, &[], &names[..1], "linked")
+                .to_string(),
         );
     }
     let library = link::library_file_name(config, "k", config.settings.shared);

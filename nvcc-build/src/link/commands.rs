@@ -1,7 +1,10 @@
 //! The commands that turn objects into a library.
 
 use crate::base::Cmd;
+use crate::base::text::is_plain;
+use crate::cuda::args::Arg;
 use crate::cuda::dialect::{fill, fill_all};
+use crate::cuda::host::link_line::flags_that_choose_tools;
 use crate::cuda::{Archs, NvccArgs, Origin, Role};
 use crate::link::Runtime;
 use crate::plan::command::{nvcc, with_response_file};
@@ -13,11 +16,13 @@ pub(crate) fn library_file_name(config: &Config, name: &str, shared: bool) -> St
     fill(if shared { dialect.shared_library } else { dialect.static_library }, name)
 }
 
-/// Runs in the folder of the objects, since their paths end up in the output.
+/// Runs in the folder of the objects, since their paths end up in the output. `groups` are those
+/// that have an object.
 pub(crate) fn device_link(
     config: &Config,
     nvcc_path: &Path,
     archs: &Archs,
+    groups: &[&str],
     objects: &[String],
     output: &str,
 ) -> Cmd {
@@ -28,13 +33,18 @@ pub(crate) fn device_link(
         (settings.lto, "-dlto"),
         (settings.device_debug, "-G"),
         (settings.line_info && !settings.device_debug, "-lineinfo"),
+        (settings.warnings == Some(false), "-w"),
     ];
+    // The object is compiled from a stub, which has to suit the same system as the others.
+    let for_stub = flags_that_choose_tools(config.args.for_group(None).words());
+    let for_stub = for_stub.iter().filter(|flag| is_plain(flag));
     let lib_dirs = config.tools.toolkit.lib_dirs().iter();
     nvcc(config, nvcc_path)
         .args(["-dlink", "--objdir-as-tempdir", "-Wno-deprecated-gpu-targets", &host_flag])
         .args(gencodes_for_device_link(archs))
         .args(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag))
-        .args(flags_for_device_link(&config.args))
+        .args(flags_for_device_link(&config.args, groups))
+        .args(for_stub.map(|flag| format!("-Xcompiler={flag}")))
         // The quotes keep nvcc from splitting a path at a comma.
         .args(lib_dirs.map(|folder| format!("-L\"{}\"", folder.display())))
         .args(objects)
@@ -52,11 +62,31 @@ fn gencodes_for_device_link(archs: &Archs) -> Vec<String> {
 }
 
 /// nvcc reads those in its variables by itself.
-fn flags_for_device_link(args: &NvccArgs) -> Vec<&String> {
-    let own = args
-        .iter()
-        .filter(|(origin, arg)| *origin == Origin::Script && arg.role == Role::DeviceLink);
-    own.flat_map(|(_, arg)| &arg.words).collect()
+fn flags_for_device_link<'a>(args: &'a NvccArgs, groups: &[&str]) -> Vec<&'a String> {
+    let registers = |arg: &Arg| arg.values.first().and_then(|count| count.parse::<u32>().ok());
+    let mut chosen: Vec<&Arg> = Vec::new();
+    for (origin, arg) in args.iter() {
+        let applies = match origin {
+            Origin::Group(name) => groups.contains(&name.as_str()),
+            other => *other == Origin::Script,
+        };
+        if !applies || ![Role::DeviceLink, Role::Compression].contains(&arg.role) {
+            continue;
+        }
+        // There is one link, and nvcc warns of a second value for an option that takes one.
+        let is_list = arg.option.starts_with("-X");
+        let is_rival = |earlier: &&Arg| {
+            earlier.option == arg.option && (!is_list || earlier.values == arg.values)
+        };
+        match chosen.iter().position(is_rival) {
+            // The lowest limit keeps to all of them.
+            Some(at) if arg.option == "-maxrregcount" && registers(chosen[at]) < registers(arg) => {
+            }
+            Some(at) => chosen[at] = arg,
+            None => chosen.push(arg),
+        }
+    }
+    chosen.into_iter().flat_map(|arg| &arg.words).collect()
 }
 
 /// Runs in `folder` and takes bare names, since `lib.exe` stores them as they are given.
@@ -75,7 +105,10 @@ pub(crate) fn shared_library(
     let host = &config.tools.host;
     let mut args: Vec<_> = objects.iter().map(|path| path.display().to_string()).collect();
     args.extend(runtime.arguments(config.dialect()));
-    let command = host.command(&host.path).cwd(&config.paths.work);
+    // gcc's flags may have relative paths, and cl leaves files where it runs.
+    let folder =
+        if config.tools.target.is_msvc() { &config.paths.work } else { &config.paths.root };
+    let command = host.command(&host.path).args(&runtime.host_flags).cwd(folder);
     let command = if config.tools.target.is_msvc() {
         command.args(["/nologo", "/LD"]).arg(format!("/Fe{}", output.display()))
     } else {
@@ -121,8 +154,12 @@ pub(crate) fn guard(tools: &Toolchain, library: &str) -> Guard {
     }
     let [source, object, archive] =
         [format!("{cuda}.s"), format!("{cuda}.o"), format!("lib{name}.a")];
-    let commands =
-        [compiler.args(["-c", &source, "-o", &object]), archiver.args(["qcsD", &archive, &object])];
+    let commands = [
+        compiler
+            .args(flags_that_choose_tools(&tools.host.args))
+            .args(["-c", &source, "-o", &object]),
+        archiver.args(["qcsD", &archive, &object]),
+    ];
     let text = format!(
         ".section .rodata.nvcc_build_{cuda},\"aG\",%progbits,nvcc_build_{cuda},comdat\n\
          .globl {SENTENCE}\n.hidden {SENTENCE}\n{SENTENCE}:\n.byte 0\n\

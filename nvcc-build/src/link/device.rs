@@ -1,11 +1,13 @@
 //! The device link, which joins relocatable device code into images that a GPU can run.
 
 use super::commands;
+use super::libraries::{Kind, Library};
+use super::runtime::Runtime;
 use crate::base::{Error, ErrorKind, Result, fs};
 use crate::cuda::Archs;
 use crate::engine::{Action, Step, Task, stored_fields};
 use crate::plan::{Compiled, Context, Language};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 struct Linked {
     object: Vec<u8>,
@@ -18,6 +20,7 @@ pub(crate) fn link(
     context: Context,
     task: &Task,
     compiled: &[Compiled],
+    runtime: Option<&Runtime>,
 ) -> Result<Option<PathBuf>> {
     let Context { cargo, config, engine, identity } = context;
 
@@ -28,7 +31,8 @@ pub(crate) fn link(
     };
     let mut archs = Archs::default();
     cuda.iter().for_each(|object| archs.merge(&object.unit.archs));
-    let names: Vec<_> = cuda.iter().map(|object| fs::file_name(&object.path).to_owned()).collect();
+    let mut names: Vec<_> =
+        cuda.iter().map(|object| fs::file_name(&object.path).to_owned()).collect();
     let output = first
         .path
         .with_file_name("device-link")
@@ -36,31 +40,44 @@ pub(crate) fn link(
     let output_name = fs::file_name(&output);
 
     let toolkit = &config.tools.toolkit;
-    let runtime = toolkit
+    let device_runtime = toolkit
         .lib_dirs()
         .iter()
         .map(|folder| folder.join(commands::library_file_name(config, "cudadevrt", false)));
-    let files =
-        cuda.iter().map(|object| object.path.clone()).chain(runtime.filter(|path| path.exists()));
-    let plain_command = commands::device_link(config, toolkit.nvcc(), &archs, &names, output_name);
-    let description = (identity.whole.clone().with("device link", plain_command.to_string()))
-        .with_list("objects", super::digests_of(&files.collect::<Vec<_>>())?);
+    let mut inputs: Vec<_> = cuda.iter().map(|object| object.path.clone()).collect();
+    let files: Vec<_> =
+        inputs.iter().cloned().chain(device_runtime.filter(|path| path.exists())).collect();
+    let mut digests = super::digests_of(&files)?;
+    for Library { name, path, .. } in archives(context, runtime) {
+        // Some of NVIDIA's are too large to read on each build, so their digests are remembered.
+        digests.push(match engine.digest_of_tool(&path) {
+            Some(digest) => digest,
+            None => super::digests_of(std::slice::from_ref(&path))?[0],
+        });
+        cargo.watch(&path);
+        names.push(commands::library_file_name(config, &name, false));
+        inputs.push(path);
+    }
+    let groups: Vec<_> = cuda.iter().filter_map(|object| object.unit.group.as_deref()).collect();
+    let command =
+        |nvcc: &Path| commands::device_link(config, nvcc, &archs, &groups, &names, output_name);
+    let description =
+        (identity.whole.clone().with("device link", command(toolkit.nvcc()).to_string()))
+            .with_list("objects", digests);
 
     let name = "nvlink";
     let done = task.run(&mut engine.jobs.lane(), &Action::new(name, description), |lane| {
         let scratch = task.scratch()?;
-        for (object, name) in cuda.iter().zip(&names) {
-            fs::link(&object.path, &scratch.join(name))?;
+        for (input, name) in inputs.iter().zip(&names) {
+            fs::link(input, &scratch.join(name))?;
         }
         let nvcc = if config.settings.lto {
             toolkit.complete_nvcc(&scratch.join("toolkit"))?
         } else {
             toolkit.nvcc().to_owned()
         };
-        let command =
-            commands::device_link(config, &nvcc, &archs, &names, output_name).cwd(scratch);
         // With LTO, the nvlink of CUDA 12.0 fails if this path is longer than about 50 bytes.
-        let command = command.env("TMPDIR", ".");
+        let command = command(&nvcc).cwd(scratch).env("TMPDIR", ".");
         let printed = task.execute(lane, &Step::heavy(name, 0.0), ErrorKind::Link, &command)?;
         Ok::<_, Error>(Linked { object: fs::read(&scratch.join(output_name))?, printed }.into())
     })?;
@@ -68,12 +85,29 @@ pub(crate) fn link(
     fs::write_if_changed(&output, object)?;
 
     // A group with architectures of its own is absent from the other images, and from LTO, on purpose.
-
     let has_groups = cuda.iter().any(|object| object.unit.archs != archs);
     let is_expected = |line: &&str| {
         has_groups && line.contains("SM Arch (") && line.contains("not found in")
             || line.contains("doing partial LTO")
     };
     cargo.warn(printed.split_inclusive('\n').filter(|line| !is_expected(line)).collect::<String>());
+    let without_ptx = cuda.iter().find(|object| object.unit.archs.ptx().is_empty());
+    if let Some(object) = without_ptx.filter(|_| !config.tools.archs.ptx().is_empty()) {
+        cargo.warn(format!(
+            "{} has no PTX, and the driver links all of {} at once, so do not count on the other files' \
+             PTX for later GPUs; give its group a `compile` of its own, or end each entry of CUDA_ARCHS in -real",
+            object.unit.source, config.name
+        ));
+    }
     Ok(Some(output))
+}
+
+/// The static libraries of `link_lib`, any of which may hold relocatable device code.
+fn archives(Context { cargo, config, .. }: Context, runtime: Option<&Runtime>) -> Vec<Library> {
+    // Objects alone link nothing, so for them a missing library is no error.
+    let resolve = || Runtime::resolve(cargo, &config.tools, &config.settings).unwrap_or_default();
+    let mut libraries = runtime.cloned().unwrap_or_else(resolve).libraries;
+    let is_of_runtime = |name: &str| ["cudart_static", "cudadevrt", "culibos"].contains(&name);
+    libraries.retain(|library| library.kind == Kind::Static && !is_of_runtime(&library.name));
+    libraries
 }

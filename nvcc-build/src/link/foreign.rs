@@ -1,5 +1,6 @@
 //! Turns the link line of another build system into libraries that rustc can be told of.
 
+use super::host_libraries::OF_RUSTC;
 use super::libraries::{Kind, Library};
 use super::runtime::Runtime;
 use super::{libraries, name};
@@ -7,9 +8,6 @@ use crate::base::{Digest, Error, ErrorKind, Result, fs};
 use crate::cuda::dialect::fill_all;
 use crate::plan::{Config, Context, Entry, LinkLine, Location};
 use std::path::{Path, PathBuf};
-
-/// rustc links these into every program.
-const OF_RUSTC: [&str; 4] = ["c", "gcc", "gcc_s", "gcc_eh"];
 
 impl Runtime {
     pub(super) fn of_link_line(context: Context, line: &LinkLine) -> Result<Self> {
@@ -19,7 +17,7 @@ impl Runtime {
         for entry in &line.libraries {
             runtime.add_entry(context, entry, &line.search_dirs)?;
         }
-        Ok(runtime)
+        runtime.with_host_libraries(context, line.host_flags.clone())
     }
 
     fn add_entry(

@@ -4,6 +4,7 @@ pub(crate) mod commands;
 mod device;
 mod foreign;
 mod guard;
+mod host_libraries;
 pub(crate) mod libraries;
 pub(crate) mod name;
 pub(crate) mod runtime;
@@ -14,6 +15,9 @@ use crate::engine::{Action, Lane, Step, Task};
 use crate::plan::{Built, Config, Context};
 use runtime::Runtime;
 use std::path::{Path, PathBuf};
+
+pub(crate) const NO_HOST_LTO: &str = "-flto is turned off for host code, which has to be machine \
+    code when rustc links it; only the C and C++ files of a shared library keep it";
 
 /// Links what was built, and returns the objects and the library. Without a `runtime`, no library is
 /// made of the objects.
@@ -26,13 +30,18 @@ pub(crate) fn all(
     Task::aside(context.engine, "link", &config.name, |task| {
         let mut objects: Vec<_> = built.compiled.iter().map(|object| object.path.clone()).collect();
         if config.settings.links_device_code() {
-            objects.extend(device::link(context, task, &built.compiled)?);
+            objects.extend(device::link(context, task, &built.compiled, runtime)?);
+        }
+        if built.compiled.iter().any(|object| object.unit.forgoes_host_lto(config)) {
+            context.cargo.warn(NO_HOST_LTO);
         }
         if let Some(line) = &built.link_line {
             emit(context, task, &Runtime::of_link_line(context, line)?, &lib_folder(config))?;
         }
         let library = match runtime {
             Some(runtime) if !objects.is_empty() => {
+                let runtime =
+                    runtime.clone().with_host_libraries(context, host_flags(config, &built))?;
                 Some(library(context, task, runtime, &objects)?)
             }
             _ => built.library,
@@ -41,11 +50,20 @@ pub(crate) fn all(
     })
 }
 
+/// The host flags that the objects need at the link.
+fn host_flags(config: &Config, built: &Built) -> Vec<String> {
+    let lists = built.compiled.iter().map(|object| object.unit.link_flags(config));
+    let mut lists: Vec<_> = lists.collect();
+    lists.sort();
+    lists.dedup();
+    lists.concat()
+}
+
 /// All objects lie in one folder.
 fn library(
     context: Context,
     task: &Task,
-    runtime: &Runtime,
+    mut runtime: Runtime,
     objects: &[PathBuf],
 ) -> Result<PathBuf> {
     let Context { cargo, config, .. } = context;
@@ -57,14 +75,14 @@ fn library(
 
     cargo.link_search(out_dir);
     if settings.shared {
-        shared(context, task, runtime, objects, &path)?;
-        cargo.link_lib("dylib", &config.name);
+        shared(context, task, &runtime, objects, &path)?;
+        runtime = runtime.with_shared_library(&config.name);
     } else {
         archive(context, task, objects, &path)?;
         let kind = if settings.whole_archive { "static:+whole-archive" } else { "static" };
         cargo.link_lib(kind, &config.name);
     }
-    emit(context, task, runtime, out_dir)?;
+    emit(context, task, &runtime, out_dir)?;
     Ok(path)
 }
 
@@ -122,6 +140,8 @@ fn unless_made(
     description: Description,
     make: impl FnOnce(&mut Lane) -> Result<()>,
 ) -> Result<()> {
+    let archiver = context.engine.digest_of_tool(&context.config.tools.archiver.program);
+    let description = description.with_list("the archiver", archiver);
     // Only the archive's digest is stored, since the cache has its objects already.
     let action = Action {
         accept: &|stored| Digest::of_file(archive).ok().filter(|now| *now == stored),

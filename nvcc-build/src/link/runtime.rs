@@ -1,10 +1,11 @@
 //! Tells rustc what a library of CUDA code needs around it.
 
-use super::libraries;
 use super::libraries::{Kind, Library};
+use super::{host_libraries, libraries};
 use crate::base::{Cargo, Result, fs};
 use crate::cuda::Dialect;
 use crate::cuda::dialect::fill;
+use crate::cuda::host::check_archiver;
 use crate::plan::{Context, Cudart, Settings, Toolchain, metadata_key};
 use std::path::{Path, PathBuf};
 
@@ -12,10 +13,12 @@ use std::path::{Path, PathBuf};
 pub(crate) const RPATH_KEY: &str = "nvcc_build_rpath";
 
 /// Each list is in the order that GNU ld needs: a library before those that it uses.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Runtime {
     pub(crate) libraries: Vec<Library>,
     pub(crate) system_libraries: Vec<String>,
+    /// The host flags that a link by the host compiler repeats.
+    pub(super) host_flags: Vec<String>,
     /// For the linker itself.
     pub(super) options: Vec<String>,
 }
@@ -48,23 +51,66 @@ impl Runtime {
 
     /// MSVC's objects name their runtime libraries themselves.
     pub(super) fn of_system(cargo: &Cargo, tools: &Toolchain) -> Result<Self> {
+        check_archiver(cargo, &tools.target, &tools.archiver)?;
         let mut runtime = Self::default();
         if !tools.target.is_msvc() {
-            let cpp = tools
-                .target
-                .variable(cargo, "CXXSTDLIB")?
-                .map_or("stdc++".into(), |(_, name)| name);
-            runtime.system_libraries = [&cpp, "m", "dl", "rt", "pthread"].map(String::from).into();
+            let named = host_libraries::named_cpp_library(cargo, tools)?;
+            runtime.system_libraries.push(named.map_or("stdc++".into(), |cpp| cpp.name));
+            runtime.system_libraries.extend(host_libraries::OF_THE_SYSTEM.map(String::from));
         }
         Ok(runtime)
     }
 
+    /// Adds what the host compiler would link for code that it compiled with these flags.
+    pub(super) fn with_host_libraries(
+        mut self,
+        context: Context,
+        flags: Vec<String>,
+    ) -> Result<Self> {
+        let Context { cargo, config, .. } = context;
+        let tools = &config.tools;
+        if tools.target.is_msvc() {
+            return Ok(self);
+        }
+        // NVIDIA's libraries have C interfaces, or a C++ runtime of their own.
+        let shares_cpp = |library: &Library| {
+            library.kind == Kind::Shared && !libraries::is_nvidias(&library.name)
+        };
+        let stands_alone = !config.settings.shared && !self.libraries.iter().any(shares_cpp);
+        let compiler = tools.host.command(&tools.host.path).args(&flags).cwd(&config.paths.root);
+        self.system_libraries = host_libraries::OF_THE_SYSTEM.map(String::from).into();
+        for library in host_libraries::find(cargo, tools, compiler, stands_alone)? {
+            // rustc takes each library once.
+            self.libraries.retain(|earlier| earlier.name != library.name);
+            let place = if is_loaded_first(&library) { 0 } else { self.libraries.len() };
+            self.libraries.insert(place, library);
+        }
+        self.host_flags = flags;
+        Ok(self)
+    }
+
+    /// Adds the build's own shared library, before all that it uses.
+    pub(super) fn with_shared_library(mut self, name: &str) -> Self {
+        let place = self.libraries.iter().take_while(|library| is_loaded_first(library)).count();
+        let own = Library { name: name.to_owned(), path: PathBuf::new(), kind: Kind::ByName };
+        self.libraries.insert(place, own);
+        self
+    }
+
     /// For a link that the host compiler does.
     pub(crate) fn arguments(&self, dialect: &Dialect) -> Vec<String> {
-        let files = self.libraries.iter().map(|library| library.path.display().to_string());
-        files
-            .chain(self.system_libraries.iter().map(|name| fill(dialect.system_library, name)))
-            .collect()
+        let mut arguments = Vec::new();
+        for Library { name, path, kind } in &self.libraries {
+            match kind {
+                Kind::ByName => arguments.push(fill(dialect.system_library, name)),
+                // The compiler would add the shared one too.
+                Kind::Static if name == "stdc++" => arguments.push("-static-libstdc++".into()),
+                _ => arguments.push(path.display().to_string()),
+            }
+        }
+        arguments
+            .extend(self.system_libraries.iter().map(|name| fill(dialect.system_library, name)));
+        arguments
     }
 
     /// The folders that the loader has to be told of.
@@ -114,6 +160,12 @@ impl Runtime {
         self.options.iter().for_each(|option| cargo.link_arg(option));
         Ok(())
     }
+}
+
+/// A sanitizer's shared runtime refuses to start behind any other library.
+fn is_loaded_first(library: &Library) -> bool {
+    let is_shared = [Kind::Shared, Kind::ByName].contains(&library.kind);
+    is_shared && ["asan", "hwasan", "lsan", "tsan"].contains(&library.name.as_str())
 }
 
 /// Gives this package's programs these folders and those of its dependencies, and hands all on.

@@ -27,6 +27,8 @@ pub(crate) struct Compiled {
 pub(crate) struct LinkLine {
     pub(crate) libraries: Vec<Entry>,
     pub(crate) search_dirs: Vec<PathBuf>,
+    /// The host compiler's flags that bring libraries of their own, such as `-fopenmp`.
+    pub(crate) host_flags: Vec<String>,
     /// Options for the linker itself, in the compiler driver's spelling.
     pub(crate) options: Vec<String>,
 }

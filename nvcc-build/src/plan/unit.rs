@@ -2,7 +2,8 @@
 
 use crate::base::{Description, Digest};
 use crate::cuda::dialect::fill;
-use crate::cuda::{Archs, NvccArgs, ParsingArg, Role, args};
+use crate::cuda::host::link_line::{asks_for_lto, flags_for_link};
+use crate::cuda::{Archs, NvccArgs, Origin, ParsingArg, Role, args};
 use crate::engine::inputs::Scope;
 use crate::plan::{Config, Group, Language, Settings, Source};
 use std::collections::BTreeMap;
@@ -44,7 +45,6 @@ impl Unit {
         let group = source.group.map(|index| &config.settings.groups[index]);
         let archs = source.group.map_or(&config.tools.archs, |index| &config.group_archs[index]);
         let archs = match product {
-            Product::Object if config.settings.links_device_code() => archs.clone().without_ptx(),
             Product::Ptx => archs.lowest_as_ptx(),
             Product::Cubin => archs.clone().without_ptx(),
             Product::Object | Product::Fatbin => archs.clone(),
@@ -69,7 +69,55 @@ impl Unit {
             let groups = std::iter::once(&config.settings.main).chain(group);
             unit.nvcc_flags.extend(groups.flat_map(|group| group.flags.clone()));
         }
+        if unit.forgoes_host_lto(config) {
+            unit.turn_host_lto_off(config);
+        }
         unit
+    }
+
+    /// rustc's linker cannot read gcc's intermediate code, and the images of two `.cu` files clash
+    /// in it. Only C and C++ files in a shared library keep `-flto`, as their compiler links them.
+    pub(crate) fn forgoes_host_lto(&self, config: &Config) -> bool {
+        let words = self.host_words(config);
+        // The last of these may be the one that `turn_host_lto_off` added.
+        let asked = words.iter().filter(|word| *word != "-fno-lto");
+        let is_kept = self.language != Language::Cuda
+            && (config.settings.shared || config.tools.host.shares_lto_with_rustc);
+        !is_kept && asks_for_lto(asked)
+    }
+
+    fn turn_host_lto_off(&mut self, config: &Config) {
+        if self.language != Language::Cuda {
+            self.host_flags.push("-fno-lto".into());
+            return;
+        }
+        self.nvcc_flags.push("-Xcompiler=-fno-lto".into());
+        // nvcc puts this variable after all of ours, so there machine code can only be added.
+        let appended = Origin::Variable(args::VARIABLES[1]);
+        let mut later = config.args.iter().filter(|(origin, _)| *origin == appended);
+        if later.any(|(_, arg)| arg.words.iter().any(|word| word.contains("-flto"))) {
+            self.nvcc_flags.push("-Xcompiler=-ffat-lto-objects".into());
+        }
+    }
+
+    /// The flags that this unit's object needs at the link.
+    pub(crate) fn link_flags(&self, config: &Config) -> Vec<String> {
+        let mut flags = flags_for_link(&self.host_words(config));
+        if self.forgoes_host_lto(config) {
+            flags.retain(|flag| !flag.starts_with("-flto"));
+        }
+        flags
+    }
+
+    /// All that its host compiler is told, among other words.
+    fn host_words(&self, config: &Config) -> Vec<String> {
+        if self.language == Language::Cuda {
+            return self.args(config).words().cloned().collect();
+        }
+        // The arguments have the words of response files too, though not by language.
+        let has_file = self.host_flags.iter().any(|flag| flag.starts_with('@'));
+        let in_files = config.args.words().filter(|_| has_file);
+        in_files.chain(&self.host_flags).cloned().collect()
     }
 
     fn own_nvcc_flags(&self, config: &Config) -> Vec<String> {
@@ -186,7 +234,10 @@ fn host_flags(config: &Config, language: Language) -> Vec<String> {
         (is_plain_host && settings.warnings_into_errors, dialect.warnings_into_errors),
     ];
     flags.extend(switches.iter().filter(|(is_on, _)| *is_on).flat_map(|(_, words)| *words));
-    let mut flags: Vec<_> = flags.into_iter().map(String::from).collect();
+    let host = &config.tools.host;
+    let own =
+        if language == Language::Cpp { host.args.clone() } else { host.args_without_standard() };
+    let mut flags: Vec<_> = own.into_iter().chain(flags.into_iter().map(String::from)).collect();
     if let (Language::Cpp, Some(std)) = (language, &settings.std) {
         flags.push(fill(dialect.standard, std));
     }

@@ -6,16 +6,8 @@ use std::path::Path;
 
 /// What the fixture prints, in a program that rustc links with GNU ld as the directives say.
 fn report(project: &Project, build: &Run) -> String {
-    project.write("main.rs", "unsafe extern \"C\" { safe fn report(); } fn main() { report() }");
-    let mut rustc = project.command(Path::new(env!("CARGO")).with_file_name("rustc"));
-    rustc.args(["--edition=2024", "main.rs"]);
-    let options = [("-L", "search"), ("-l", "lib"), ("-Clink-arg=", "arg")];
-    for (option, key) in options {
-        let values = build.directives(&format!("rustc-link-{key}"));
-        rustc.args(values.iter().map(|value| format!("{option}{value}")));
-    }
-    run(rustc.arg("-Clink-arg=-fuse-ld=bfd")).ok();
-    run(&mut project.command(project.root.join("main"))).ok().stdout
+    let program = "unsafe extern \"C\" { safe fn report(); } fn main() { report() }";
+    run(&mut project.command(project.link_rust(build, "bfd", program))).ok().stdout
 }
 
 /// The fixture, and a header of its that lies outside the package.
@@ -39,8 +31,8 @@ fn make_and_cmake_3_link_a_whole_project_and_notice_each_change() {
         report(&project, &build),
         format!("answer=42 ping=111 plugin=7 runtime=13000 curand=10 greeting={greeting}\n")
     );
-    assert!(build.warnings().contains("leaves no PTX"), "{build:?}");
-    assert_eq!(printed(&build, "archs: "), "sm_80");
+    assert_eq!(build.warnings(), "");
+    assert_eq!(printed(&build, "archs: "), "sm_80 compute_80");
     assert!(project.read(project.out_dir.join("layers.info.rs")).contains("= (13, 0);"));
 
     let core = project.out_dir.join("nvcc-build/layers/lib/libcore.a");
@@ -134,7 +126,7 @@ fn a_shared_library_is_built_by_the_named_host_compiler_with_link_time_optimisat
     let build = call(&project, &["native", &format!("ccbin=g++-{gcc}"), "compile=k"]).ok();
     assert_eq!(project.run_c(&build, PRINT_ANSWER), format!("{gcc}{gcc}"));
     assert_eq!(images(printed(&build, "library: ")), "80 | -");
-    assert_eq!(printed(&build, "archs: "), "sm_80");
+    assert_eq!(printed(&build, "archs: "), "sm_80 compute_80");
 }
 
 #[test]

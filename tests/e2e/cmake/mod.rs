@@ -2,6 +2,7 @@
 
 mod driven;
 mod kernels;
+mod linking;
 pub mod module;
 mod refusals;
 

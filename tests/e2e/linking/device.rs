@@ -1,6 +1,6 @@
 //! Relocatable device code.
 
-use crate::support::{PRINT_ANSWER, Project, tools};
+use crate::support::{PRINT_ANSWER, Project, run, tools};
 
 const CALLEE: &str = "__device__ int twice(int value) { return 2 * value; }";
 const CALLER: &str = r#"
@@ -84,13 +84,101 @@ fn an_edit_reaches_the_linked_code() {
 }
 
 #[test]
-fn the_loss_of_ptx_is_told() {
+fn the_objects_keep_their_ptx_for_later_gpus() {
     let mut project = project();
-    let calls = [&FILES[..], &["rdc"]].concat();
-    assert!(project.build(&calls).ok().warnings().contains("will not run on later generations"));
-    assert_eq!(tools::images(&project.library()), ("80".into(), "-".into()));
-    assert_eq!(project.set("CUDA_ARCHS", "80-real").build(&calls).ok().warnings(), "");
-    project.set("CUDA_ARCHS", "80-virtual").build(&calls).fails_with(&["leaves no PTX"]);
+    for (kind, archs, expected) in
+        [("rdc", "80", 2), ("lto", "80", 2), ("rdc", "80-virtual", 2), ("rdc", "80-real", 0)]
+    {
+        let build = project.set("CUDA_ARCHS", archs).build(&[&FILES[..], &[kind]].concat()).ok();
+        assert_eq!(
+            (build.warnings().as_str(), project.run_c(&build, PRINT_ANSWER).as_str()),
+            ("", "42")
+        );
+        let listing = tools::cuobjdump(&["-all", "-lptx"], &project.outside("main"));
+        assert_eq!(listing.matches("sm_80.ptx").count(), expected, "{kind} {archs}");
+        let info = project.read(project.out_dir.join("k.info.rs"));
+        assert_eq!(info.contains("PTX: &[&str] = &[\"80\"]"), expected > 0, "{info}");
+    }
+    let group =
+        ["file=callee.cu", "group=has_own", "group.file=caller.cu", "group.archs=80-real", "rdc"];
+    let build = project.set("CUDA_ARCHS", "80").build(&group).ok();
+    assert!(build.warnings().contains("caller.cu has no PTX"), "{build:?}");
+}
+
+#[test]
+#[ignore = "needs a GPU of architecture 90 or later"]
+fn a_later_gpu_runs_the_objects_ptx() {
+    let mut project = project();
+    project.write("caller.cu", include_str!("../../fixtures/calls_across_files.cu"));
+    project.unset("CUDA_VISIBLE_DEVICES");
+    for archs in ["80", "80-virtual", "80-real"] {
+        for calls in
+            [["rdc", "shared=false"], ["rdc", "shared"], ["lto", "shared=false"], ["lto", "shared"]]
+        {
+            let build = project.set("CUDA_ARCHS", archs).build(&[FILES, calls].concat()).ok();
+            let answer = project.run_c(&build, PRINT_ANSWER);
+            assert_eq!(answer == "42", archs != "80-real", "{archs} {calls:?}: {answer}");
+        }
+    }
+}
+
+#[test]
+fn the_flags_of_the_build_and_of_its_groups_reach_the_device_link() {
+    let mut project = project();
+    project.set("CUDA_ARCHS", "80-real");
+    let object = project.out_dir.join("nvcc-build/k/obj/device-link.o");
+    let is_compressed = |calls: &[&str]| {
+        let build = project.build(calls).ok();
+        assert_eq!(build.warnings(), "");
+        tools::cuobjdump(&[], &object).contains("compressed")
+    };
+    let files = [
+        "rdc",
+        "group=has_other",
+        "group.file=callee.cu",
+        "group.flag=-maxrregcount=64",
+        "group=has_own",
+        "group.file=caller.cu",
+    ];
+    let with = |calls: &[&str]| is_compressed(&[&files, calls].concat());
+    assert!(!with(&[
+        "group=has_absent",
+        "group.file=parent.cu",
+        "group.archs=90a",
+        "group.flag=-Xfatbin=-compress-all"
+    ]));
+    assert!(with(&["group.flag=-Xfatbin=-compress-all", "group.flag=-maxrregcount=80"]));
+    assert!(with(&["flag=-Xfatbin", "flag=-compress-all"]));
+}
+
+#[test]
+fn a_static_library_of_device_code_joins_the_device_link() {
+    let mut project = project();
+    let make_library = |project: &Project, name: &str| {
+        let mut nvcc = project.command(tools::toolkit("13.0").join("bin/nvcc"));
+        let options = ["-rdc=true", "-arch=sm_80", "-Xcompiler=-fPIC", "-lib", "-o"];
+        run(nvcc.args(options).args([format!("lib{name}.a"), format!("{name}.cu")])).ok();
+    };
+    // No device code of the build refers to the second.
+    project.write(
+        "apart.cu",
+        "__global__ void apart() {}\nextern \"C\" int from_apart() { return 42; }",
+    );
+    project.write(
+        "caller.cu",
+        format!("extern \"C\" int from_apart();{}", CALLER.replace("42", "from_apart()")),
+    );
+    ["callee", "apart"].iter().for_each(|name| make_library(&project, name));
+    project.set("LIBRARY_PATH", project.root.clone());
+    let calls = ["file=caller.cu", "rdc", "link_lib=callee", "link_lib=apart"];
+    for kind in ["shared=false", "shared"] {
+        let build = project.build(&[&calls[..], &[kind]].concat()).ok();
+        assert_eq!(project.run_c(&build, PRINT_ANSWER), "42");
+    }
+    project.edit("callee.cu", "2 * value", "0x5eed * value");
+    make_library(&project, "callee");
+    project.build(&calls).ok();
+    assert!(linked_sass(&project, "80").contains("0x5eed"));
 }
 
 /// The driver loads one image of the linked code, so that one has to hold every kernel for its GPU.

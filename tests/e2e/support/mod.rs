@@ -2,6 +2,7 @@
 
 mod project;
 mod run;
+mod rustc;
 pub mod tools;
 
 pub use project::Project;
@@ -12,6 +13,18 @@ pub const KERNEL: &str = r#"
 __global__ void fill(int *out) { out[threadIdx.x] = 7; }
 extern "C" void launch_fill(int *out) { fill<<<1, 32>>>(out); }
 extern "C" int answer() { return 42; }
+"#;
+
+/// Prints `printed ` through the C++ runtime, and answers with OpenMP's number of threads, 3.
+pub const USES_HOST_LIBRARIES: &str = r#"
+#include <iostream>
+extern "C" int answer() {
+    int threads = 0;
+#pragma omp parallel num_threads(3) reduction(+ : threads)
+    threads += 1;
+    std::cout << "printed " << std::flush;
+    return threads;
+}
 "#;
 
 /// A C program that prints what `answer` returns.

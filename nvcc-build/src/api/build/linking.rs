@@ -13,13 +13,15 @@ impl Build {
     }
 
     /// Compiles relocatable device code and links it, so that device code can span files and
-    /// kernels can launch kernels. The result holds no PTX, so it does not run on later GPUs.
+    /// kernels can launch kernels. On a later GPU the driver compiles and links the
+    /// objects' PTX, so every file has to have some.
     pub fn rdc(&mut self, rdc: bool) -> &mut Self {
         self.settings.rdc = rdc;
         self
     }
 
-    /// Optimises device code across files. It implies [`rdc`](Self::rdc).
+    /// Optimises device code across files. It implies [`rdc`](Self::rdc). The PTX for later GPUs is
+    /// kept, and takes no part in that.
     pub fn lto(&mut self, lto: bool) -> &mut Self {
         self.settings.lto = lto;
         self
@@ -32,7 +34,7 @@ impl Build {
     }
 
     /// Links one of NVIDIA's libraries by name: `cublas`, `curand_static`, `nvrtc`, or `cuda` for
-    /// the driver.
+    /// the driver. With [`rdc`](Self::rdc), the device code of a static library joins the device link.
     pub fn link_lib(&mut self, name: &str) -> &mut Self {
         self.settings.link_libs.push(name.to_owned());
         self

@@ -21,7 +21,8 @@ pub(crate) enum Role {
     HostCompiler,
     /// It changes how a source is read, so libclang and clangd need it too.
     Parsing,
-    /// It is for nvlink, or it shapes code, which with LTO is generated at the link.
+    /// The device link needs it too: it is for nvlink, or it shapes code, which with LTO is
+    /// generated at the link.
     DeviceLink,
     Compression,
     /// It has an effect that nvcc's plan of its steps does not show.
@@ -66,6 +67,16 @@ const OPTIONS: &[Row] = &[
     ("-prec-div", "--prec-div", Value, DeviceLink),
     ("-prec-sqrt", "--prec-sqrt", Value, DeviceLink),
     ("-use_fast_math", "--use_fast_math", Switch, DeviceLink),
+    ("-G", "--device-debug", Switch, DeviceLink),
+    ("-lineinfo", "--generate-line-info", Switch, DeviceLink),
+    ("-w", "--disable-warnings", Switch, DeviceLink),
+    ("-res-usage", "--resource-usage", Switch, DeviceLink),
+    ("-split-compile", "--split-compile", Value, DeviceLink),
+    ("-split-compile-extended", "--split-compile-extended", Value, DeviceLink),
+    ("-device-stack-protector", "--device-stack-protector", Value, DeviceLink),
+    ("-target-dir", "--target-directory", Value, DeviceLink),
+    ("-allow-unsupported-compiler", "--allow-unsupported-compiler", Switch, DeviceLink),
+    ("-no-compress", "--no-compress", Switch, Compression),
     ("-Xfatbin", "--fatbin-options", List, Compression),
     ("-compress-mode", "--compress-mode", Value, Compression),
     ("-keep", "--keep", Switch, Unplanned),
@@ -74,11 +85,8 @@ const OPTIONS: &[Row] = &[
     ("-time", "--time", Value, Unplanned),
     ("-v", "--verbose", Switch, Unplanned),
     ("-fdevice-time-trace", "--fdevice-time-trace", Value, Unplanned),
-    ("-G", "--device-debug", Switch, Other),
-    ("-lineinfo", "--generate-line-info", Switch, Other),
     ("-t", "--threads", Value, Other),
     ("-frandom-seed", "--frandom-seed", Value, Other),
-    ("-allow-unsupported-compiler", "--allow-unsupported-compiler", Switch, Other),
     ("-optf", "--options-file", List, Other),
     ("-Xcompiler", "--compiler-options", List, Other),
     ("-Xlinker", "--linker-options", List, Other),

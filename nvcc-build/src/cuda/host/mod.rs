@@ -1,6 +1,10 @@
 //! The host compiler and the archiver for a toolkit. Nothing else uses the `cc` crate.
 
+mod archiver;
 mod limits;
+pub(crate) mod link_line;
+
+pub(crate) use archiver::check_archiver;
 
 use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, Version, fs};
 use crate::cuda::{Target, Toolkit};
@@ -17,10 +21,14 @@ pub(crate) enum Family {
 #[derive(Clone, Debug)]
 pub(crate) struct Host {
     pub(crate) path: PathBuf,
+    /// What follows the program in `CXX`, as in `g++ -DX`.
+    pub(crate) args: Vec<String>,
     pub(crate) family: Family,
     /// `None` for MSVC, whose version nvcc judges.
     pub(crate) version: Option<Version>,
     pub(crate) origin: String,
+    /// Whether it is clang, and rustc is told to optimise across languages.
+    pub(crate) shares_lto_with_rustc: bool,
     /// The programs that the driver runs, and the driver.
     pub(crate) parts: Vec<PathBuf>,
     /// Where it looks for `<headers>` by itself, folders that do not exist yet included.
@@ -52,15 +60,34 @@ impl Request<'_> {
             None => from_variable()?.map(|(variable, value)| (variable.to_owned(), value)),
         };
         if let Some((origin, value)) = named {
-            let host = self.probe_named(&origin, &value).map_err(|reason| {
+            let mut host = self.probe_named(&origin, &value).map_err(|reason| {
                 error(format!("{origin} names \"{value}\", which is not a usable C++ compiler"))
                     .note(reason)
                     .help(format!("point {origin} at g++ or clang++, or unset it"))
             })?;
+            // Conda names the compiler of `CXX` a second time, for nvcc.
+            let (program, args) = self.target.tool(self.cargo, "CXX")?;
+            if self.cargo.find_program(&program).is_some_and(|path| path == host.path) {
+                host.args = args;
+            }
             return limits.check(host, self.toolkit);
         }
-        let default = self.default().and_then(|host| limits.check(host, self.toolkit));
-        default.or_else(|refusal| self.substitute(&limits).ok_or(refusal))
+        let args = self.target.tool(self.cargo, "CXX")?.1;
+        let refusal = match self.default().and_then(|host| limits.check(host, self.toolkit)) {
+            Ok(host) => return Ok(Host { args, ..host }),
+            Err(refusal) => refusal,
+        };
+        let host = self.substitute(&limits).ok_or(refusal)?;
+        let trial = Cmd::new(&host.path).args(&args).args(["-E", "-x", "c++", "/dev/null"]);
+        if args.is_empty() || trial.ask().is_ok() {
+            return Ok(Host { args, ..host });
+        }
+        self.cargo.warn(format!(
+            "{} stands in for the compiler of CXX and refuses its arguments, so they are left out: {}",
+            host.path.display(),
+            args.join(" ")
+        ));
+        Ok(host)
     }
 
     /// nvcc takes a folder too.
@@ -113,7 +140,7 @@ impl Request<'_> {
     }
 
     /// The newest installed compiler that the toolkit accepts. The system's come before conda's,
-    /// since the program is linked against the system's libstdc++.
+    /// since their code runs with the system's libstdc++.
     fn substitute(&self, limits: &Limits) -> Option<Host> {
         let prefix = if self.target.is_cross() {
             format!("{}-", self.target.multiarch())
@@ -140,8 +167,10 @@ impl Request<'_> {
     fn probe(&self, path: PathBuf, origin: String) -> Result<Host, String> {
         let mut host = Host {
             parts: vec![path.clone()],
+            args: Vec::new(),
             family: Family::Msvc,
             version: None,
+            shares_lto_with_rustc: false,
             search_dirs: Vec::new(),
             env: Vec::new(),
             path,
@@ -166,6 +195,10 @@ impl Request<'_> {
         let version = Version::parse(&names.map(|name| value(name).unwrap_or_default()).join("."));
         (host.family, host.version) = (family, Some(version.ok_or("it is neither gcc nor clang")?));
 
+        let rustflags = self.cargo.setting("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+        host.shares_lto_with_rustc =
+            family == Family::Clang && rustflags.contains("linker-plugin-lto");
+
         // The macros come first, on stdout.
         let report = answer.rsplit_once("\n#define ").map_or("", |(_, report)| report);
         let report = report.split_once("End of search list").map_or("", |(report, _)| report);
@@ -185,19 +218,6 @@ impl Request<'_> {
         let assembler = Cmd::new(&host.path).arg("-print-prog-name=as").ask();
         host.parts.extend(assembler.ok().and_then(|name| self.cargo.find_program(name.trim())));
         Ok(host)
-    }
-
-    /// `ar`, or `lib.exe`, with no arguments.
-    pub(crate) fn archiver(&self) -> Result<Cmd> {
-        self.target.variable(self.cargo, "AR")?;
-        let command = self.cc().try_get_archiver().map_err(|cause| {
-            error(format!("no archiver was found: {cause}")).help("install binutils, or set AR")
-        })?;
-        let mut archiver = Cmd::new(command.get_program());
-        for (name, value) in command.get_envs() {
-            archiver = archiver.env(name, value.unwrap_or_default());
-        }
-        Ok(archiver)
     }
 
     fn cc(&self) -> cc::Build {
@@ -223,6 +243,12 @@ impl Host {
     pub(crate) fn command(&self, program: &Path) -> Cmd {
         let add = |command: Cmd, (name, value): &(String, String)| command.env(name, value);
         self.env.iter().fold(Cmd::new(program), add)
+    }
+
+    /// The arguments for files that are not C++: C has its own standard, and nvcc has to know its.
+    pub(crate) fn args_without_standard(&self) -> Vec<String> {
+        let is_standard = |word: &&String| word.starts_with("-std=") || word.starts_with("/std:");
+        self.args.iter().filter(|word| !is_standard(word)).cloned().collect()
     }
 
     /// Such as `gcc 12.2.0`.
