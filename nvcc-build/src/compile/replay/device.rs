@@ -21,6 +21,8 @@ const ALIKE: [&str; 3] = ["compute_80", "compute_86", "compute_89"];
 pub(super) struct DeviceCode {
     /// PTX, or with LTO cicc's own intermediate code.
     pub(super) ptx: Vec<u8>,
+    /// That intermediate code, if `ptx` is PTX and the object holds both.
+    pub(super) second_output: Vec<u8>,
     pub(super) stubs: Vec<u8>,
     pub(super) module_id: Vec<u8>,
     pub(super) printed: String,
@@ -78,11 +80,12 @@ pub(super) fn generate(
     let name = format!("cicc {arch}");
     let has_line_info = replay.context.config.has_device_line_info();
     // The intermediate code of LTO holds the positions of inline assembly.
-    let is_lto = front.cicc.options.iter().any(|option| option == "-lto");
+    let is_lto = front.makes_both || front.cicc.options.iter().any(|option| option == "-lto");
     let is_shared =
         ALIKE.contains(&arch.as_str()) && !text.asks_for_arch && !is_lto && !has_line_info;
     let text_key = replay.text_key(text, &source.reads, is_lto);
     let description = (replay.describe("cicc", &front.cicc.options).and(&text_key))
+        .with("both outputs", [u8::from(front.makes_both)])
         .with_list("architecture", if is_shared { ALIKE.to_vec() } else { vec![arch.as_str()] });
     let with_id = |module_id: Option<&[u8]>| description.clone().with_list("module id", module_id);
     let action = Action {
@@ -94,13 +97,13 @@ pub(super) fn generate(
     let make = |lane: &mut Lane| {
         run_cicc(replay, lane, front, source, module_id.is_none()).map(Made::from)
     };
-    let Translated { code: mut ptx, stubs, module_id, printed, .. } =
+    let Translated { code: mut ptx, second_output, stubs, module_id, printed, .. } =
         replay.task.run(lane, &action, make)?.value;
     if is_shared {
         retarget(&mut ptx, arch).ok_or_else(|| Halt::Unusable("the PTX names no target".into()))?;
     }
     let places = if has_line_info { text_key } else { Description::default() };
-    Ok(DeviceCode { ptx, stubs, module_id, printed, places })
+    Ok(DeviceCode { ptx, second_output, stubs, module_id, printed, places })
 }
 
 fn run_cicc(
@@ -112,7 +115,7 @@ fn run_cicc(
 ) -> Result<Translated, Halt> {
     let (recipe, arch) = (replay.recipe, &front.arch);
     let file = |ending: &str| replay.file(&format!("{arch}.{ending}"));
-    let command = (replay.command(&front.cicc)?.args(["-arch", arch]))
+    let mut command = (replay.command(&front.cicc)?.args(["-arch", arch]))
         .args(["--include_file_name", FATBIN_SOURCE_FILE])
         .args(makes_id.then_some("--gen_module_id_file"))
         .option("--module_id_file_name", replay.file(MODULE_ID_FILE))
@@ -121,6 +124,9 @@ fn run_cicc(
         .option("--gen_device_file_name", file("cudafe1.gpu"))
         .arg(source.on_disk(replay, lane, true)?)
         .option("-o", file("ptx"));
+    if front.makes_both {
+        command = command.option("-olto", file("ltoir"));
+    }
     let name = format!("cicc {arch}");
     let feeds_host = recipe.host.iter().any(|side| recipe.fronts[side.stubs_from].arch == *arch);
     let after = if feeds_host { replay.urgency(&[HOST_COMPILE]) } else { 0.0 };
@@ -128,7 +134,8 @@ fn run_cicc(
     let printed = replay.run_step(lane, &Step::heavy(&name, urgency), &command)?;
     let stubs = fatbin_source::without_markers(&fs::read(&file("cudafe1.stub.c"))?);
     let files = [fs::read(&file("ptx"))?, stubs, fs::read(&replay.file(MODULE_ID_FILE))?];
-    Ok(Translated::new(&source.text, files, printed))
+    let second_output = if front.makes_both { fs::read(&file("ltoir"))? } else { Vec::new() };
+    Ok(Translated { second_output, ..Translated::new(&source.text, files, printed) })
 }
 
 fn retarget(ptx: &mut [u8], arch: &str) -> Option<()> {

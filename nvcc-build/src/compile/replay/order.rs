@@ -126,7 +126,11 @@ impl Order<'_> {
         let make_images = |lane: &mut Lane| {
             lane.fork(&images, |lane, &(place, image)| match &image.ptxas {
                 Some(ptxas) => Ok((place, device::assemble(replay, lane, place, ptxas, &code)?)),
-                None => Ok((place, Image { bytes: code.ptx.clone(), printed: String::new() })),
+                None => {
+                    let bytes =
+                        if image.is_second_output { &code.second_output } else { &code.ptx };
+                    Ok((place, Image { bytes: bytes.clone(), printed: String::new() }))
+                }
             })
         };
         let feeds_host = recipe.host.as_ref().is_some_and(|side| side.stubs_from == front);

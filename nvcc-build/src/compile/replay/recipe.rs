@@ -32,6 +32,8 @@ pub(super) struct Front {
     pub(super) arch: String,
     pub(super) preprocess: Command,
     pub(super) cicc: Command,
+    /// Whether cicc writes its intermediate code for LTO beside the PTX.
+    pub(super) makes_both: bool,
     /// A run of ptxas that only checks PTX from which no SASS is made.
     pub(super) check: Option<Command>,
 }
@@ -42,6 +44,8 @@ pub(super) struct Image {
     /// fatbinary's option, up to the file's name.
     pub(super) option: String,
     pub(super) front: usize,
+    /// Whether it is the intermediate code of a front that makes both.
+    pub(super) is_second_output: bool,
     /// `None` for an image that is cicc's output itself.
     pub(super) ptxas: Option<Command>,
 }
@@ -75,6 +79,8 @@ struct Parser {
     split: Option<(Command, Command, String, String)>,
     /// Each with the paths of its code and of its stubs.
     fronts: Vec<(Front, String, String)>,
+    /// The path of each second output, with that of the first.
+    second_outputs: Vec<(String, String)>,
     module_id: Option<String>,
     images: Vec<Image>,
     pack: Option<Command>,
@@ -152,8 +158,11 @@ impl Parser {
         if !is_new || !is_identifier(&arch) {
             return Err(format!("nvcc's plan has an unusual run of cicc for {arch}"));
         }
+        let second = line.value("-olto").ok();
+        let makes_both = second.is_some();
+        self.second_outputs.extend(second.map(|second| (second, code.clone())));
         let cicc = line.rest(Tool::Cicc)?;
-        self.fronts.push((Front { arch, preprocess, cicc, check: None }, code, stubs));
+        self.fronts.push((Front { arch, preprocess, cicc, makes_both, check: None }, code, stubs));
         Ok(())
     }
 
@@ -194,14 +203,21 @@ impl Parser {
         });
         for word in line.words.extract_if(.., |word| word.starts_with("--image3=")) {
             let (option, file) = word.split_once(",file=").ok_or("an image has no file")?;
+            let second = self.second_outputs.iter().find(|(second, _)| second == file);
+            let is_second_output = second.is_some();
             let (front, ptxas) = match self.cubins.iter().position(|(cubin, ..)| cubin == file) {
                 Some(place) => {
                     let (_, front, ptxas) = self.cubins.remove(place);
                     (front, Some(ptxas))
                 }
-                None => (self.front_of(file)?, None),
+                None => (self.front_of(second.map_or(file, |(_, first)| first))?, None),
             };
-            self.images.push(Image { option: format!("{option},file="), front, ptxas });
+            self.images.push(Image {
+                option: format!("{option},file="),
+                front,
+                is_second_output,
+                ptxas,
+            });
         }
         match self.pack.replace(line.rest(Tool::Fatbinary)?) {
             None => Ok(()),

@@ -32,15 +32,17 @@ pub(super) struct Replay<'a> {
 pub(super) struct Translated {
     /// Host code from cudafe++; PTX from cicc, or with LTO its own intermediate code.
     pub(super) code: Vec<u8>,
+    /// The intermediate code for LTO, if cicc wrote PTX too.
+    pub(super) second_output: Vec<u8>,
     /// The host functions that launch the kernels. Only cicc writes them.
     pub(super) stubs: Vec<u8>,
     pub(super) module_id: Vec<u8>,
     pub(super) printed: String,
     /// The exact text, which may have had today's tokens on other lines.
     pub(super) made_from: Digest,
-    lines: Lines,
+    pub(super) lines: Lines,
 }
-stored_fields!(Translated { code, stubs, module_id, printed, made_from, lines });
+stored_fields!(Translated { code, second_output, stubs, module_id, printed, made_from, lines });
 
 impl Translated {
     pub(super) fn new(
@@ -49,7 +51,15 @@ impl Translated {
         printed: String,
     ) -> Self {
         let lines = if printed.is_empty() { Lines::default() } else { text.lines.clone() };
-        Self { code, stubs, module_id, printed, made_from: text.exact, lines }
+        Self {
+            code,
+            second_output: Vec::new(),
+            stubs,
+            module_id,
+            printed,
+            made_from: text.exact,
+            lines,
+        }
     }
 
     /// `None` if what was printed cannot be moved to the lines of today's text.
