@@ -144,6 +144,22 @@ fn the_suggested_fetch_is_that_of_the_wanted_version() {
     }
 }
 
+/// clap reads the words in order, so it refuses a wrong one before it reaches `--help`.
+#[test]
+fn each_example_in_the_help_of_the_cli_is_understood() {
+    let project = Project::new(&[]);
+    for command in
+        ["", "doctor", "inspect", "archs", "explain", "compile-commands", "fetch", "cache"]
+    {
+        let help = cli(&project, &format!("{command} --help")).ok().stdout;
+        for example in help.split_once("Examples:").unwrap().1.split("cargo nvcc ").skip(1) {
+            let words = example.split(['\n', ')']).next().unwrap().split("  ").next().unwrap();
+            cli(&project, &format!("{words} --help")).ok();
+        }
+    }
+    assert_eq!(cli(&project, "explain --kernel --help").code, Some(2));
+}
+
 #[test]
 fn each_suggested_spelling_of_an_architecture_is_accepted() {
     let mut project = Project::new(&[]);

@@ -39,6 +39,7 @@ pub(crate) fn build(context: Context) -> Result<Built> {
 
     // These symlinks are made anew each time. Make and Ninja follow them, to unchanged times.
     let nvcc = tools.toolkit.complete_nvcc(&tree.folder.join("toolkit"))?;
+    crate::link::stub::add_to_completed_toolkit(tools, &nvcc)?;
     let mut definitions = Definitions::of_script(&request.defines)?;
     definitions.add_tools(cargo, tools, &nvcc);
     definitions.add_tool_arguments(cargo, tools, &tree.folder)?;

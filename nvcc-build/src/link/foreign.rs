@@ -3,7 +3,7 @@
 use super::host_libraries::OF_RUSTC;
 use super::libraries::{Kind, Library};
 use super::runtime::Runtime;
-use super::{libraries, name};
+use super::{libraries, name, stub};
 use crate::base::{Digest, Error, ErrorKind, Result, fs};
 use crate::cuda::dialect::fill_all;
 use crate::plan::{Config, Context, Entry, LinkLine, Location};
@@ -58,7 +58,8 @@ impl Runtime {
             Error::new(ErrorKind::Link, message)
                 .help("if another target makes it, tell CMake with `add_dependencies`")
         })?;
-        let is_of_project = context.config.paths.outside_the_build(file).is_none();
+        let is_own_stub = stub::was_made(&context.config.tools, &path);
+        let is_of_project = context.config.paths.outside_the_build(file).is_none() && !is_own_stub;
         let (mut name, mut kind) = classify(file, is_of_project);
         let is_repeated = self.libraries.iter().any(|earlier| earlier.path == path);
         if is_repeated || !is_of_project && self.is_implied(&name) {

@@ -8,7 +8,7 @@ mod host_libraries;
 pub(crate) mod libraries;
 pub(crate) mod name;
 pub(crate) mod runtime;
-mod stub;
+pub(crate) mod stub;
 
 use crate::base::{Description, Digest, Error, ErrorKind, Result, fs};
 use crate::engine::{Action, Lane, Step, Task};

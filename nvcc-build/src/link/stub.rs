@@ -6,7 +6,9 @@
 use crate::base::{Error, ErrorKind, Result, fs};
 use crate::plan::Toolchain;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+const FOLDER: &str = "stubs";
 
 struct Interface {
     library: &'static str,
@@ -50,20 +52,45 @@ pub(super) fn make(tools: &Toolchain, name: &str) -> Result<Option<(&'static str
         assembly +=
             &format!(".globl {function}\n.type {function},%function\n{function}:\n.long 0\n");
     }
-    let (library, folder) = (interface.library, tools.folder.join("stubs"));
-    let (source, stub) = (format!("{library}.s"), format!("lib{library}-stub.so"));
+    let (library, folder) = (interface.library, tools.folder.join(FOLDER));
+    let (source, linked) = (format!("{library}.s"), format!("{library}.out"));
     fs::create_dir(&folder)?;
     fs::write(&folder.join(&source), assembly)?;
     let soname = format!("-Wl,-soname,lib{library}.so.1");
     let compiler = tools.host.command(&tools.host.path).cwd(&folder);
-    let command = compiler.args(["-shared", "-nostdlib", &soname, &source, "-o", &stub]);
+    let command = compiler.args(["-shared", "-nostdlib", "-s", &soname, &source, "-o", &linked]);
     command.ask().map_err(|output| {
         Error::new(ErrorKind::Link, format!("could not make a stub of the library {library}"))
             .tool_output(&output)
             .note(format!("command: {command}"))
             .help("add a folder that has the driver's library, or a stub of it, to LIBRARY_PATH")
     })?;
-    Ok(Some((library, folder.join(stub))))
+    // Make and Ninja would link again if its time changed.
+    let stub = folder.join(format!("lib{library}-stub.so"));
+    fs::write_if_changed(&stub, fs::read(&folder.join(linked))?)?;
+    Ok(Some((library, stub)))
+}
+
+pub(super) fn was_made(tools: &Toolchain, real_path: &Path) -> bool {
+    fs::real_path(&tools.folder.join(FOLDER)).is_ok_and(|folder| real_path.starts_with(folder))
+}
+
+/// Puts the stubs where CMake's `FindCUDAToolkit` looks, if `nvcc` is in a folder that
+/// `Toolkit::complete_nvcc` made.
+#[cfg(feature = "cmake")]
+pub(crate) fn add_to_completed_toolkit(tools: &Toolchain, nvcc: &Path) -> Result<()> {
+    let root = nvcc.ancestors().nth(2).filter(|_| nvcc != tools.toolkit.nvcc());
+    // One that exists is a link into the toolkit itself.
+    let Some(folder) = root.map(|root| root.join("lib/stubs")).filter(|it| !it.exists()) else {
+        return Ok(());
+    };
+    fs::create_dir(&folder)?;
+    for interface in &INTERFACES {
+        if let Some((library, stub)) = make(tools, interface.library)? {
+            fs::link(&stub, &folder.join(format!("lib{library}.so")))?;
+        }
+    }
+    Ok(())
 }
 
 impl Interface {

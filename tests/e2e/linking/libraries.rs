@@ -131,3 +131,16 @@ fn a_wheel_beside_the_toolkit_gives_its_header_too() {
         assert_ne!(project.record("k.cu")["engine"], "nvcc", "{}", project.record("k.cu"));
     }
 }
+
+#[test]
+fn a_cmake_project_links_the_driver_with_a_toolkit_that_has_no_stub() {
+    let lists = "cmake_minimum_required(VERSION 3.18)\nproject(k LANGUAGES CXX)\n\
+                 find_package(CUDAToolkit REQUIRED)\nadd_library(k STATIC k.cpp)\n\
+                 target_link_libraries(k CUDA::cuda_driver)";
+    let source = "#include <cuda.h>\nextern \"C\" int answer() { return cuInit(0); }";
+    let project = Project::new(&[("native/CMakeLists.txt", lists), ("native/k.cpp", source)]);
+    let build = crate::cmake::call(&project, &["native", "compile=k"]).ok();
+    let program = project.link_c("cc", &build, PRINT_ANSWER);
+    assert!(needs(&program, "libcuda.so.1"));
+    assert!(!build.directives("rustc-link-arg").concat().contains("stubs"), "{build:?}");
+}
