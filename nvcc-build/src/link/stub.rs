@@ -4,6 +4,7 @@
 //! the real library when it starts.
 
 use crate::base::{Error, ErrorKind, Result, fs};
+use crate::cuda::host::link_line::flags_that_choose_tools;
 use crate::plan::Toolchain;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -58,6 +59,7 @@ pub(super) fn make(tools: &Toolchain, name: &str) -> Result<Option<(&'static str
     fs::write(&folder.join(&source), assembly)?;
     let soname = format!("-Wl,-soname,lib{library}.so.1");
     let compiler = tools.host.command(&tools.host.path).cwd(&folder);
+    let compiler = compiler.args(flags_that_choose_tools(&tools.host.args));
     let command = compiler.args(["-shared", "-nostdlib", "-s", &soname, &source, "-o", &linked]);
     command.ask().map_err(|output| {
         Error::new(ErrorKind::Link, format!("could not make a stub of the library {library}"))
