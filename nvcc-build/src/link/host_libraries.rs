@@ -117,8 +117,7 @@ fn locate(cargo: &Cargo, tools: &Toolchain, link: &OwnLink, wanted: &Wanted) -> 
             if is_archive {
                 return Ok(Library { name, path, kind: Kind::Static });
             }
-            // The loader needs the folder of the versioned file, not that of gcc's symlink to it.
-            Ok(Library { name, path: fs::real_path(&path).unwrap_or(path), kind: Kind::Shared })
+            Ok(Library { name, path: link.loaded_for(&path), kind: Kind::Shared })
         }
         _ => Ok(Library { name, path: PathBuf::new(), kind: Kind::ByName }),
     }

@@ -1,6 +1,6 @@
 //! Crates that depend on each other, built by cargo and run without it.
 
-use crate::support::{Project, Run, run, tools};
+use crate::support::{Project, Run, USES_HOST_LIBRARIES, run, tools};
 
 const BUILD: &str = "nvcc_build::Build::new().file(\"k.cu\")";
 
@@ -77,6 +77,24 @@ fn a_dependent_finds_a_shared_library_after_one_line_in_its_script() {
     let printed = run(&mut project.cargo(&test)).ok().stderr;
     let path = printed.trim_end().rsplit_once('(').unwrap().1.trim_end_matches(')');
     assert!(run(&mut project.command(path)).ok().stdout.contains("1 passed"));
+}
+
+#[test]
+fn a_dependent_runs_with_the_newer_cpp_runtime_of_its_dependency() {
+    let conda = tools::toolkit("12.9").join("bin/x86_64-conda-linux-gnu-g++");
+    let start = "nvcc_build::Build::new().file(\"k.cpp\")";
+    let project = two_crates(
+        "newer",
+        &format!("{start}.ccbin({conda:?}).compile(\"a\");"),
+        &format!("{start}.compile(\"b\");"),
+    );
+    for (path, name) in [("base/k.cpp", "base"), ("k.cpp", "top")] {
+        project.write(path, USES_HOST_LIBRARIES.replace("answer", name));
+    }
+    for linker in ["bfd", "lld"] {
+        link(&project, "newer", linker).ok();
+        assert_eq!(output_of(&project, "newer").ok().stdout, "printed printed 1 1");
+    }
 }
 
 #[test]

@@ -19,6 +19,12 @@ fn code_runs_with_the_cpp_runtime_of_the_compiler_that_made_it() {
     let build = project.set("CXXSTDLIB", "dylib=stdc++").build(&["file=k.cu"]).ok();
     assert_eq!(project.run_rust(&build), "printed 1");
     assert!(needs(&program, "libstdc++"));
+
+    // Where rustc links through that compiler too, nothing has to be done for it.
+    let linker = tools::toolkit("12.9").join("bin/x86_64-conda-linux-gnu-cc");
+    let build = project.unset("CXXSTDLIB").set("RUSTC_LINKER", linker).build(&["file=k.cu"]).ok();
+    assert!(build.directives("rustc-link-lib").contains(&"dylib=stdc++"));
+    assert!(build.directives("rustc-link-arg").is_empty());
 }
 
 #[test]

@@ -72,8 +72,8 @@ pub(crate) struct OwnLink {
     pub(crate) names: Vec<(String, bool)>,
     /// The archives that clang names by path, and whether each is linked whole.
     pub(crate) archives: Vec<(PathBuf, bool)>,
-    /// The rpaths come first, since that is where its programs find their libraries.
     folders: Vec<PathBuf>,
+    rpaths: Vec<PathBuf>,
 }
 
 impl OwnLink {
@@ -84,14 +84,14 @@ impl OwnLink {
 
     fn parse(answer: &str) -> Self {
         let command = answer.lines().rfind(|line| line.starts_with(' ')).unwrap_or_default();
-        let (mut link, mut rpaths) = (Self::default(), Vec::new());
+        let mut link = Self::default();
         let (mut is_static, mut is_whole) = (false, false);
         let mut words = split_words(command).into_iter();
         while let Some(word) = words.next() {
             match word.as_str() {
                 "-Bstatic" | "-Bdynamic" => is_static = word == "-Bstatic",
                 "--whole-archive" | "--no-whole-archive" => is_whole = word == "--whole-archive",
-                "-rpath" => rpaths.extend(words.next().map(PathBuf::from)),
+                "-rpath" => link.rpaths.extend(words.next().map(PathBuf::from)),
                 _ => {}
             }
             if let Some(folder) = word.strip_prefix("-L") {
@@ -102,7 +102,6 @@ impl OwnLink {
                 link.archives.push((word.into(), is_whole));
             }
         }
-        link.folders.splice(..0, rpaths);
         link
     }
 
@@ -113,6 +112,14 @@ impl OwnLink {
             Some(fs::real_path(folder).ok()?.join(file))
         };
         self.folders.iter().find_map(|folder| in_folder(folder))
+    }
+
+    /// The file that the compiler's programs load for a shared library that they were linked with.
+    /// Conda's rpath has a later release than its compiler's own folder.
+    pub(crate) fn loaded_for(&self, library: &Path) -> PathBuf {
+        let in_rpaths = self.rpaths.iter().map(|folder| folder.join(fs::file_name(library)));
+        let mut real = in_rpaths.chain([library.to_owned()]).flat_map(|path| fs::real_path(&path));
+        real.next().unwrap_or(library.to_owned())
     }
 }
 
@@ -128,7 +135,7 @@ mod tests {
         );
         assert_eq!(link.names, [("stdc++".into(), true), ("gomp".into(), false)]);
         assert_eq!(link.archives, [("/r/san.a".into(), true)]);
-        assert_eq!(link.folders, ["/lib", "/a b"].map(PathBuf::from));
+        assert_eq!([link.folders, link.rpaths], [[PathBuf::from("/a b")], ["/lib".into()]]);
     }
 
     #[test]
