@@ -32,7 +32,7 @@ pub(crate) fn all(
         if config.settings.links_device_code() {
             objects.extend(device::link(context, task, &built.compiled, runtime)?);
         }
-        if built.compiled.iter().any(|object| object.unit.forgoes_host_lto(config)) {
+        if built.compiled.iter().any(|object| object.unit.forgoes_host_lto) {
             context.cargo.warn(NO_HOST_LTO);
         }
         if let Some(line) = &built.link_line {

@@ -30,6 +30,8 @@ pub(crate) struct Unit {
     pub(crate) archs: Archs,
     pub(super) nvcc_flags: Vec<String>,
     pub(super) host_flags: Vec<String>,
+    /// Whether `-flto` was asked for and is turned off.
+    pub(crate) forgoes_host_lto: bool,
     /// `NAME` or `NAME=value`.
     pub(crate) defines: Vec<String>,
 }
@@ -62,6 +64,7 @@ impl Unit {
             archs,
             nvcc_flags: Vec::new(),
             host_flags: host_flags(config, source.language),
+            forgoes_host_lto: false,
             defines: defines(&config.settings.main, group),
         };
         if source.language == Language::Cuda {
@@ -69,7 +72,7 @@ impl Unit {
             let groups = std::iter::once(&config.settings.main).chain(group);
             unit.nvcc_flags.extend(groups.flat_map(|group| group.flags.clone()));
         }
-        if unit.forgoes_host_lto(config) {
+        if asks_for_lto(&unit.host_words(config)) && !unit.can_have_host_lto(config) {
             unit.turn_host_lto_off(config);
         }
         unit
@@ -77,16 +80,13 @@ impl Unit {
 
     /// rustc's linker cannot read gcc's intermediate code, and the images of two `.cu` files clash
     /// in it. Only C and C++ files in a shared library keep `-flto`, as their compiler links them.
-    pub(crate) fn forgoes_host_lto(&self, config: &Config) -> bool {
-        let words = self.host_words(config);
-        // The last of these may be the one that `turn_host_lto_off` added.
-        let asked = words.iter().filter(|word| *word != "-fno-lto");
-        let is_kept = self.language != Language::Cuda
-            && (config.settings.shared || config.tools.host.shares_lto_with_rustc);
-        !is_kept && asks_for_lto(asked)
+    fn can_have_host_lto(&self, config: &Config) -> bool {
+        self.language != Language::Cuda
+            && (config.settings.shared || config.tools.host.shares_lto_with_rustc)
     }
 
     fn turn_host_lto_off(&mut self, config: &Config) {
+        self.forgoes_host_lto = true;
         if self.language != Language::Cuda {
             self.host_flags.push("-fno-lto".into());
             return;
@@ -103,7 +103,7 @@ impl Unit {
     /// The flags that this unit's object needs at the link.
     pub(crate) fn link_flags(&self, config: &Config) -> Vec<String> {
         let mut flags = flags_for_link(&self.host_words(config));
-        if self.forgoes_host_lto(config) {
+        if self.forgoes_host_lto {
             flags.retain(|flag| !flag.starts_with("-flto"));
         }
         flags

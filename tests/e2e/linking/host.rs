@@ -80,6 +80,7 @@ fn host_code_is_machine_code_whoever_asks_for_lto() {
     assert!(links(&project, "host_flag=-flto"));
     assert!(links(project.set("CXXFLAGS", "-flto=auto"), "shared=false"));
     assert!(!links(&project, "shared"));
+    assert!(!links(project.set("CXXFLAGS", "-flto=auto -fno-lto"), "shared=false"));
     assert!(links(
         project.unset("CXXFLAGS").set("NVCC_APPEND_FLAGS", "-Xcompiler -flto"),
         "shared=false"
