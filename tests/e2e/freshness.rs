@@ -86,3 +86,62 @@ fn an_edit_recompiles_only_the_files_that_read_it_even_with_no_cache() {
     project.build(&["source_dir=."]).ok();
     assert_eq!(tools::inspect("ar", &["t"], &project.library()).lines().count(), 1);
 }
+
+#[test]
+fn cargo_sees_new_headers_and_symlinks_beside_the_target_folder() {
+    let source =
+        "#include <cfg/x.h>\n#include \"generated.h\"\nint answer(void) { return VALUE + OPTION; }";
+    let project =
+        Project::new(&[("src/main.rs", MAIN), ("kernels/k.c", source), ("options", "-DOPTION=0")]);
+    for number in 1..5 {
+        project.write(format!("../{number}/cfg/x.h"), format!("#define VALUE {number}"));
+        project.write(format!("../{number}/options"), format!("-DOPTION={number}0"));
+    }
+    for path in crate::support::files_below(&project.outside("")) {
+        path.ancestors()
+            .take(3)
+            .filter(|it| it.starts_with(project.outside("")))
+            .for_each(|it| project.backdate(it));
+    }
+    project.link("vendor", "../1");
+    let script = r#"
+        let out = std::path::PathBuf::from(std::env::var("OUT_DIR").unwrap());
+        std::fs::write(out.join("generated.h"), "").unwrap();
+        nvcc_build::Build::new().file("kernels/k.c").includes([".", "later/on", "vendor"]).include(&out)
+            .host_flag("@options").out_dir(out.join("cuda")).compile("k");"#;
+    project.package(".", "freshness-of-paths", "", script);
+
+    let settles_on = |value: &str| {
+        assert_eq!(
+            [cargo_run(&project), cargo_run(&project)],
+            [(value.into(), true), (value.into(), false)]
+        );
+    };
+    settles_on("1");
+    project.link("vendor", "../2");
+    settles_on("2");
+    std::fs::create_dir(project.root.join("later")).unwrap();
+    settles_on("2");
+    std::fs::rename(project.outside("3"), project.root.join("later/on")).unwrap();
+    settles_on("3");
+    std::fs::rename(project.outside("4/cfg"), project.root.join("cfg")).unwrap();
+    settles_on("4");
+    project.link("options", "../1/options");
+    project.write("../1/options", "-DOPTION=10");
+    settles_on("14");
+    project.link("options", "../2/options");
+    settles_on("24");
+
+    // With the output in the same folder as the symlink, only running each time is safe.
+    project.write("empty/generated.h", "");
+    let built = project
+        .build(&["file=kernels/k.c", "include=.", "host_flag=@options", "include=empty"])
+        .ok();
+    assert!(built.warnings().contains("runs on every build"));
+    assert!(
+        built
+            .directives("rerun-if-changed")
+            .iter()
+            .any(|path| !std::path::Path::new(path).exists())
+    );
+}

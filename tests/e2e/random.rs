@@ -9,7 +9,7 @@ const SOURCE: &str = "#include \"value.h\"\n#if __has_include(\"maybe.h\")\n#inc
     namespace { __global__ void kernel(int *out) { *out = VALUE + FLAG + 10; } }\n\
     extern \"C\" int launch(int *out) { kernel<<<1, 1>>>(out); return VALUE + 20; }\n";
 
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 

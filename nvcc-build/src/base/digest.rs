@@ -3,9 +3,10 @@
 use crate::base::Result;
 use std::fs::File;
 use std::path::Path;
+use std::sync::Arc;
 use std::{fmt, io};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Digest(pub(crate) [u8; 32]);
 
 impl Digest {
@@ -64,7 +65,14 @@ impl fmt::Display for Digest {
 
 /// All that a result depends on. It gives the key, and the answer to "why did this rebuild?".
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Description(Vec<(String, Digest)>);
+pub(crate) struct Description(Vec<Arc<Field>>);
+
+#[derive(Debug)]
+struct Field {
+    digest: Digest,
+    /// For each value its digest and its label, on a line.
+    lines: String,
+}
 
 impl Description {
     pub(crate) fn with(self, label: &str, value: impl AsRef<[u8]>) -> Self {
@@ -76,7 +84,8 @@ impl Description {
         label: &str,
         values: impl IntoIterator<Item = impl AsRef<[u8]>>,
     ) -> Self {
-        self.0.push((label.to_owned(), Digest::of_parts(values)));
+        let lines = format!("{} {label}\n", Digest::of_parts(values));
+        self.0.push(Arc::new(Field { digest: Digest::of(&lines), lines }));
         self
     }
 
@@ -85,15 +94,18 @@ impl Description {
         self
     }
 
-    pub(crate) fn key(&self) -> Digest {
-        let fields = self.0.iter();
-        Digest::of_parts(fields.flat_map(|(label, digest)| [label.as_bytes(), &digest.0]))
+    /// The same labels as one field, so that many keys can hold a long list at little cost.
+    pub(crate) fn folded(&self) -> Self {
+        Self(vec![Arc::new(Field { digest: self.key(), lines: self.to_text() })])
     }
 
-    /// One line for each field, as `changed_since` reads them.
+    pub(crate) fn key(&self) -> Digest {
+        Digest::of_parts(self.0.iter().map(|field| field.digest))
+    }
+
+    /// As `changed_since` reads it.
     pub(crate) fn to_text(&self) -> String {
-        let lines = self.0.iter();
-        lines.map(|(label, digest)| format!("{digest} {label}\n")).collect()
+        self.0.iter().map(|field| field.lines.as_str()).collect()
     }
 
     /// The labels whose values are not those of an earlier description.

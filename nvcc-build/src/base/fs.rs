@@ -1,6 +1,7 @@
 //! File operations that name the file when they fail, and that a crash cannot leave half done.
 
 use crate::base::{Error, Result, os};
+use std::collections::HashSet;
 use std::fs::{File, Metadata};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
@@ -76,6 +77,21 @@ pub(crate) fn real_path(path: &Path) -> io::Result<PathBuf> {
     Ok(plain.map(PathBuf::from).unwrap_or(real))
 }
 
+/// The folders and symlinks that lead to a file, and the file, but for those that were `seen`.
+pub(crate) fn way_to(path: &Path, seen: &mut HashSet<PathBuf>) -> Vec<(PathBuf, Metadata)> {
+    let (mut steps, mut pending) = (Vec::new(), vec![path.to_owned()]);
+    while let Some(path) = pending.pop() {
+        for step in path.ancestors().take_while(|step| seen.insert(step.to_path_buf())) {
+            let Ok(metadata) = step.symlink_metadata() else { continue };
+            if metadata.is_symlink() && step.exists() {
+                pending.extend(step.read_link().map(|target| step.with_file_name("").join(target)));
+            }
+            steps.extend(step.file_name().map(|_| (step.components().collect(), metadata)));
+        }
+    }
+    steps
+}
+
 /// Paths travel through cargo's directives and nvcc's plans, which are UTF-8.
 pub(crate) fn utf8(path: &Path) -> Result<&str> {
     path.to_str()
@@ -83,10 +99,11 @@ pub(crate) fn utf8(path: &Path) -> Result<&str> {
 }
 
 /// What changes whenever a file does. Nobody can set the change time, unlike the mtime.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Stamp {
     size: u64,
-    inode: u64,
+    /// Zero where the system does not tell.
+    pub(crate) inode: u64,
     /// Nanoseconds since 1970.
     pub(crate) modified: i128,
     pub(crate) changed: i128,

@@ -3,6 +3,7 @@
 pub(crate) mod bytes;
 pub(crate) mod cargo;
 pub(crate) mod digest;
+pub(crate) mod elf;
 pub(crate) mod encoding;
 pub(crate) mod error;
 pub(crate) mod fs;

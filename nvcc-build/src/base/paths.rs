@@ -2,7 +2,7 @@
 
 use crate::base::text::{is_plain_path, no_line_break};
 use crate::base::{Digest, Error, Result, fs};
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 /// Stands for the output folder in what is stored. A source's path cannot hold a `$`.
 pub(crate) const OUT_DIR_MARK: &str = "$OUT_DIR";
@@ -14,8 +14,9 @@ pub(crate) struct Paths {
     /// Cargo's name for it, which may lead through a symlink.
     pub(crate) manifest_dir: Option<PathBuf>,
     pub(crate) out_dir: PathBuf,
-    /// The same with no symlink in it, as some tools report it.
-    real_out_dir: PathBuf,
+
+    /// That and cargo's own output folder, under each of their names: what the script may write.
+    written: Vec<PathBuf>,
     /// All of one library's files but those that the user names.
     pub(crate) work: PathBuf,
     /// Temporary files, under a path that means nothing to a shell.
@@ -23,13 +24,22 @@ pub(crate) struct Paths {
 }
 
 impl Paths {
-    pub(crate) fn new(out_dir: &Path, manifest_dir: Option<PathBuf>, name: &str) -> Result<Self> {
+    pub(crate) fn new(
+        out_dir: &Path,
+        cargo_out_dir: Option<PathBuf>,
+        manifest_dir: Option<PathBuf>,
+        name: &str,
+    ) -> Result<Self> {
         let root = std::env::current_dir();
         let root = root.map_err(|cause| Error::io("find", "the working folder".as_ref(), cause))?;
         let out_dir: PathBuf = root.join(out_dir).components().collect();
         no_line_break("the output folder", fs::utf8(&out_dir)?)?;
         let work = out_dir.join("nvcc-build").join(name);
         fs::create_dir(&work)?;
+
+        let mut written = vec![out_dir.clone()];
+        written.extend(cargo_out_dir.map(|folder| root.join(folder)));
+        written.extend(written.clone().iter().flat_map(|folder| fs::real_path(folder)));
 
         // The name is fixed, so the next build removes what a killed one left.
         let unique = format!("nvcc-build-{}", &Digest::of(fs::utf8(&work)?).to_string()[..16]);
@@ -40,7 +50,7 @@ impl Paths {
             manifest_dir: manifest_dir
                 .filter(|dir| fs::real_path(dir).is_ok_and(|real| real == root)),
             scratch: scratch.unwrap_or_else(|| Path::new("/tmp").join(unique)),
-            real_out_dir: fs::real_path(&out_dir).unwrap_or(out_dir.clone()),
+            written,
             root,
             out_dir,
             work,
@@ -80,7 +90,7 @@ impl Paths {
     pub(crate) fn portable(&self, path: &str) -> String {
         let rest = self.out_dir.to_str().and_then(|out_dir| path.strip_prefix(out_dir));
         match rest {
-            Some(rest) if rest.is_empty() || rest.starts_with(std::path::is_separator) => {
+            Some(rest) if rest.is_empty() || rest.starts_with(is_separator) => {
                 format!("{OUT_DIR_MARK}{rest}")
             }
             _ => path.to_owned(),
@@ -90,29 +100,43 @@ impl Paths {
     /// Where a portable path is in this build.
     pub(crate) fn locate(&self, portable: &str) -> PathBuf {
         match portable.strip_prefix(OUT_DIR_MARK) {
-            Some(rest) => self.out_dir.join(rest.trim_start_matches(std::path::is_separator)),
+            Some(rest) => self.out_dir.join(rest.trim_start_matches(is_separator)),
             None => self.root.join(portable),
         }
     }
 
     /// The file itself, unless the build wrote it. A symlink that the build made may lead outside.
     pub(crate) fn outside_the_build(&self, file: &Path) -> Option<PathBuf> {
-        let is_ours = |file: &Path| {
-            let is_in_real =
-                file.starts_with(&self.real_out_dir) && !self.root.starts_with(&self.real_out_dir);
-            is_in_real || self.is_generated(file) || file.starts_with(&self.work)
-        };
+        let is_ours = |file: &Path| self.is_written(file);
         if is_ours(file) {
             return fs::real_path(file).ok().filter(|real| !is_ours(real));
         }
         Some(file.to_owned())
     }
 
-    /// Whether cargo can watch this folder. One that holds the output would never be fresh.
+    /// Whether the path lies where the script writes.
+    pub(crate) fn is_written(&self, path: &Path) -> bool {
+        let is_in = |folder: &PathBuf| path.starts_with(folder) && !self.root.starts_with(folder);
+        self.written.iter().any(is_in) || path.starts_with(&self.work)
+    }
+
+    /// Whether cargo can watch this folder. One that holds the output would never be fresh, and with
+    /// the package's root every edit of Rust code would run the script.
     pub(crate) fn can_watch(&self, folder: &Path) -> bool {
         let folder = fs::real_path(folder).unwrap_or(folder.to_owned());
-        let holds_the_output =
-            self.real_out_dir.starts_with(&folder) || self.root.starts_with(&folder);
-        !holds_the_output && !folder.starts_with(&self.real_out_dir)
+        !self.holds_the_output(&folder)
+            && !self.root.starts_with(&folder)
+            && !self.is_written(&folder)
     }
+
+    /// Whether the folder changes with every build.
+    pub(crate) fn holds_the_output(&self, folder: &Path) -> bool {
+        fs::real_path(folder).is_ok_and(|real| self.written.iter().any(|it| it.starts_with(&real)))
+    }
+}
+
+/// A compiler tells where it found a header but not how it was named, so any of these may be the name.
+pub(crate) fn tails(path: &str) -> impl Iterator<Item = &str> {
+    let tails = std::iter::successors(Some(path), |tail| Some(tail.split_once(is_separator)?.1));
+    tails.filter(|tail| !Path::new(tail).has_root())
 }

@@ -17,15 +17,11 @@ pub(super) fn emit(
     let sources = || built.iter().flat_map(|target| &target.sources);
     let mut files = headers(tree);
     files.extend(sources().chain(&project.inputs).cloned());
-    for file in files {
-        cargo.watch(&file);
-    }
-
     // A new file may match a glob, or be found ahead of a header.
     let folders = (sources().filter_map(|source| source.parent()))
         .chain(built.iter().flat_map(|target| &target.include_dirs).map(PathBuf::as_path))
         .chain([source_dir]);
-    BTreeSet::from_iter(folders).into_iter().for_each(|folder| cargo.watch(folder));
+    cargo.watch_headers(&Vec::from_iter(files), BTreeSet::from_iter(folders).into_iter());
 }
 
 /// From the depfile beside each object.

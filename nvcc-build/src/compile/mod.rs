@@ -3,7 +3,7 @@
 mod database;
 mod record;
 mod replay;
-mod watch;
+mod verify;
 mod whole;
 
 pub(crate) use record::{Method, Outcome, UnitRecord};
@@ -12,11 +12,11 @@ pub(crate) use replay::refusal as why_no_steps;
 use crate::base::paths::OUT_DIR_MARK;
 use crate::base::{Description, Guarded, Result, fs};
 use crate::cuda::diagnostics;
+use crate::engine::Reads;
 use crate::engine::{Action, Done, Engine, Lane, Made, Task, stored_fields};
 use crate::plan::{Built, Compiled, Config, Context, Language, Unit};
 use replay::Halt;
 use std::collections::{BTreeMap, BTreeSet};
-use watch::Watchlist;
 
 /// What is stored of a compiled unit.
 struct Artifact {
@@ -43,10 +43,10 @@ struct Run<'a> {
     steps_refusal: Option<String>,
     /// Estimated seconds of the units that have not finished.
     outstanding: Guarded<f64>,
-    /// These two by the unit's index.
+    /// These three by the unit's index.
     records: Guarded<BTreeMap<usize, UnitRecord>>,
     finished: Guarded<BTreeMap<usize, (Compiled, String)>>,
-    watchlist: Guarded<Watchlist>,
+    reads: Guarded<BTreeMap<usize, Reads>>,
 }
 
 /// Builds all units. What was done is put into `records` even if one fails.
@@ -72,13 +72,22 @@ pub(crate) fn all(
         outstanding: Guarded::default(),
         records: Guarded::default(),
         finished: Guarded::default(),
-        watchlist: Guarded::default(),
+        reads: Guarded::default(),
     };
     let outcome = run.build(units);
     records.extend(run.records.take().into_values());
     outcome?;
-    run.watchlist.lock().emit(context);
+    let reads = run.reads.take();
+    context.engine.inputs.watch(
+        context.cargo,
+        reads.iter().map(|(index, reads)| (reads, &units[*index].defines[..])),
+    );
+    // The sources are known even if a compiler listed nothing.
+    units.iter().for_each(|unit| context.cargo.watch(&config.paths.root.join(&unit.source)));
     let (compiled, printed): (Vec<_>, String) = run.finished.take().into_values().unzip();
+    if context.cargo.switch(verify::VARIABLE)? == Some(true) {
+        verify::all(context, &compiled)?;
+    }
     let mut built =
         Built { compiled, warnings: diagnostics::warnings(&printed), ..Built::default() };
     units.iter().for_each(|unit| built.archs.merge(&unit.archs));
@@ -183,7 +192,7 @@ impl<'a> Run<'a> {
             fs::write_if_changed(&path, &done.value.bytes)?;
             record.outcome = if done.was_cached { Outcome::Cached } else { Outcome::Compiled };
             record.why = record::why(&self.config.paths, job.unit, &done)?;
-            self.watchlist.lock().add(self.context, job.unit, done.reads);
+            self.reads.lock().insert(job.index, done.reads);
             let out_dir = self.config.paths.out_dir.to_string_lossy();
             let printed = done.value.printed.replace(OUT_DIR_MARK, &out_dir);
             let compiled = Compiled { unit: job.unit.clone(), path, ptx: done.value.ptx };

@@ -1,6 +1,7 @@
 //! How each unit's compile went, for the build's report.
 
 use crate::base::{Paths, Result, fs};
+use crate::engine::inputs::CANDIDATES;
 use crate::engine::{Done, StepRecord};
 use crate::plan::Unit;
 
@@ -38,7 +39,12 @@ pub(super) fn why<T>(paths: &Paths, unit: &Unit, done: &Done<T>) -> Result<Vec<S
     };
     let folder = paths.work.join("last");
     let path = folder.join(&unit.name);
-    let changed = std::fs::read_to_string(&path).ok().map(|last| now.changed_since(&last));
+    let last = std::fs::read_to_string(&path).ok().filter(|_| !done.was_cached);
+    let mut changed = last.map(|last| now.changed_since(&last));
+    // A header that was read is a candidate too, so that label says something only by itself.
+    if let Some(labels) = changed.as_mut().filter(|labels| labels.len() > 1) {
+        labels.retain(|label| label != CANDIDATES);
+    }
     fs::create_dir(&folder)?;
     fs::write_if_changed(&path, now.to_text())?;
     Ok(match changed {

@@ -83,6 +83,9 @@ impl Task<'_> {
 
     /// Tries each list of files that the action has read before.
     pub(crate) fn look_up<T: Stored>(&self, action: &Action<T>) -> Option<Done<T>> {
+        if self.ignores_cache {
+            return None;
+        }
         let lists = match action.scope {
             Some(_) => self.earlier_reads(action),
             None => vec![Reads::default()],
@@ -96,17 +99,17 @@ impl Task<'_> {
 
     fn store<T: Stored>(&self, action: &Action<T>, made: &Made<T>) -> Result<Description, String> {
         let (cache, inputs) = (&self.engine.cache, &self.engine.inputs);
-        if !action.is_stored {
+        if !action.is_stored || self.ignores_cache {
             return Err("it reads files that no tool lists".into());
         }
         if !self.engine.tools_are_unchanged() {
             return Err("a tool was replaced during the build".into());
         }
         let mut description = action.description.clone();
-        if action.scope.is_some() {
+        if let Some(scope) = &action.scope {
             let reads = made.reads.as_ref().ok_or("the compiler did not list what it read")?;
             description = self.with_files(action, reads)?;
-            if !inputs.are_settled(reads) {
+            if !inputs.are_settled(reads, scope) {
                 return Err("a file that it reads changed during the build".into());
             }
             let mut lists = self.earlier_reads(action);

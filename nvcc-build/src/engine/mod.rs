@@ -62,7 +62,7 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn open(cargo: &Cargo, setup: Setup) -> Result<Self> {
+    pub(crate) fn open(cargo: &Cargo, mut setup: Setup) -> Result<Self> {
         let started = Instant::now();
         let paths = &setup.paths;
         let work_lock = Lock::acquire(&paths.work.join("lock"), || {}).ok();
@@ -80,7 +80,7 @@ impl Engine {
         let memory_budget = memory::budget(cargo)?;
         Ok(Self {
             cache: open_cache(cargo, paths)?,
-            inputs: Inputs::new(paths, &setup.search),
+            inputs: Inputs::new(paths, std::mem::take(&mut setup.search)),
             jobs: Jobs::new(cargo, memory_budget),
             supervisor: Supervisor::new(cargo.in_build_script()),
             progress: Progress::open(cargo, &setup.library),

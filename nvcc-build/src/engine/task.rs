@@ -40,6 +40,8 @@ pub(crate) struct Task<'a> {
     /// For messages: the source's path, or the library's.
     pub(crate) label: String,
     pub(crate) history: History,
+    /// Whether its actions are neither looked up nor stored.
+    pub(crate) ignores_cache: bool,
     scratch: PathBuf,
     records: Guarded<Vec<StepRecord>>,
 }
@@ -52,6 +54,7 @@ impl<'a> Task<'a> {
             engine,
             label: label.to_owned(),
             history: History::load(&engine.cache, [package, library, name]),
+            ignores_cache: false,
             scratch: paths.scratch.join(name),
             records: Guarded::default(),
         }

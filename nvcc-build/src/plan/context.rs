@@ -3,7 +3,7 @@
 use super::Config;
 use super::identity::{Identity, SEARCH_VARIABLES};
 use crate::base::{Cargo, fs};
-use crate::cuda::{ParsingArg, diagnostics};
+use crate::cuda::diagnostics;
 use crate::engine::inputs::Search;
 use crate::engine::{Engine, Setup};
 use std::path::Path;
@@ -18,8 +18,18 @@ pub(crate) struct Context<'a> {
 
 /// The macro that lists all architectures, though few files look at it.
 pub(crate) const ARCH_LIST: &str = "ARCH_LIST";
-/// The macros by which code can tell the host's optimisation level.
-pub(crate) const OPTIMISATION_MACROS: [&str; 2] = ["__OPTIMIZE", "__NO_INLINE__"];
+/// The macros by which code can tell the host's `-O` and `-g`.
+pub(crate) const OPTIMISATION_MACROS: [&str; 5] = [
+    "__OPTIMIZE",
+    "__NO_INLINE__",
+    "__USE_EXTERN_INLINES",
+    "__USE_FORTIFY_LEVEL",
+    "DWARF2_CFI_ASM",
+];
+const KEYWORDS: [&str; 6] = {
+    let [a, b, c, d, e] = OPTIMISATION_MACROS;
+    [ARCH_LIST, a, b, c, d, e]
+};
 
 /// What the engine has to know of this build's tools.
 pub(crate) fn engine_setup(cargo: &Cargo, config: &Config) -> Setup {
@@ -32,8 +42,14 @@ pub(crate) fn engine_setup(cargo: &Cargo, config: &Config) -> Setup {
     system_dirs.retain(|folder| !user_dirs.contains(folder) && Path::new(folder).is_absolute());
     system_dirs.extend(tools.toolkit.include_dirs().iter().map(|folder| text(folder)));
     user_dirs.extend_from_slice(&config.includes);
-    let by_flags = config.args.parsing(Vec::new()).into_iter();
-    user_dirs.extend(by_flags.filter(ParsingArg::names_a_search_folder).map(|arg| arg.value));
+    let mut forced = vec!["cuda_runtime.h".to_owned()];
+    for arg in config.args.parsing(Vec::new()) {
+        if arg.names_a_search_folder() {
+            user_dirs.push(arg.value);
+        } else if arg.option == "-include" {
+            forced.push(arg.value);
+        }
+    }
 
     // gcc names some headers by their real path, and nvcc's start at its own folder.
     let real = system_dirs.iter().filter_map(|folder| fs::real_path(folder.as_ref()).ok());
@@ -47,7 +63,9 @@ pub(crate) fn engine_setup(cargo: &Cargo, config: &Config) -> Setup {
             system_dirs,
             user_dirs,
             flags: config.args.words().cloned().collect(),
-            keywords: &[ARCH_LIST, OPTIMISATION_MACROS[0], OPTIMISATION_MACROS[1]],
+            keywords: &KEYWORDS,
+            forced,
+            looks_beside_all: tools.target.is_msvc(),
             places_are_output: config.has_device_line_info(),
         },
         reports_no_memory: diagnostics::reports_no_memory,

@@ -14,7 +14,7 @@ pub(crate) use built::{Built, Compiled, Entry, LinkLine, Location};
 
 pub(crate) use config::{Config, INCLUDE_KEY, Toolchain, Wrapper, includes, metadata_key};
 pub(crate) use context::{ARCH_LIST, Context, OPTIMISATION_MACROS, engine_setup};
-pub(crate) use identity::Identity;
+pub(crate) use identity::{Identity, SEARCH_VARIABLES};
 pub(crate) use settings::Settings;
 pub use settings::{Cudart, Group, ImageKind, WrapperKind};
 pub(crate) use source::{Language, Source};

@@ -86,6 +86,20 @@ impl Project {
         self.write(path, text.replace(old, new));
     }
 
+    /// Makes a symlink, in place of any file or symlink at that path.
+    pub fn link(&self, path: impl AsRef<Path>, target: impl AsRef<Path>) {
+        let path = self.root.join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        let _ = std::fs::remove_file(&path);
+        std::os::unix::fs::symlink(target, path).unwrap();
+    }
+
+    /// Gives a file an mtime long ago, the same for all.
+    pub fn backdate(&self, path: impl AsRef<Path>) {
+        let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_500_000_000);
+        std::fs::File::open(self.root.join(path)).unwrap().set_modified(long_ago).unwrap();
+    }
+
     /// Writes a shell script beside the package, and returns its path.
     pub fn program(&self, name: &str, body: &str) -> PathBuf {
         let path = self.outside(name);

@@ -74,6 +74,7 @@ impl Cargo {
     #[expect(clippy::print_stdout, reason = "this is the one writer")]
     pub(crate) fn print(&self, for_cargo: bool) -> Result<()> {
         if for_cargo {
+            self.watch_awaited()?;
             print!("{}", self.render()?);
         } else {
             self.warnings().iter().for_each(|text| eprintln!("{text}"));

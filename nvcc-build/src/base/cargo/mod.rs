@@ -11,7 +11,7 @@ pub(crate) use typed_paths::starts_with_home;
 pub(crate) use variables::{fold_case, parse_switch};
 
 use crate::base::{Error, Guarded, Paths, Result};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -29,6 +29,10 @@ pub(crate) struct Cargo {
 struct Told {
     variables: BTreeSet<String>,
     files: BTreeSet<PathBuf>,
+    /// Paths that do not exist, and would matter if they did.
+    awaited: BTreeSet<PathBuf>,
+    /// The paths that have been searched for symlinks.
+    followed: HashSet<PathBuf>,
     lines: Vec<(&'static str, String)>,
     warnings: Vec<String>,
 }
@@ -56,7 +60,7 @@ impl Cargo {
             Error::invalid("there is no output folder: OUT_DIR is not set")
                 .help("outside a build script, call `out_dir(..)`")
         })?;
-        let paths = Paths::new(&out_dir, folder("CARGO_MANIFEST_DIR"), name)?;
+        let paths = Paths::new(&out_dir, folder("OUT_DIR"), folder("CARGO_MANIFEST_DIR"), name)?;
         Ok(self.paths.get_or_init(|| paths).clone())
     }
 }

@@ -1,15 +1,35 @@
 //! The one rule for which files and folders cargo watches.
+//!
+//! Cargo compares mtimes with the start of the script's last run. It searches a folder to its full
+//! depth, and it reruns the script on every build if a watched path is missing.
 
 use super::Cargo;
+use crate::base::paths::tails;
+use crate::base::{Result, fs, os};
+use std::collections::BTreeSet;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+/// Their symlinks belong to the package manager, and they are too large to search on every build.
+const SYSTEM_FOLDERS: [&str; 8] =
+    ["/bin", "/etc", "/lib", "/lib64", "/usr/bin", "/usr/include", "/usr/lib", "/usr/lib64"];
 
 impl Cargo {
-    /// Has cargo rerun the script when a file, or anything below a folder, changes.
+    /// Has cargo rerun the script when a file, or anything below a folder, changes, or when a
+    /// symlink on the way to it does.
     ///
     /// Three things are left out, since each would rerun it on every build: what is missing, what
     /// the script writes itself, and a folder that holds the output.
     pub(crate) fn watch(&self, path: &Path) {
+        self.watch_as_it_is(path);
+        let steps = fs::way_to(path, &mut self.told.lock().followed);
+        for (link, _) in steps.iter().filter(|(_, metadata)| metadata.is_symlink()) {
+            self.watch_symlink(link);
+        }
+    }
+
+    fn watch_as_it_is(&self, path: &Path) {
         let Ok(metadata) = path.metadata() else {
             return;
         };
@@ -19,6 +39,95 @@ impl Cargo {
             Some(paths) => paths.outside_the_build(path),
         };
         self.told.lock().files.extend(watched);
+    }
+
+    /// Cargo reads the mtime of a symlink itself only while it searches a folder.
+    fn watch_symlink(&self, link: &Path) {
+        let (Some(paths), Some(folder)) = (self.paths.get(), link.parent()) else {
+            return;
+        };
+        if paths.is_written(link) || SYSTEM_FOLDERS.iter().any(|system| link.starts_with(system)) {
+            return;
+        }
+        if link.is_dir() {
+            return self.watch_as_it_is(link);
+        }
+        if paths.holds_the_output(folder) {
+            self.warn(format!(
+                "the build script runs on every build, since cargo cannot see a change to the symlink {}; \
+                 move the symlink into a folder that does not hold the target folder",
+                link.display()
+            ));
+            self.told.lock().files.insert(paths.work.join("never-exists"));
+        } else {
+            self.told.lock().files.insert(folder.to_owned());
+        }
+    }
+
+    /// Has cargo rerun the script when a path that is missing comes into being.
+    pub(crate) fn watch_for(&self, path: &Path) {
+        let missing = path.ancestors().take_while(|step| !step.exists()).last();
+        if let (Some(missing), Some(paths)) = (missing, self.paths.get())
+            && !paths.is_written(missing)
+        {
+            self.told.lock().awaited.insert(missing.to_owned());
+        }
+    }
+
+    /// Has cargo rerun the script when a file of one of these names appears in one of these folders.
+    pub(crate) fn watch_search<'a>(
+        &self,
+        folders: impl Iterator<Item = &'a Path>,
+        names: &BTreeSet<&str>,
+    ) {
+        let leaves = |name: &&&str| name.contains("..") || Path::new(name).is_absolute();
+        let leading_outside: Vec<_> = names.iter().filter(leaves).collect();
+        for folder in folders {
+            self.watch(folder);
+            self.watch_for(folder);
+            if self.paths.get().is_none_or(|paths| paths.can_watch(folder)) {
+                leading_outside.iter().for_each(|name| self.watch_for(&folder.join(name)));
+            } else {
+                names.iter().for_each(|name| self.watch_for(&folder.join(name)));
+            }
+        }
+    }
+
+    /// For headers of which only the paths are known, and the folders that were searched for them.
+    pub(crate) fn watch_headers<'a>(
+        &self,
+        files: &[PathBuf],
+        folders: impl Iterator<Item = &'a Path>,
+    ) {
+        files.iter().for_each(|file| self.watch(file));
+        let names = files.iter().filter_map(|file| file.to_str()).flat_map(tails);
+        self.watch_search(folders, &names.filter(|name| !name.contains("..")).collect());
+    }
+
+    /// Makes a folder of symlinks to the awaited paths. Cargo passes over one that leads nowhere.
+    /// Once it leads to a file, however old, its own mtime counts, which is after the script's start.
+    pub(super) fn watch_awaited(&self) -> Result<()> {
+        let mut told = self.told.lock();
+        let Some(paths) = self.paths.get().filter(|_| !os::IS_WINDOWS) else {
+            return Ok(());
+        };
+        let is_covered = |path: &PathBuf| {
+            let leaves = path.iter().any(|name| name == "..");
+            !leaves && path.ancestors().any(|folder| told.files.contains(folder))
+        };
+        let awaited: Vec<_> = told.awaited.iter().filter(|path| !is_covered(path)).collect();
+        let folder = paths.work.join("awaited");
+        fs::create_empty_dir(&folder)?;
+        for (number, path) in awaited.iter().enumerate() {
+            // A word of a source that is no path, such as one that is too long, cannot appear.
+            let link = folder.join(number.to_string());
+            let _ = os::link(path, &link);
+        }
+        let long_ago = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000);
+        if std::fs::File::open(&folder).and_then(|it| it.set_modified(long_ago)).is_ok() {
+            told.files.insert(folder);
+        }
+        Ok(())
     }
 
     pub(crate) fn read(&self, path: &Path) -> io::Result<String> {

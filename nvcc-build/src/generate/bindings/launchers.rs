@@ -40,7 +40,7 @@ pub(super) fn append(
 
     let mut functions = BTreeMap::new();
     for (index, (object, (found, reads))) in compiled.iter().zip(&results).enumerate() {
-        generated.files.extend(reads.project.lines().map(|file| config.paths.locate(file)));
+        generated.files.extend(reads.project_files().map(|file| config.paths.locate(file)));
         for item in &found.items {
             let signature = item.signature(&item.parameter_names(&[]));
             functions.insert(item.symbol.as_str(), merged.resolve(index, &signature, ""));

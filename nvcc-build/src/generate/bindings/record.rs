@@ -13,6 +13,8 @@ const SETTINGS: &str = "settings";
 const NAMESAKES: &str = "namesakes";
 const GROUPS: &str = "groups";
 const MACROS: &str = "macros";
+/// The anchor of a file that lies in a folder of `CPATH` or its kin, wherever that is.
+const SEARCHED: &str = "$SEARCHED";
 const CODE: &str = "code";
 
 /// Hashes, by what they are of. The name of a file starts with that of an anchor, such as
@@ -22,11 +24,17 @@ pub(super) struct Record(BTreeMap<String, String>);
 impl Record {
     pub(super) fn of(request: &Request, files: &[PathBuf], code: &str) -> Result<Self> {
         let anchors = request.anchors();
+        // clang may name a file by its real path.
+        let searched = request.from_variables.iter().map(|it| (SEARCHED.to_owned(), it.clone()));
+        let mut all: Vec<_> = anchors.iter().cloned().chain(searched).collect();
+        let real =
+            |(name, folder): &(String, PathBuf)| Some((name.clone(), fs::real_path(folder).ok()?));
+        all.extend(all.clone().iter().filter_map(real));
         let mut record = Self(BTreeMap::new());
         let files = request.named_files().chain(files.iter().cloned());
         // A `#line` may name a file that does not exist.
         for file in files.filter(|file| !request.is_toolkits(file) && file.is_file()) {
-            if let Some(name) = portable(&anchors, &file) {
+            if let Some(name) = portable(&all, &file) {
                 record.0.insert(name, hash_text(&fs::read(&file)?));
             }
         }
@@ -72,7 +80,7 @@ impl Record {
         }
         let anchors = request.anchors();
         for (name, hash) in self.file_hashes() {
-            let file = locate(&anchors, name).ok_or("the include folders have changed")?;
+            let file = locate(request, &anchors, name).ok_or("the include folders have changed")?;
             if std::fs::read(&file).map(|text| hash_text(&text)).ok().as_ref() != Some(hash) {
                 let shown = file.strip_prefix(&request.paths.root).unwrap_or(&file);
                 return Err(format!("{} has changed", shown.display()));
@@ -99,7 +107,7 @@ impl Record {
 
     pub(super) fn files(&self, request: &Request) -> Vec<PathBuf> {
         let anchors = request.anchors();
-        self.file_hashes().filter_map(|(name, _)| locate(&anchors, name)).collect()
+        self.file_hashes().filter_map(|(name, _)| locate(request, &anchors, name)).collect()
     }
 
     fn file_hashes(&self) -> impl Iterator<Item = (&String, &String)> {
@@ -134,7 +142,8 @@ impl Record {
         let files = self.files(request);
         let includes = request.includes.iter().map(|folder| request.paths.root.join(folder));
         let parents = files.iter().filter_map(|file| Some(file.parent()?.to_owned()));
-        let folders: Vec<_> = includes.chain(parents).collect();
+        let folders: Vec<_> =
+            includes.chain(parents).chain(request.from_variables.clone()).collect();
         let mut found = Vec::new();
         for (name, _) in self.file_hashes() {
             for (slash, _) in name.match_indices('/') {
@@ -157,8 +166,15 @@ fn portable(anchors: &[(String, PathBuf)], file: &Path) -> Option<String> {
     })
 }
 
-fn locate(anchors: &[(String, PathBuf)], name: &str) -> Option<PathBuf> {
+fn locate(request: &Request, anchors: &[(String, PathBuf)], name: &str) -> Option<PathBuf> {
     let (anchor, rest) = name.split_once('/')?;
+    if anchor == SEARCHED {
+        return request
+            .from_variables
+            .iter()
+            .map(|folder| folder.join(rest))
+            .find(|file| file.is_file());
+    }
     anchors.iter().find(|(name, _)| name == anchor).map(|(_, folder)| folder.join(rest))
 }
 

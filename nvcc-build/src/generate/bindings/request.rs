@@ -15,6 +15,8 @@ pub(super) struct Request<'a> {
     /// These two as `Paths::spell` gives them.
     pub(super) headers: Vec<String>,
     pub(super) includes: Vec<String>,
+    /// The folders that variables add to the search, but for the system's.
+    pub(super) from_variables: Vec<PathBuf>,
     /// The folders, macros and standard with which nvcc reads a source that is in no group.
     pub(super) parsing: Vec<ParsingArg>,
     /// Empty unless launchers are bound.
@@ -75,6 +77,7 @@ impl<'a> Request<'a> {
             toolkit,
             headers,
             includes,
+            from_variables: folders_from_variables(cargo, settings, paths)?,
             parsing,
             sources,
             built_groups,
@@ -179,11 +182,30 @@ impl<'a> Request<'a> {
 
     /// Folders are watched too, since a new file in one could be found ahead of a header.
     pub(super) fn watch(&self, files: &[PathBuf]) {
-        let folders = self.anchors().into_iter().map(|(_, folder)| folder);
-        for path in self.named_files().chain(files.iter().cloned()).chain(folders) {
-            self.cargo.watch(&path);
-        }
+        let anchors = self.anchors().into_iter().filter(|(name, _)| name != "$PACKAGE");
+        let folders: Vec<_> =
+            anchors.map(|(_, folder)| folder).chain(self.from_variables.clone()).collect();
+        let files: Vec<_> = self.named_files().chain(files.iter().cloned()).collect();
+        self.cargo.watch_headers(&files, folders.iter().map(PathBuf::as_path));
     }
+}
+
+fn folders_from_variables(
+    cargo: &Cargo,
+    settings: &Settings,
+    paths: &Paths,
+) -> Result<Vec<PathBuf>> {
+    let words = settings.resolve_target(cargo).words_of(cargo, "BINDGEN_EXTRA_CLANG_ARGS")?;
+    let args = ParsingArg::among(&words).into_iter().filter(ParsingArg::names_a_search_folder);
+    let mut folders: Vec<_> = args.map(|arg| paths.root.join(arg.value)).collect();
+    for name in plan::SEARCH_VARIABLES {
+        let list = cargo.get(name)?;
+        folders.extend(
+            list.iter().flat_map(std::env::split_paths).map(|folder| paths.root.join(folder)),
+        );
+    }
+    folders.retain(|folder| !folder.starts_with("/usr/include") && !folder.starts_with("/usr/lib"));
+    Ok(folders)
 }
 
 fn script_flags(settings: &Settings) -> impl Iterator<Item = &String> {

@@ -1,0 +1,63 @@
+//! Finds the files that some folders hold under a header's name.
+
+use crate::base::Paths;
+use crate::base::cargo::fold_case;
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::path::{Path, is_separator};
+
+/// gcc and clang use such a file, or the files in such a folder, in place of the header.
+const PRECOMPILED: [&str; 2] = [".gch", ".pch"];
+
+/// The folders are listed once, which spares most of the questions to the disk.
+#[derive(Default)]
+pub(super) struct Folders {
+    /// For each name of a file or a folder, the folders that hold it.
+    holders: HashMap<String, Vec<String>>,
+    /// These may be entered but not listed.
+    unlisted: Vec<String>,
+}
+
+impl Folders {
+    pub(super) fn list<'a>(paths: &Paths, folders: impl IntoIterator<Item = &'a String>) -> Self {
+        let mut listed = Self::default();
+        for folder in folders {
+            match std::fs::read_dir(paths.locate(folder)) {
+                Ok(entries) => {
+                    let names = entries
+                        .flatten()
+                        .map(|entry| fold_case(&entry.file_name().to_string_lossy()));
+                    for name in names.chain([".".into(), "..".into()]) {
+                        listed.holders.entry(name).or_default().push(folder.clone());
+                    }
+                }
+                Err(cause) if cause.kind() == ErrorKind::NotFound => {}
+                Err(_) => listed.unlisted.push(folder.clone()),
+            }
+        }
+        listed
+    }
+
+    /// The paths at which a file of this name may lie.
+    pub(super) fn places(&self, name: &str) -> Vec<String> {
+        if Path::new(name).is_absolute() {
+            return forms(name).collect();
+        }
+        let mut places = Vec::new();
+        for form in forms(name) {
+            let first = fold_case(form.split(is_separator).next().unwrap_or_default());
+            let holders = self.holders.get(&first).into_iter().flatten().chain(&self.unlisted);
+            places.extend(holders.map(|folder| format!("{folder}/{form}")));
+        }
+        places
+    }
+}
+
+/// A header's name, and those of its precompiled forms.
+pub(super) fn forms(name: &str) -> impl Iterator<Item = String> {
+    [""].into_iter().chain(PRECOMPILED).map(move |ending| [name, ending].concat())
+}
+
+pub(super) fn is_precompiled(path: &str) -> bool {
+    PRECOMPILED.iter().any(|ending| path.ends_with(ending))
+}
