@@ -97,7 +97,8 @@ needs_of_packages() {
 }
 
 needs_of_msrv() {
-    want_folder "rust-$oldest_rust" micromamba "rust=$oldest_rust"
+    want_folder "rust-$library_rust" micromamba "rust=$library_rust"
+    want_folder "rust-$workspace_rust" micromamba "rust=$workspace_rust"
 }
 
 announce() {

@@ -2,7 +2,8 @@
 # Names the tools that scripts/install-tools.sh installs. Scripts source it from the repository's root.
 
 tools=${NVCC_BUILD_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/nvcc-build-test-tools}
-oldest_rust=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml)
+library_rust=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' nvcc-build/Cargo.toml)
+workspace_rust=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml)
 current_rust=$(rustc --version | cut -d' ' -f2)
 windows=x86_64-pc-windows-msvc
 

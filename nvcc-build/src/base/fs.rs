@@ -137,9 +137,9 @@ impl Lock {
     pub(crate) fn acquire(path: &Path, mut before_waiting: impl FnMut()) -> io::Result<Self> {
         loop {
             let file = Self::open(path)?;
-            if file.try_lock().is_err() {
+            if !os::try_lock(&file) {
                 before_waiting();
-                file.lock()?;
+                os::lock(&file)?;
             }
             if let Some(lock) = Self::if_still_linked(file, path) {
                 return Ok(lock);
@@ -149,7 +149,9 @@ impl Lock {
 
     pub(crate) fn try_acquire(path: &Path) -> Option<Self> {
         let file = Self::open(path).ok()?;
-        file.try_lock().ok()?;
+        if !os::try_lock(&file) {
+            return None;
+        }
         Self::if_still_linked(file, path)
     }
 
@@ -173,7 +175,7 @@ impl Drop for Lock {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
         // A child between fork and exec shares the descriptor, so closing it is not enough.
-        let _ = self.file.unlock();
+        let _ = os::unlock(&self.file);
     }
 }
 

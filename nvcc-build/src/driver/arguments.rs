@@ -27,13 +27,13 @@ pub(super) fn check(cargo: &Cargo, config: &Config) -> Result<()> {
         };
         // nvcc is the judge of its own syntax, and reads the variable for any question.
         let nvcc = Cmd::new(config.tools.toolkit.nvcc()).env(variable, &value).env(other, "");
-        if let Err(answer) = nvcc.arg("--list-gpu-code").ask()
-            && let Some(help) = diagnostics::refused_argument(&answer)
-        {
-            return Err(Error::invalid(format!("nvcc refuses what {variable} holds: {value}"))
-                .tool_output(&answer)
-                .help(help)
-                .help(format!("correct {variable}, or unset it")));
+        if let Err(answer) = nvcc.arg("--list-gpu-code").ask() {
+            if let Some(help) = diagnostics::refused_argument(&answer) {
+                return Err(Error::invalid(format!("nvcc refuses what {variable} holds: {value}"))
+                    .tool_output(&answer)
+                    .help(help)
+                    .help(format!("correct {variable}, or unset it")));
+            }
         }
     }
     Ok(())

@@ -90,11 +90,11 @@ pub(super) fn request(settings: &Settings, name: &str, goal: Goal) -> Result<()>
     for name in &settings.link_libs {
         link::name::check("a library to link", name)?;
     }
-    if let Some(std) = &settings.std
-        && !(std.starts_with("c++") && is_plain(std))
-    {
-        return Err(Error::invalid(format!("{std:?} is not a standard that nvcc takes"))
-            .help("write \"c++17\" or \"c++20\"; the standard of .c files goes into CFLAGS"));
+    if let Some(std) = &settings.std {
+        if !(std.starts_with("c++") && is_plain(std)) {
+            return Err(Error::invalid(format!("{std:?} is not a standard that nvcc takes"))
+                .help("write \"c++17\" or \"c++20\"; the standard of .c files goes into CFLAGS"));
+        }
     }
     if let Some(level @ 4..) = settings.opt_level {
         return Err(

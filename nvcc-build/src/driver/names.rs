@@ -70,7 +70,8 @@ impl<'a> Claim<'a> {
         let mut names = NAMES.lock();
         let new = Name { first: product, calls: Vec::new() };
         let calls = &mut names.entry(self.shared.work.clone()).or_insert(new).calls;
-        let replaced = calls.extract_if(.., |call| call.product == product).next();
+        let replaced =
+            calls.iter().position(|call| call.product == product).map(|at| calls.remove(at));
         // A program that is no build script may well build one library over and over.
         if cargo.in_build_script() && replaced.as_ref().is_some_and(|it| it.settings != settings) {
             cargo.warn(format!(

@@ -73,12 +73,13 @@ pub(super) fn overruled(cargo: &Cargo, config: &Config, sources: &[Source]) {
         }
     }
     let has_cuda = sources.iter().any(|source| source.language == Language::Cuda);
-    if has_cuda
-        && config.steps == Some(true)
-        && let Some(reason) = compile::why_no_steps(config)
-    {
-        let by_variable = cargo.switch("NVCC_BUILD_STEPS").is_ok_and(|value| value.is_some());
-        let setting = if by_variable { "NVCC_BUILD_STEPS" } else { "`steps(true)`" };
-        cargo.warn(format!("{setting} has no effect: {reason}, so each file goes to nvcc whole"));
+    if has_cuda && config.steps == Some(true) {
+        if let Some(reason) = compile::why_no_steps(config) {
+            let by_variable = cargo.switch("NVCC_BUILD_STEPS").is_ok_and(|value| value.is_some());
+            let setting = if by_variable { "NVCC_BUILD_STEPS" } else { "`steps(true)`" };
+            cargo.warn(format!(
+                "{setting} has no effect: {reason}, so each file goes to nvcc whole"
+            ));
+        }
     }
 }

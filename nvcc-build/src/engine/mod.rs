@@ -139,15 +139,15 @@ impl Drop for Engine {
 /// Without the shared cache a small one in the output folder still spares unchanged files.
 fn open_cache(cargo: &Cargo, paths: &Paths) -> Result<Cache> {
     let cap = cache::size_cap(cargo)?;
-    if cargo.switch("NVCC_BUILD_CACHE")? != Some(false)
-        && let Some(home) = home::find(cargo)?
-    {
-        match Cache::open(&home, cap) {
-            Ok(cache) => return Ok(cache),
-            Err(cause) => cargo.warn(format!(
-                "the cache in {} is not used: {cause}; NVCC_BUILD_CACHE_DIR moves it",
-                home.display()
-            )),
+    if cargo.switch("NVCC_BUILD_CACHE")? != Some(false) {
+        if let Some(home) = home::find(cargo)? {
+            match Cache::open(&home, cap) {
+                Ok(cache) => return Ok(cache),
+                Err(cause) => cargo.warn(format!(
+                    "the cache in {} is not used: {cause}; NVCC_BUILD_CACHE_DIR moves it",
+                    home.display()
+                )),
+            }
         }
     }
     let private = paths.work.join("cache");

@@ -38,7 +38,7 @@ macro_rules! stored_variants {
             }
 
             fn read(parts: &mut $crate::engine::Reader) -> Option<Self> {
-                match str::from_utf8(&parts.next()?).ok()? {
+                match std::str::from_utf8(&parts.next()?).ok()? {
                     $(stringify!($variant) => Some(Self::$variant),)*
                     _ => None,
                 }
@@ -67,7 +67,7 @@ macro_rules! stored_as_text {
             }
 
             fn read(parts: &mut Reader) -> Option<Self> {
-                str::from_utf8(&parts.next()?).ok()?.parse().ok()
+                std::str::from_utf8(&parts.next()?).ok()?.parse().ok()
             }
         }
     )*};

@@ -55,10 +55,10 @@ pub(crate) fn find(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Libra
         folders.extend(other_folders(cargo, tools)?);
     }
     let found = folders.iter().find_map(|folder| find_in(folder, name, tools.target.is_msvc()));
-    if found.is_none()
-        && let Some((name, path)) = stub::make(tools, name)?
-    {
-        return Ok(Library { name: name.to_owned(), path, kind: Kind::Driver });
+    if found.is_none() {
+        if let Some((name, path)) = stub::make(tools, name)? {
+            return Ok(Library { name: name.to_owned(), path, kind: Kind::Driver });
+        }
     }
     let mut library = found.ok_or_else(|| not_found(cargo, tools, name, &folders))?;
     if is_of_driver {

@@ -44,14 +44,14 @@ pub fn installed_toolkit() -> Result<Toolkit> {
     let target = own_target(&cargo);
     target.check_has_cuda()?;
     let fetch = cargo.get("NVCC_BUILD_FETCH")?.filter(|value| parse_switch(value) != Some(false));
-    if let Some(value) = fetch
-        && !candidates()?.iter().any(|candidate| candidate.is_decisive)
-    {
-        let version = if parse_switch(&value).is_some() { "" } else { &value };
-        let command = format!("cargo nvcc fetch {version}");
-        return Err(Error::new(ErrorKind::ToolkitNotFound, "no CUDA toolkit is installed yet")
-            .note(format!("NVCC_BUILD_FETCH={value} lets the next build download one"))
-            .help(format!("run `{}` to download it now", command.trim_end())));
+    if let Some(value) = fetch {
+        if !candidates()?.iter().any(|candidate| candidate.is_decisive) {
+            let version = if parse_switch(&value).is_some() { "" } else { &value };
+            let command = format!("cargo nvcc fetch {version}");
+            return Err(Error::new(ErrorKind::ToolkitNotFound, "no CUDA toolkit is installed yet")
+                .note(format!("NVCC_BUILD_FETCH={value} lets the next build download one"))
+                .help(format!("run `{}` to download it now", command.trim_end())));
+        }
     }
     search::find(&cargo, &target, false)
 }

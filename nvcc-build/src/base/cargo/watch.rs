@@ -67,10 +67,10 @@ impl Cargo {
     /// Has cargo rerun the script when a path that is missing comes into being.
     pub(crate) fn watch_for(&self, path: &Path) {
         let missing = path.ancestors().take_while(|step| !step.exists()).last();
-        if let (Some(missing), Some(paths)) = (missing, self.paths.get())
-            && !paths.is_written(missing)
-        {
-            self.told.lock().awaited.insert(missing.to_owned());
+        if let (Some(missing), Some(paths)) = (missing, self.paths.get()) {
+            if !paths.is_written(missing) {
+                self.told.lock().awaited.insert(missing.to_owned());
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! The system's own calls on Unix.
 
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
+use std::os::fd::AsRawFd;
 pub(crate) use std::os::unix::fs::symlink as link;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::process::ExitStatusExt;
@@ -35,6 +36,27 @@ pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
 pub(crate) fn inode_and_change_time(metadata: &Metadata) -> Option<(u64, i128)> {
     let seconds = i128::from(metadata.ctime());
     Some((metadata.ino(), seconds * 1_000_000_000 + i128::from(metadata.ctime_nsec())))
+}
+
+/// Waits for an exclusive lock, which ends when the file is closed.
+pub(crate) fn lock(file: &File) -> io::Result<()> {
+    flock(file, libc::LOCK_EX)
+}
+
+pub(crate) fn try_lock(file: &File) -> bool {
+    flock(file, libc::LOCK_EX | libc::LOCK_NB).is_ok()
+}
+
+pub(crate) fn unlock(file: &File) -> io::Result<()> {
+    flock(file, libc::LOCK_UN)
+}
+
+fn flock(file: &File, operation: libc::c_int) -> io::Result<()> {
+    // SAFETY: the descriptor is open for as long as the file is borrowed.
+    if unsafe { libc::flock(file.as_raw_fd(), operation) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(())
 }
 
 pub(crate) fn was_killed(status: ExitStatus) -> bool {

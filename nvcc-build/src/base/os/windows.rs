@@ -1,6 +1,6 @@
 //! What stands in on Windows for the calls of `unix.rs`.
 
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::{fs, io};
@@ -30,6 +30,18 @@ pub(crate) fn link(original: &Path, link: &Path) -> io::Result<()> {
 
 pub(crate) fn inode_and_change_time(_: &Metadata) -> Option<(u64, i128)> {
     None
+}
+
+pub(crate) fn lock(file: &File) -> io::Result<()> {
+    fs4::FileExt::lock(file)
+}
+
+pub(crate) fn try_lock(file: &File) -> bool {
+    fs4::FileExt::try_lock(file).is_ok()
+}
+
+pub(crate) fn unlock(file: &File) -> io::Result<()> {
+    fs4::FileExt::unlock(file)
 }
 
 pub(crate) fn was_killed(_: ExitStatus) -> bool {

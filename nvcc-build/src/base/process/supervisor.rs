@@ -33,7 +33,7 @@ impl Supervisor {
 
     pub(crate) fn run(&self, cmd: &Cmd) -> io::Result<Finished> {
         let started = Instant::now();
-        let (mut reader, writer) = io::pipe()?;
+        let (mut reader, writer) = os_pipe::pipe()?;
         let mut command = cmd.to_command();
         command.stdout(writer.try_clone()?).stderr(writer);
         if let Some(watchdog) = &self.watchdog {

@@ -125,8 +125,9 @@ impl<'a> Parser<'a> {
             let first = self.value_of(option, &CODE)?.unwrap_or_default();
             self.code(typed_virtual, from, first)?;
             let is_code =
-                |word: &mut &str| prefixed(word, "sm").or(prefixed(word, "compute")).is_some();
-            while let Some(word) = self.words.pop_if(is_code) {
+                |word: &&str| prefixed(word, "sm").or(prefixed(word, "compute")).is_some();
+            while let Some(word) = self.words.last().copied().filter(is_code) {
+                self.words.pop();
                 self.code(typed_virtual, from, word)?;
             }
         }

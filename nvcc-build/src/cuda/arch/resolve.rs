@@ -57,8 +57,7 @@ impl ArchSpec {
                 let want = if want == Want::Bare && as_in_cmake { Want::Both } else { want };
                 resolved.archs.add(arch, want);
                 // nvcc's `all` takes its PTX from the highest major architecture.
-                let is_minor_of_all =
-                    matches!(entry.which, Which::All) && !arch.number.is_multiple_of(10);
+                let is_minor_of_all = matches!(entry.which, Which::All) && arch.number % 10 != 0;
                 if arch.reach == Reach::Later && !is_minor_of_all {
                     ptx_candidates.insert(arch);
                 }
@@ -119,8 +118,7 @@ impl Resolver<'_> {
             Which::All => self.plain().collect(),
             Which::AllMajor => {
                 let oldest = self.plain().next();
-                let is_major =
-                    |arch: &Arch| arch.number.is_multiple_of(10) || Some(*arch) == oldest;
+                let is_major = |arch: &Arch| arch.number % 10 == 0 || Some(*arch) == oldest;
                 self.plain().filter(is_major).collect()
             }
             Which::Native => return self.native(entry),
@@ -166,7 +164,7 @@ impl Resolver<'_> {
             _ if has(number) => ("does not have", self.suffix_help(arch)),
             101 if has(110) => ("calls 110", "write 110".to_owned()),
             110 if has(101) => ("calls 101", "write 101, or use CUDA 13".to_owned()),
-            300.. if number.is_multiple_of(10) => {
+            300.. if number % 10 == 0 => {
                 ("does not know", format!("write {} for __CUDA_ARCH__ {number}", number / 10))
             }
             10..20 if has(number * 10) => {

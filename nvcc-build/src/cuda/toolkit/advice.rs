@@ -145,10 +145,10 @@ fn missing_header(line: &str) -> Option<&str> {
     if line.starts_with(char::is_whitespace) || place.contains(": ") || place.contains(" | ") {
         return None;
     }
-    if let Some((header, _)) = message.split_once(": No such file")
-        && !header.contains('\'')
-    {
-        return header.strip_prefix(": ");
+    if let Some((header, _)) = message.split_once(": No such file") {
+        if !header.contains('\'') {
+            return header.strip_prefix(": ");
+        }
     }
     let is_missing = message.ends_with("file not found") || message.starts_with(" C1083");
     message.split('\'').nth(1).filter(|_| is_missing)

@@ -110,10 +110,10 @@ impl Inputs {
         let candidates = surveys.iter().map(|survey| survey.candidates_digest);
         state = state
             .with_list(CANDIDATES, candidates.chain([self.links, self.surveyor.copies(&surveys)]));
-        if let Some((keyword, value)) = scope.if_mentioned
-            && self.mentions(reads, scope.defines, keyword, |_| true)
-        {
-            state = state.with(keyword, value);
+        if let Some((keyword, value)) = scope.if_mentioned {
+            if self.mentions(reads, scope.defines, keyword, |_| true) {
+                state = state.with(keyword, value);
+            }
         }
         if self.search.places_are_output {
             state =

@@ -71,8 +71,9 @@ fn parse(
     let mut reader = Reader::new(settings, filter);
     let mut reads = Vec::new();
     for arch in reading.unit.archs.virtuals().into_iter().rev() {
-        let kernels: Vec<_> =
-            pending.extract_if(.., |kernel| kernel.archs.contains(&arch.to_string())).collect();
+        let kernels: Vec<_>;
+        (kernels, pending) =
+            pending.into_iter().partition(|kernel| kernel.archs.contains(&arch.to_string()));
         if kernels.is_empty() {
             continue;
         }
