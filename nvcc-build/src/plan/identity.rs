@@ -23,6 +23,8 @@ const PROFILE_VARIABLES: [&str; 8] = [
 ];
 
 pub(crate) struct Identity {
+    /// For steps in whose result the host compiler has no part.
+    pub(crate) toolkit: Description,
     /// The programs alone, for steps whose whole command line is in their key.
     pub(crate) programs: Description,
     /// Those, and all that adds to a command line unseen.
@@ -43,10 +45,10 @@ impl Identity {
         let mut host_parts = describe(&mut host.parts.iter());
         host_parts.push(format!("{:?} {} {:?}", host.path, host.name(), host.search_dirs));
 
-        let mut programs = Description::default()
+        let toolkit = Description::default()
             .with("the version of nvcc-build", OWN_SOURCE)
-            .with_list("the toolkit", toolkit_parts)
-            .with_list("the host compiler", host_parts);
+            .with_list("the toolkit", toolkit_parts);
+        let mut programs = toolkit.clone().with_list("the host compiler", host_parts);
         programs = with_variables(
             programs,
             cargo,
@@ -62,7 +64,7 @@ impl Identity {
         let named_files = describe(&mut config.args.files().iter());
         let whole = programs.clone().with_list("the files that flags name", named_files);
         let whole = with_variables(whole, cargo, args::VARIABLES.iter().chain(&PROFILE_VARIABLES))?;
-        Ok(Self { programs, whole })
+        Ok(Self { toolkit, programs, whole })
     }
 }
 

@@ -132,7 +132,11 @@ impl<'a> Replay<'a> {
         let options = options.iter().filter(|option| !maps.contains(option));
         // cicc learns from the plan's environment which libdevice to use.
         let libdevice = self.recipe.env.iter().filter(|(name, _)| name == "NVVMIR_LIBRARY_DIR");
-        let description = self.context.identity.programs.clone().with_list(tool, options);
+        let identity = self.context.identity;
+        // These two read nothing but what other steps of the toolkit have made.
+        let is_late = ["ptxas", "fatbinary"].contains(&tool);
+        let tools = if is_late { &identity.toolkit } else { &identity.programs };
+        let description = tools.clone().with_list(tool, options);
         description.with_list("libdevice", libdevice.map(|(_, folder)| folder))
     }
 
