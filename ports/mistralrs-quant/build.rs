@@ -13,9 +13,14 @@ fn main() {
     let mut build = Build::new();
     build.source_dir("kernels").std("c++17").opt_level(3).flags([
         "--default-stream=per-thread",
+        "-U__CUDA_NO_HALF_OPERATORS__",
+        "-U__CUDA_NO_HALF_CONVERSIONS__",
+        "-U__CUDA_NO_HALF2_OPERATORS__",
+        "-U__CUDA_NO_BFLOAT16_CONVERSIONS__",
         "--expt-relaxed-constexpr",
         "--expt-extended-lambda",
         "--use_fast_math",
+        "--verbose",
     ]);
     if let Some(flag) = option_env!("CUDA_NVCC_FLAGS") {
         build.host_flag(flag);
