@@ -15,6 +15,9 @@ fn main() {
         build
             .cuda(true)
             .warnings(false)
+            // With debug information cc would pass `-G`, which makes other device code.
+            .debug(false)
+            .flags(harness::profile_flags())
             .flags(["-x=cu", "-std=c++17"])
             .flags(harness::FLAGS)
             .flags(harness::archs().iter().map(harness::gencode))

@@ -10,7 +10,8 @@ fn main() {
         let archs: Vec<_> = harness::archs().iter().map(|arch| format!("{arch}-real")).collect();
         let (archs, configured) = (archs.join(";"), out_dir.join("configured-archs"));
         if std::fs::read_to_string(&configured).ok().as_ref() != Some(&archs) {
-            let flags = format!("-O3 --threads={} {}", harness::jobs(), harness::FLAGS.join(" "));
+            let (profile, common) = (harness::profile_flags().join(" "), harness::FLAGS.join(" "));
+            let flags = format!("{profile} --threads={} {common}", harness::jobs());
             run(Command::new("cmake")
                 .args(["-G", "Ninja", "-S", ".", "-B"])
                 .arg(&out_dir)

@@ -1,7 +1,7 @@
 //! What every contender's build script shares: its inputs, and the record of its own time.
 #![allow(dead_code)]
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 use std::{env, fs};
 
@@ -59,13 +59,25 @@ pub fn out_dir() -> PathBuf {
     env::var_os("OUT_DIR").unwrap().into()
 }
 
-/// The files in the subfolders of `kernels` with one of the extensions, sorted.
+/// nvcc's flags for the host code of cargo's profile, as nvcc-build chooses them by itself.
+pub fn profile_flags() -> Vec<String> {
+    let mut flags = vec![format!("-O{}", env::var("OPT_LEVEL").unwrap())];
+    flags.extend((env::var("DEBUG").unwrap() != "false").then(|| "-g".to_owned()));
+    flags
+}
+
+/// The files below `kernels` with one of the extensions, sorted.
 pub fn kernel_files(extensions: &[&str]) -> Vec<PathBuf> {
-    let list = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut files: Vec<_> = list(Path::new("kernels"))
-        .flat_map(|folder| list(&folder))
-        .filter(|file| extensions.iter().any(|e| file.extension().unwrap() == *e))
-        .collect();
+    let (mut files, mut folders) = (Vec::new(), vec![PathBuf::from("kernels")]);
+    while let Some(folder) = folders.pop() {
+        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                folders.push(path);
+            } else if extensions.iter().any(|e| path.extension().unwrap() == *e) {
+                files.push(path);
+            }
+        }
+    }
     files.sort();
     files
 }

@@ -1,25 +1,23 @@
 //! The wall times as an SVG: a panel of bars for each scenario, all on one scale.
 
-use clap::ValueEnum;
-
 use crate::contender::Contender;
 use crate::page::figure;
 use crate::results::Results;
-use crate::scenario::Scenario;
 
 const COLUMNS: usize = 2;
 const HEADING: usize = 36;
 const PANEL_WIDTH: usize = 430;
-const PANEL_HEIGHT: usize = 142;
+const PANEL_MARGIN: usize = 34;
 const LABEL_WIDTH: usize = 140;
 const ROW_HEIGHT: usize = 18;
 const LONGEST_BAR: f64 = 235.0;
 
 pub fn render(results: &Results) -> String {
-    let scenarios = Scenario::value_variants();
+    let (scenarios, contenders) = (results.scenarios(), results.contenders());
+    let panel_height = PANEL_MARGIN + contenders.len() * ROW_HEIGHT;
     let longest = results.samples.iter().map(|sample| sample.usage.wall).fold(0.0, f64::max);
     let width = COLUMNS * PANEL_WIDTH;
-    let height = HEADING + scenarios.len().div_ceil(COLUMNS) * PANEL_HEIGHT;
+    let height = HEADING + scenarios.len().div_ceil(COLUMNS) * panel_height;
     let mut lines = vec![
         format!(
             r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12" fill="#222">"##
@@ -29,12 +27,12 @@ pub fn render(results: &Results) -> String {
     ];
     for (index, &scenario) in scenarios.iter().enumerate() {
         let left = index % COLUMNS * PANEL_WIDTH + LABEL_WIDTH;
-        let mut y = HEADING + index / COLUMNS * PANEL_HEIGHT + 14;
+        let mut y = HEADING + index / COLUMNS * panel_height + 14;
         lines.push(format!(
             r#"<text x="{left}" y="{y}" font-weight="bold">{}</text>"#,
             scenario.label()
         ));
-        for &contender in Contender::value_variants() {
+        for &contender in &contenders {
             y += ROW_HEIGHT;
             if let Some(seconds) = results.median(contender, scenario, |s| Some(s.usage.wall)) {
                 lines.push(bar(contender, seconds, seconds / longest * LONGEST_BAR, left, y));
@@ -47,7 +45,7 @@ pub fn render(results: &Results) -> String {
 fn bar(contender: Contender, seconds: f64, length: f64, left: usize, baseline: usize) -> String {
     let colour = match contender {
         Contender::NvccBuild => "#1f6feb",
-        Contender::StepsOff => "#9cc2f7",
+        Contender::Split | Contender::Draft | Contender::StepsOff => "#9cc2f7",
         _ => "#a0a4aa",
     };
     let (label, value, length) = (contender.label(), figure(seconds), length.max(1.0));

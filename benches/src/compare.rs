@@ -14,10 +14,26 @@ use crate::workbench::{Workbench, remove};
 use crate::{images, report};
 
 #[derive(Args)]
-pub struct Selection {
-    /// Who builds [default: all]
+pub struct Who {
+    /// Who builds [default: those that make nvcc's own code; for the heavy corpus, all]
     #[arg(short, long, value_delimiter = ',')]
     contenders: Vec<Contender>,
+}
+
+impl Who {
+    pub fn contenders(&self, corpus: Corpus) -> Vec<Contender> {
+        let mut contenders = chosen(&self.contenders);
+        if self.contenders.is_empty() && corpus != Corpus::Heavy {
+            contenders.retain(|contender| contender.is_exact());
+        }
+        contenders
+    }
+}
+
+#[derive(Args)]
+pub struct Selection {
+    #[command(flatten)]
+    who: Who,
     /// What is measured; cold always is, since the others start from it [default: all]
     #[arg(short, long, value_delimiter = ',')]
     scenarios: Vec<Scenario>,
@@ -36,7 +52,7 @@ pub fn run(
     store: &mut Store,
     failures: &mut Failures,
 ) -> Result<()> {
-    let contenders = chosen(&selection.contenders);
+    let contenders = selection.who.contenders(corpus);
     let mut scenarios = chosen(&selection.scenarios);
     if !scenarios.contains(&Scenario::Cold) {
         scenarios.insert(0, Scenario::Cold);
@@ -85,6 +101,9 @@ struct Trial<'a> {
     home: Project<'a>,
     sccache: Option<Sccache>,
     is_host_edited: bool,
+    is_kernel_edited: bool,
+    /// The fingerprint of the last build's machine code.
+    code: String,
 }
 
 impl<'a> Trial<'a> {
@@ -94,34 +113,42 @@ impl<'a> Trial<'a> {
         remove(&bench.cache(contender.cache()))?;
         let sccache =
             (contender == Contender::CmakeSccache).then(|| Sccache::start(bench)).transpose()?;
-        Ok(Self { bench, corpus, contender, home, sccache, is_host_edited: false })
+        Ok(Self {
+            bench,
+            corpus,
+            contender,
+            home,
+            sccache,
+            is_host_edited: false,
+            is_kernel_edited: false,
+            code: String::new(),
+        })
     }
 
     fn archs(&self, scenario: Scenario) -> Vec<u32> {
         let added = (scenario == Scenario::AddedArch).then_some(ADDED_ARCH);
-        self.corpus.archs.iter().copied().chain(added).collect()
+        self.corpus.archs().iter().copied().chain(added).collect()
     }
 
     fn build(&mut self, scenario: Scenario) -> Result<Built> {
         let mut checkout = None;
-        scenario.edit(&self.home.kernels().join(self.corpus.files[0]))?;
+        scenario.edit(&self.home.kernels(), &self.corpus.edited())?;
         match scenario {
             Scenario::HostEdit => self.is_host_edited = true,
+            Scenario::KernelEdit => self.is_kernel_edited = true,
             Scenario::Clean => self.home.clean()?,
             Scenario::Checkout => checkout = Some(self.home.checkout()?),
             _ => {}
         }
         let project = checkout.as_ref().unwrap_or(&self.home);
         let mut command = project.build_command(&self.archs(scenario), self.contender.cache());
-        if self.contender == Contender::StepsOff {
-            command.env("NVCC_BUILD_STEPS", "off");
-        }
+        command.envs(self.contender.variable(self.bench.jobs));
         if let Some(sccache) = &self.sccache {
-            command.envs(sccache.variables.clone()).env("CMAKE_CUDA_COMPILER_LAUNCHER", "sccache");
+            command.envs(sccache.variables.clone());
         }
         let built = project.build(&mut command, self.sccache.as_ref().map(Sccache::pid))?;
         eprintln!(
-            "{:<22} {:<19} {:>7.2} s {:>7.2} CPU-s {:>5} MB",
+            "{:<22} {:<27} {:>7.2} s {:>7.2} CPU-s {:>5} MB",
             self.contender.label(),
             scenario.label(),
             built.usage.wall,
@@ -133,7 +160,7 @@ impl<'a> Trial<'a> {
 
     /// A build whose library is stale, or holds other images than were asked for, does not count.
     fn check_and_record(
-        &self,
+        &mut self,
         scenario: Scenario,
         built: Built,
         results: &mut Results,
@@ -146,19 +173,33 @@ impl<'a> Trial<'a> {
         let code = images::fingerprint(
             self.bench,
             &archive,
-            self.corpus.files.len(),
+            self.corpus.file_count(),
             &self.archs(scenario),
         )?;
+
+        ensure!(scenario != Scenario::KernelEdit || code != self.code, "the device code is stale");
+        self.code.clone_from(&code);
 
         let mut files_compiled = None;
         if contender.tool() == Tool::NvccBuild && script.is_some() {
             let files = report::read(&out_dir)?;
             files_compiled = Some(files.iter().filter(|file| file.was_compiled()).count());
-            if (contender, scenario) == (Contender::NvccBuild, Scenario::Cold) {
-                results.recorded_steps = files.iter().map(report::File::graph).collect();
-            }
+            // The times of the steps tell why a figure is what it is.
+            let name = format!("{}-{}.json", crate::name_of(contender), crate::name_of(scenario));
+            let reports = self.bench.folder.join("reports");
+            std::fs::create_dir_all(&reports)?;
+            std::fs::copy(report::path(&out_dir), reports.join(name))?;
         }
-        results.samples.push(Sample { contender, scenario, usage, script, files_compiled, code });
+        let is_kernel_edited = self.is_kernel_edited;
+        results.samples.push(Sample {
+            contender,
+            scenario,
+            usage,
+            script,
+            files_compiled,
+            code,
+            is_kernel_edited,
+        });
         Ok(())
     }
 }

@@ -1,76 +1,142 @@
-//! The kernels that are built: files of mistralrs-quant, downloaded by cargo.
+//! The kernels that are built: files of published crates, downloaded by cargo.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 
-use crate::workbench::{Workbench, output, remove};
+use crate::workbench::{Workbench, copy_folder, output, remove};
 
-const CRATE: &str = "mistralrs-quant";
-const VERSION: &str = "0.8.1";
+struct Release {
+    name: &'static str,
+    version: &'static str,
+    /// The folder of its CUDA sources.
+    kernels: &'static str,
+}
 
-#[derive(Clone, Copy)]
-pub struct Corpus {
-    /// Below the crate's `kernels/`. The scenarios edit the first.
-    pub files: &'static [&'static str],
-    pub archs: &'static [u32],
-    /// The two numbers of generated files that `scale` compares.
-    pub scale: [usize; 2],
+const MISTRAL: Release = Release { name: "mistralrs-quant", version: "0.8.1", kernels: "kernels" };
+const CANDLE: Release = Release { name: "candle-kernels", version: "0.11.1", kernels: "src" };
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Corpus {
+    /// Eight files of a few seconds each, for four architectures
+    Light,
+    /// Five files of up to a minute each, for one architecture
+    Heavy,
+    /// Two small files, to try the benchmark itself; its results go to the work folder
+    Smoke,
+}
+
+/// The files that the scenarios edit.
+pub struct Edited {
+    pub source: &'static str,
+    pub header: &'static str,
+    /// The body of its first kernel is edited.
+    pub kernel: &'static str,
 }
 
 impl Corpus {
-    pub const FULL: Self = Self {
-        files: &[
-            "afq/afq.cu",
-            "blockwise_fp8/blockwise_fp8.cu",
-            "hqq/hqq.cu",
-            "hqq/hqq_bitpack.cu",
-            "indexed_moe/indexed_moe.cu",
-            "mxfp4/mxfp4_gemm.cu",
-            "rotary/rotary.cu",
-            "scalar_fp8/scalar_fp8.cu",
-        ],
-        archs: &[80, 86, 89, 90],
-        scale: [100, 1000],
-    };
+    /// Each path starts at the release's folder of sources.
+    fn files(self) -> &'static [(Release, &'static str)] {
+        match self {
+            Self::Light => &[
+                (MISTRAL, "afq/afq.cu"),
+                (MISTRAL, "blockwise_fp8/blockwise_fp8.cu"),
+                (MISTRAL, "hqq/hqq.cu"),
+                (MISTRAL, "hqq/hqq_bitpack.cu"),
+                (MISTRAL, "indexed_moe/indexed_moe.cu"),
+                (MISTRAL, "mxfp4/mxfp4_gemm.cu"),
+                (MISTRAL, "rotary/rotary.cu"),
+                (MISTRAL, "scalar_fp8/scalar_fp8.cu"),
+            ],
+            Self::Heavy => &[
+                (CANDLE, "quantized.cu"),
+                (CANDLE, "mmq_gguf/mmq_instance_q4_k.cu"),
+                (CANDLE, "mmq_gguf/mmq_instance_q8_0.cu"),
+                (MISTRAL, "marlin/marlin_matmul_f16.cu"),
+                (MISTRAL, "afq/afq.cu"),
+            ],
+            Self::Smoke => &[(MISTRAL, "hqq/hqq_bitpack.cu"), (MISTRAL, "rotary/rotary.cu")],
+        }
+    }
 
-    /// For trying the benchmark itself.
-    pub const SMOKE: Self =
-        Self { files: &["hqq/hqq_bitpack.cu", "rotary/rotary.cu"], archs: &[80], scale: [2, 20] };
+    pub fn file_count(self) -> usize {
+        self.files().len()
+    }
 
-    /// Fills `kernels` with the files and the headers that lie beside them.
-    pub fn copy_to(&self, bench: &Workbench, kernels: &Path) -> Result<()> {
-        let published = download(bench)?.join("kernels");
+    pub fn edited(self) -> Edited {
+        let [source, header, kernel] = match self {
+            Self::Light => ["afq/afq.cu", "afq/afq_utils.cuh", "afq/afq.cu"],
+            Self::Heavy => [
+                "mmq_gguf/mmq_instance_q4_k.cu",
+                "mmq_gguf/mmq_common.cuh",
+                "mmq_gguf/mmq_gguf.cuh",
+            ],
+            Self::Smoke => ["hqq/hqq_bitpack.cu", "rotary/cuda_compat.h", "hqq/hqq_bitpack.cu"],
+        };
+        Edited { source, header, kernel }
+    }
+
+    pub fn archs(self) -> &'static [u32] {
+        match self {
+            Self::Light => &[80, 86, 89, 90],
+            Self::Heavy => &[90],
+            Self::Smoke => &[80],
+        }
+    }
+
+    /// The two numbers of generated files that `scale` compares.
+    pub fn scale(self) -> [usize; 2] {
+        if self == Self::Smoke { [2, 20] } else { [100, 1000] }
+    }
+
+    /// Fills `kernels` with the files and the headers that lie beside and below them.
+    pub fn copy_to(self, bench: &Workbench, kernels: &Path) -> Result<()> {
+        if let Some(pack) = &bench.pack {
+            return copy_folder(&pack.join(crate::name_of(self)), kernels);
+        }
         remove(kernels)?;
-        for file in self.files {
+        for (release, file) in self.files() {
+            let published = release.download(bench)?.join(release.kernels);
             let folder = Path::new(file).parent().context("a corpus file has no folder")?;
-            fs::create_dir_all(kernels.join(folder))?;
+            copy_headers(&published.join(folder), &kernels.join(folder))?;
             fs::copy(published.join(file), kernels.join(file))?;
-            for entry in fs::read_dir(published.join(folder))? {
-                let entry = entry?;
-                if entry.path().extension().is_some_and(|e| e == "h" || e == "cuh") {
-                    fs::copy(entry.path(), kernels.join(folder).join(entry.file_name()))?;
-                }
-            }
         }
         Ok(())
     }
 }
 
-fn download(bench: &Workbench) -> Result<PathBuf> {
-    let registries = env::var_os("CARGO_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(env::home_dir()?.join(".cargo")))
-        .context("neither CARGO_HOME nor HOME is set")?
-        .join("registry/src");
-    let find = || {
-        let registries = fs::read_dir(&registries).ok()?.flatten();
-        registries.map(|r| r.path().join(format!("{CRATE}-{VERSION}"))).find(|path| path.exists())
-    };
-    if find().is_none() {
-        let release = format!("{CRATE}@{VERSION}");
-        output(bench.command("cargo").args(["info", &release]).current_dir(&bench.folder))?;
+fn copy_headers(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (path, copy) = (entry.path(), to.join(entry.file_name()));
+        if path.is_dir() {
+            copy_headers(&path, &copy)?;
+        } else if path.extension().is_some_and(|e| e == "h" || e == "cuh") {
+            fs::copy(path, copy)?;
+        }
     }
-    find().with_context(|| format!("cargo did not unpack {CRATE} in {}", registries.display()))
+    Ok(())
+}
+
+impl Release {
+    fn download(&self, bench: &Workbench) -> Result<PathBuf> {
+        let Self { name, version, .. } = self;
+        let registries = env::var_os("CARGO_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(PathBuf::from(env::var_os("HOME")?).join(".cargo")))
+            .context("neither CARGO_HOME nor HOME is set")?
+            .join("registry/src");
+        let find = || {
+            let registries = fs::read_dir(&registries).ok()?.flatten();
+            registries.map(|r| r.path().join(format!("{name}-{version}"))).find(|it| it.exists())
+        };
+        if find().is_none() {
+            let release = format!("{name}@{version}");
+            output(bench.command("cargo").args(["info", &release]).current_dir(&bench.folder))?;
+        }
+        find().with_context(|| format!("cargo did not unpack {name} in {}", registries.display()))
+    }
 }

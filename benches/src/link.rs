@@ -17,13 +17,13 @@ pub fn run(bench: &Workbench, corpus: Corpus) -> Result<String> {
     remove(&project.folder.join("src/lib.rs"))?;
     project.add("launcher.rs", "src/main.rs")?;
     let built = project
-        .build(&mut project.build_command(corpus.archs, Contender::NvccBuild.cache()), None)?;
+        .build(&mut project.build_command(corpus.archs(), Contender::NvccBuild.cache()), None)?;
     let archive = built.out_dir.join("libkernels.a");
-    let code = images::fingerprint(bench, &archive, corpus.files.len(), corpus.archs)?;
-    eprintln!("the library has {} files for {:?}: {code}", corpus.files.len(), corpus.archs);
+    let code = images::fingerprint(bench, &archive, corpus.file_count(), corpus.archs())?;
+    eprintln!("the library has {} files for {:?}: {code}", corpus.file_count(), corpus.archs());
 
     let program = project.folder.join("target/release/kernels");
-    let code = images::fingerprint(bench, &program, 1, corpus.archs)?;
+    let code = images::fingerprint(bench, &program, 1, corpus.archs())?;
     eprintln!("the program has the launcher's file: {code}");
 
     // The launch has an empty grid, so the runtime refuses it with or without a GPU.

@@ -8,6 +8,7 @@ mod failures;
 mod images;
 mod link;
 mod measure;
+mod pack;
 mod page;
 mod project;
 mod report;
@@ -15,24 +16,27 @@ mod results;
 mod scale;
 mod sccache;
 mod scenario;
-mod simulate;
 mod targets;
 mod workbench;
 
 use std::fs;
-use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::corpus::Corpus;
 use crate::failures::Failures;
 use crate::project::{Project, Tool};
-use crate::results::{Results, Store};
-use crate::workbench::{Workbench, repository};
+use crate::results::Store;
+use crate::workbench::{Profile, Workbench, repository};
 
-const RESULTS: &str = "benches/results.json";
+/// The set-ups that the page shows, and where their results are kept.
+const PUBLISHED: [(Corpus, Profile, &str); 3] = [
+    (Corpus::Light, Profile::Release, "benches/results.json"),
+    (Corpus::Light, Profile::Dev, "benches/results-dev.json"),
+    (Corpus::Heavy, Profile::Release, "benches/results-heavy.json"),
+];
 const PAGE: &str = "docs/benchmarks.md";
 
 /// Measures nvcc-build beside its peers, and writes the figures into docs/benchmarks.md.
@@ -40,15 +44,11 @@ const PAGE: &str = "docs/benchmarks.md";
 struct Arguments {
     #[command(subcommand)]
     task: Task,
-    /// Try the benchmark itself on little input; results and page go to the work folder
-    #[arg(long, global = true)]
-    smoke: bool,
-    /// cargo's -j [default: the number of cores]
-    #[arg(short, long, global = true)]
-    jobs: Option<NonZero<usize>>,
-    /// Where to make the work folder, nvcc-build-bench [default: ~/.cache]
-    #[arg(long, global = true, value_name = "DIR")]
-    work_in: Option<PathBuf>,
+    /// The kernels to build
+    #[arg(long, global = true, default_value = "light")]
+    corpus: Corpus,
+    #[command(flatten)]
+    options: workbench::Options,
     /// The language of the 1,000 small files
     #[arg(long, global = true, value_name = "LANGUAGE", default_value = "c")]
     small_files: scale::Language,
@@ -66,27 +66,38 @@ enum Task {
     Link,
     /// Time 100 against 1,000 small files, all cached
     Scale,
+    /// Gather what `compare --packed` needs on a machine without Rust
+    Pack {
+        folder: PathBuf,
+        #[command(flatten)]
+        who: compare::Who,
+    },
     /// Write the tables and the chart from the saved results
     Render,
 }
 
 fn main() -> Result<()> {
-    let Arguments { task, smoke, jobs, work_in, small_files } = Arguments::parse();
-    let jobs = jobs.map_or_else(std::thread::available_parallelism, Ok)?.get();
-    let bench = Workbench::open(work_in, jobs)?;
-    let (corpus, results, page) = if smoke {
-        (Corpus::SMOKE, bench.folder.join("smoke.json"), bench.folder.join("smoke.md"))
-    } else {
-        (Corpus::FULL, repository().join(RESULTS), repository().join(PAGE))
-    };
-    let mut store = Store::open(results)?;
-    if !matches!(task, Task::Render) {
-        bench.install_toolkit()?;
+    let Arguments { task, corpus, options, small_files } = Arguments::parse();
+    let bench = Workbench::open(options)?;
+    if matches!(task, Task::Render) {
+        return render();
     }
+    ensure!(bench.pack.is_none() || matches!(task, Task::Compare(_)), "--packed is for `compare`");
+    bench.install_toolkit()?;
     if matches!(task, Task::Setup) {
         return set_up(&bench, corpus, small_files);
     }
+    if let Task::Pack { folder, who } = &task {
+        let mut tools: Vec<_> = who.contenders(corpus).iter().map(|it| it.tool()).collect();
+        tools.dedup();
+        return pack::write(&bench, corpus, &tools, folder);
+    }
 
+    let published = PUBLISHED.iter().find(|it| (it.0, it.1) == (corpus, bench.profile));
+    let published = published.filter(|_| bench.pack.is_none());
+    let unpublished = format!("{}-{}.json", name_of(corpus), name_of(bench.profile));
+    let results = published.map_or(bench.folder.join(unpublished), |it| repository().join(it.2));
+    let mut store = Store::open(results.clone())?;
     let mut failures = Failures::default();
     if let Task::All(selection) | Task::Compare(selection) = &task {
         compare::run(&bench, corpus, selection, &mut store, &mut failures)?;
@@ -100,7 +111,13 @@ fn main() -> Result<()> {
         store.results.scale = samples.unwrap_or_default();
         store.save()?;
     }
-    publish(&store.results, &page)?;
+    for (name, section) in page::sections(&store.results, corpus, bench.profile) {
+        println!("\n{name}:\n\n{section}");
+    }
+    println!("\nThe samples are in {}", results.display());
+    if published.is_some() {
+        render()?;
+    }
     failures.into_result()
 }
 
@@ -116,17 +133,23 @@ fn set_up(bench: &Workbench, corpus: Corpus, small_files: scale::Language) -> Re
     failures.into_result()
 }
 
-/// Writes the page and its chart, and prints the tables.
-fn publish(results: &Results, destination: &Path) -> Result<()> {
-    let mut text =
-        fs::read_to_string(repository().join(PAGE)).with_context(|| format!("reading {PAGE}"))?;
-    for (name, section) in page::sections(results) {
-        text = page::fill(&text, name, &section)?;
-        println!("\n{name}:\n\n{section}");
+/// Writes the page and its chart from the saved results.
+fn render() -> Result<()> {
+    let page = repository().join(PAGE);
+    let mut text = fs::read_to_string(&page).with_context(|| format!("reading {PAGE}"))?;
+    for (corpus, profile, file) in PUBLISHED {
+        let results = Store::open(repository().join(file))?.results;
+        for (name, section) in page::sections(&results, corpus, profile) {
+            text = page::fill(&text, name, &section)?;
+        }
+        if (corpus, profile) == (Corpus::Light, Profile::Release) && !results.samples.is_empty() {
+            fs::write(page.with_extension("svg"), chart::render(&results))?;
+        }
     }
-    fs::write(destination, text)?;
-    if !results.samples.is_empty() {
-        fs::write(destination.with_extension("svg"), chart::render(results))?;
-    }
-    Ok(())
+    Ok(fs::write(page, text)?)
+}
+
+/// As it is spelled on the command line.
+fn name_of(value: impl ValueEnum) -> String {
+    value.to_possible_value().expect("no value is hidden").get_name().to_owned()
 }

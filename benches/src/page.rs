@@ -4,9 +4,11 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::contender::Contender::{self, NvccBuild};
+use crate::corpus::Corpus;
 use crate::results::{Results, Sample};
 use crate::scenario::Scenario;
-use crate::{simulate, targets};
+use crate::targets::{self, Target};
+use crate::workbench::Profile;
 
 const NOT_MEASURED: &str = "Not measured yet.";
 
@@ -26,15 +28,27 @@ const QUANTITIES: [Quantity; 3] = [
 ];
 
 /// Each marker's name and text.
-pub fn sections(results: &Results) -> [(&'static str, String); 5] {
-    [
-        ("comparison", comparison(results)),
-        ("peer-wins", peer_wins(results)),
-        ("targets", Some(target_table(results))),
-        ("scale", scale_table(results)),
-        ("simulation", simulation_table(results)),
-    ]
-    .map(|(name, text)| (name, text.unwrap_or_else(|| NOT_MEASURED.into())))
+pub fn sections(
+    results: &Results,
+    corpus: Corpus,
+    profile: Profile,
+) -> Vec<(&'static str, String)> {
+    let brief = |speed_ups: &[targets::SpeedUp]| {
+        let times = quantity_table(results, &QUANTITIES[0]);
+        let verdicts = target_table(targets::judge_speed(results, speed_ups));
+        Some([conditions(results)?, times?, verdicts].join("\n\n"))
+    };
+    let sections = match (corpus, profile) {
+        (Corpus::Heavy, _) => vec![("heavy", brief(&targets::HEAVY))],
+        (_, Profile::Dev) => vec![("dev", brief(&targets::LIGHT_DEV))],
+        (_, Profile::Release) => vec![
+            ("comparison", comparison(results)),
+            ("peer-wins", peer_wins(results)),
+            ("targets", Some(target_table(targets::judge(results)))),
+            ("scale", scale_table(results)),
+        ],
+    };
+    sections.into_iter().map(|(name, text)| (name, text.unwrap_or(NOT_MEASURED.into()))).collect()
 }
 
 /// Replaces what stands between `<!-- NAME -->` and `<!-- /NAME -->`.
@@ -58,7 +72,8 @@ fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Option
     (!rows.is_empty()).then(|| format!("| {} |\n{rule}|\n{}", header.join(" | "), rows.join("\n")))
 }
 
-fn comparison(results: &Results) -> Option<String> {
+/// The machine, and the number of runs.
+fn conditions(results: &Results) -> Option<String> {
     let counts = Contender::value_variants().iter().flat_map(|&contender| {
         Scenario::value_variants().iter().map(move |&s| results.samples_of(contender, s).count())
     });
@@ -68,10 +83,12 @@ fn comparison(results: &Results) -> Option<String> {
         (least, most) if least == most => format!("Medians of {most} runs"),
         (least, most) => format!("Medians of {least} to {most} runs"),
     };
-    let mut parts = vec![
-        "![Wall time of each contender in each scenario](benchmarks.svg)".into(),
-        format!("{}. {runs}. In brackets: the ratio to nvcc-build.", results.machine),
-    ];
+    Some(format!("{}. {runs}. In brackets: the ratio to nvcc-build.", results.machine))
+}
+
+fn comparison(results: &Results) -> Option<String> {
+    let chart = "![Wall time of each contender in each scenario](benchmarks.svg)";
+    let mut parts = vec![chart.into(), conditions(results)?];
     parts.extend(QUANTITIES.iter().filter_map(|quantity| quantity_table(results, quantity)));
     parts.extend(script_table(results));
     Some(parts.join("\n\n"))
@@ -80,10 +97,11 @@ fn comparison(results: &Results) -> Option<String> {
 fn quantity_table(results: &Results, quantity: &Quantity) -> Option<String> {
     let title = format!("{}, {}", quantity.name, quantity.unit);
     let mut header = vec![title.as_str()];
-    header.extend(Contender::value_variants().iter().map(|contender| contender.label()));
-    let rows = Scenario::value_variants().iter().map(|&scenario| {
+    let contenders = results.contenders();
+    header.extend(contenders.iter().map(|contender| contender.label()));
+    let rows = results.scenarios().into_iter().map(|scenario| {
         let of = |contender| results.median(contender, scenario, quantity.of).filter(|&v| v > 0.0);
-        let cells = Contender::value_variants().iter().map(|&contender| {
+        let cells = contenders.iter().map(|&contender| {
             match (of(contender), of(NvccBuild).filter(|_| contender != NvccBuild)) {
                 (Some(value), Some(ours)) => {
                     format!("{} ({}×)", figure(value), figure(value / ours))
@@ -133,8 +151,8 @@ fn peer_wins(results: &Results) -> Option<String> {
     Some(lines.collect::<Vec<_>>().join("\n"))
 }
 
-fn target_table(results: &Results) -> String {
-    let rows = targets::judge(results).into_iter().map(|target| match target.outcome {
+fn target_table(targets: Vec<Target>) -> String {
+    let rows = targets.into_iter().map(|target| match target.outcome {
         Some((text, met)) => vec![target.goal, text, if met { "met" } else { "**missed**" }.into()],
         None => vec![target.goal, "–".into(), "not measured".into()],
     });
@@ -152,23 +170,6 @@ fn scale_table(results: &Results) -> Option<String> {
         ])
     });
     table(&["Files", "`cargo build`, s", "Build script, s", "Build script, MB"], rows)
-}
-
-fn simulation_table(results: &Results) -> Option<String> {
-    results.recorded_steps.iter().find(|steps| !steps.is_empty())?;
-    let rows = [2, 16, 64].map(|cores| {
-        let predicted = simulate::predict(&results.recorded_steps, cores);
-        let versus = |seconds: f64| {
-            format!("{} ({}×)", figure(seconds), figure(seconds / predicted.by_step))
-        };
-        vec![
-            cores.to_string(),
-            figure(predicted.by_step),
-            versus(predicted.by_file),
-            versus(predicted.by_file_with_threads),
-        ]
-    });
-    table(&["Simulated cores", "By step, s", "By file, s", "By file with threads, s"], rows)
 }
 
 #[cfg(test)]
@@ -193,6 +194,7 @@ mod tests {
             script: None,
             files_compiled: None,
             code: String::new(),
+            is_kernel_edited: false,
         };
         let samples = vec![cold(NvccBuild, 10.0, 20.0), cold(Contender::Cc, 8.0, 19.9)];
         assert_eq!(
@@ -203,13 +205,15 @@ mod tests {
 
     #[test]
     fn the_docs_show_the_saved_results() {
-        let results = Store::open(repository().join(crate::RESULTS)).unwrap().results;
         let page = std::fs::read_to_string(repository().join(crate::PAGE)).unwrap();
-        for (name, text) in sections(&results) {
-            assert!(
-                fill(&page, name, &text).unwrap() == page,
-                "{name} is out of date: run `render`"
-            );
+        for (corpus, profile, file) in crate::PUBLISHED {
+            let results = Store::open(repository().join(file)).unwrap().results;
+            for (name, text) in sections(&results, corpus, profile) {
+                assert!(
+                    fill(&page, name, &text).unwrap() == page,
+                    "{name} is out of date: run `render`"
+                );
+            }
         }
     }
 }

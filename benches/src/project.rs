@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::measure::{Usage, measure};
+use crate::pack;
 use crate::workbench::{Workbench, copy_folder, output, remove, repository};
 
 const PACKAGE: &str = "kernels";
@@ -21,16 +22,25 @@ pub enum Tool {
 }
 
 impl Tool {
-    /// The name of its build script in `projects/`, and its line of the manifest.
-    fn recipe(self) -> (&'static str, String) {
+    /// That of its build script in `projects/`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NvccBuild => "nvcc-build",
+            Self::Cc => "cc",
+            Self::Cudaforge => "cudaforge",
+            Self::Cmake => "cmake",
+        }
+    }
+
+    /// Its line of the manifest.
+    fn dependency(self) -> String {
         match self {
             Self::NvccBuild => {
-                let path = repository().join("nvcc-build");
-                ("nvcc-build", format!("nvcc-build = {{ path = {path:?} }}"))
+                format!("nvcc-build = {{ path = {:?} }}", repository().join("nvcc-build"))
             }
-            Self::Cc => ("cc", r#"cc = { version = "=1.15.0", features = ["parallel"] }"#.into()),
-            Self::Cudaforge => ("cudaforge", r#"cudaforge = "=0.1.6""#.into()),
-            Self::Cmake => ("cmake", String::new()),
+            Self::Cc => r#"cc = { version = "=1.15.0", features = ["parallel"] }"#.into(),
+            Self::Cudaforge => r#"cudaforge = "=0.1.6""#.into(),
+            Self::Cmake => String::new(),
         }
     }
 }
@@ -53,17 +63,25 @@ pub struct Built {
 
 pub struct Project<'a> {
     bench: &'a Workbench,
+    tool: Tool,
     pub folder: PathBuf,
 }
 
 impl<'a> Project<'a> {
     /// A crate with its build dependencies compiled, and nothing of its own.
     pub fn create(bench: &'a Workbench, tool: Tool) -> Result<Self> {
-        let (name, dependency) = tool.recipe();
-        let project = Self { bench, folder: bench.folder.join(name) };
+        let (name, dependency) = (tool.name(), tool.dependency());
+        let project = Self { bench, tool, folder: bench.folder.join(name) };
         let folder = &project.folder;
         remove(&folder.join("src"))?;
         fs::create_dir_all(folder.join("src"))?;
+        if tool == Tool::Cmake {
+            fs::write(folder.join("CMakeLists.txt"), include_str!("../projects/CMakeLists.txt"))?;
+        }
+        if bench.pack.is_some() {
+            project.clean()?;
+            return Ok(project);
+        }
         fs::write(folder.join("src/lib.rs"), "")?;
         let manifest = format!(
             "[package]\nname = \"{PACKAGE}\"\nedition = \"2024\"\n\n\
@@ -72,13 +90,23 @@ impl<'a> Project<'a> {
         fs::write(folder.join("Cargo.toml"), manifest)?;
         project.add(&format!("{name}.rs"), "build.rs")?;
         project.add("harness.rs", "harness.rs")?;
-        if tool == Tool::Cmake {
-            project.add("CMakeLists.txt", "CMakeLists.txt")?;
-        }
         project.clean()?;
         output(&mut project.cargo("build"))?;
         project.clean()?;
         Ok(project)
+    }
+
+    /// The path of the build script's program.
+    pub fn compile_script(&self) -> Result<PathBuf> {
+        for line in output(self.cargo("build").arg("--message-format=json"))?.lines() {
+            let message: serde_json::Value = serde_json::from_str(line)?;
+            let manifest = Path::new(message["manifest_path"].as_str().unwrap_or_default());
+            if manifest.starts_with(&self.folder) && message["target"]["kind"][0] == "custom-build"
+            {
+                return Ok(message["filenames"][0].as_str().context("cargo named no file")?.into());
+            }
+        }
+        bail!("cargo compiled no build script in {}", self.folder.display())
     }
 
     /// Copies a file of `projects/` into the crate.
@@ -91,7 +119,7 @@ impl<'a> Project<'a> {
 
     /// The same sources, newly written at another path, and the compiled build dependencies.
     pub fn checkout(&self) -> Result<Self> {
-        let copy = Self { bench: self.bench, folder: self.bench.folder.join("another-checkout") };
+        let copy = Self { folder: self.bench.folder.join("another-checkout"), ..*self };
         copy_folder(&self.folder, &copy.folder)?;
         copy.clean()?;
         remove(&copy.kernels())?;
@@ -105,6 +133,10 @@ impl<'a> Project<'a> {
 
     /// Removes the compiled build script, its `OUT_DIR` and the crate's library.
     pub fn clean(&self) -> Result<()> {
+        if self.bench.pack.is_some() {
+            remove(&self.packed_out_dir())?;
+            return Ok(fs::create_dir_all(self.packed_out_dir())?);
+        }
         output(self.cargo("clean").args(["--package", PACKAGE])).map(drop)
     }
 
@@ -112,8 +144,11 @@ impl<'a> Project<'a> {
     pub fn build_command(&self, archs: &[u32], cache: &str) -> Command {
         let archs: Vec<_> = archs.iter().map(|arch| format!("{arch}-real")).collect();
         let mut command = self.cargo("build");
+        command.arg("--message-format=json-render-diagnostics");
+        if self.bench.pack.is_some() {
+            command = pack::script(self.bench, self.tool, &self.folder, &self.packed_out_dir());
+        }
         command
-            .arg("--message-format=json-render-diagnostics")
             .env("CARGO_BUILD_JOBS", self.bench.jobs.to_string())
             .env("CUDA_ARCHS", archs.join(","))
             .env("NVCC_BUILD_CACHE_DIR", self.bench.cache(cache))
@@ -132,6 +167,9 @@ impl<'a> Project<'a> {
 
     /// Reads cargo's messages, and refuses a build that compiled a dependency.
     fn out_dir(&self, messages: &str) -> Result<PathBuf> {
+        if self.bench.pack.is_some() {
+            return Ok(self.packed_out_dir());
+        }
         let mut out_dir = None;
         for line in messages.lines() {
             let message: serde_json::Value = serde_json::from_str(line)?;
@@ -145,6 +183,10 @@ impl<'a> Project<'a> {
         out_dir.context("cargo named no OUT_DIR")
     }
 
+    fn packed_out_dir(&self) -> PathBuf {
+        self.folder.join("target/out")
+    }
+
     fn record(&self) -> PathBuf {
         self.bench.folder.join("script-usage.json")
     }
@@ -152,7 +194,7 @@ impl<'a> Project<'a> {
     fn cargo(&self, subcommand: &str) -> Command {
         let mut command = self.bench.command("cargo");
         command
-            .args([subcommand, "--release"])
+            .args([subcommand, "--profile", &crate::name_of(self.bench.profile)])
             .current_dir(&self.folder)
             .env("CARGO_TARGET_DIR", self.folder.join("target"));
         command

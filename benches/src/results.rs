@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use crate::contender::Contender;
 use crate::measure::Usage;
 use crate::project::ScriptUsage;
-use crate::report::Step;
 use crate::scale::Language;
 use crate::scenario::Scenario;
 
@@ -18,8 +18,6 @@ use crate::scenario::Scenario;
 pub struct Results {
     pub machine: String,
     pub samples: Vec<Sample>,
-    /// For each file, the steps of nvcc-build's last cold build.
-    pub recorded_steps: Vec<Vec<Step>>,
     pub scale: Vec<ScaleSample>,
     /// What the CUDA runtime answered to a launch from a Rust program.
     pub launcher_status: Option<String>,
@@ -35,6 +33,9 @@ pub struct Sample {
     pub files_compiled: Option<usize>,
     /// The fingerprint of the kernels' machine code.
     pub code: String,
+    /// Whether this scenario or one before it has edited a kernel.
+    #[serde(default)]
+    pub is_kernel_edited: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,6 +47,18 @@ pub struct ScaleSample {
 }
 
 impl Results {
+    /// Those that have a sample, in their declared order.
+    pub fn contenders(&self) -> Vec<Contender> {
+        let all = Contender::value_variants().iter().copied();
+        all.filter(|&it| self.samples.iter().any(|sample| sample.contender == it)).collect()
+    }
+
+    /// Those that have a sample, in their declared order.
+    pub fn scenarios(&self) -> Vec<Scenario> {
+        let all = Scenario::value_variants().iter().copied();
+        all.filter(|&it| self.samples.iter().any(|sample| sample.scenario == it)).collect()
+    }
+
     /// The smaller and the larger number of files in `scale`.
     pub fn scale_sizes(&self) -> Option<[usize; 2]> {
         Some([self.scale.first()?.files, self.scale.last()?.files])

@@ -57,7 +57,7 @@ pub fn fill_cache<'a>(
 ) -> Result<Project<'a>> {
     let project = Project::create(bench, Tool::NvccBuild)?;
     project.add("many-files.rs", "build.rs")?;
-    write_sources(&project, language, corpus.scale[1])?;
+    write_sources(&project, language, corpus.scale()[1])?;
     rebuild(&project, corpus)?;
     Ok(project)
 }
@@ -65,7 +65,7 @@ pub fn fill_cache<'a>(
 pub fn run(bench: &Workbench, corpus: Corpus, language: Language) -> Result<Vec<ScaleSample>> {
     let project = fill_cache(bench, corpus, language)?;
     let mut samples = Vec::new();
-    for files in corpus.scale {
+    for files in corpus.scale() {
         write_sources(&project, language, files)?;
         for _ in 0..REPETITIONS {
             let Built { usage, script, out_dir } = rebuild(&project, corpus)?;
@@ -93,5 +93,5 @@ fn write_sources(project: &Project, language: Language, count: usize) -> Result<
 
 fn rebuild(project: &Project, corpus: Corpus) -> Result<Built> {
     project.clean()?;
-    project.build(&mut project.build_command(&corpus.archs[..1], CACHE), None)
+    project.build(&mut project.build_command(&corpus.archs()[..1], CACHE), None)
 }

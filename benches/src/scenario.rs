@@ -4,9 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
+
+use crate::corpus::Edited;
 
 /// The text that the host-only edit puts into the object.
 pub const HOST_EDIT_MARK: &str = "the benchmark's host edit";
@@ -22,6 +24,8 @@ pub enum Scenario {
     Touch,
     Comment,
     HostEdit,
+    HeaderEdit,
+    KernelEdit,
     Clean,
     Checkout,
     AddedArch,
@@ -35,6 +39,8 @@ impl Scenario {
             Self::Touch => "touch",
             Self::Comment => "comment added",
             Self::HostEdit => "host-only edit",
+            Self::HeaderEdit => "unused function in a header",
+            Self::KernelEdit => "kernel body edited",
             Self::Clean => "clean, rebuild",
             Self::Checkout => "another checkout",
             Self::AddedArch => "added architecture",
@@ -42,8 +48,13 @@ impl Scenario {
     }
 
     /// Makes this scenario's change to a source, if it has one.
-    pub fn edit(self, file: &Path) -> Result<()> {
-        let text = fs::read_to_string(file)?;
+    pub fn edit(self, kernels: &Path, edited: &Edited) -> Result<()> {
+        let file = &kernels.join(match self {
+            Self::HeaderEdit => edited.header,
+            Self::KernelEdit => edited.kernel,
+            _ => edited.source,
+        });
+        let text = fs::read_to_string(file).with_context(|| file.display().to_string())?;
         match self {
             Self::Touch => fs::File::open(file)?.set_modified(SystemTime::now())?,
             Self::Comment => fs::write(file, format!("// This moves every line down.\n{text}"))?,
@@ -51,6 +62,16 @@ impl Scenario {
                 let added =
                     format!(r#"extern "C" const char *mark() {{ return "{HOST_EDIT_MARK}"; }}"#);
                 fs::write(file, format!("{text}\n{added}\n"))?;
+            }
+            Self::HeaderEdit => {
+                let added = "inline __device__ int never_called(int x) { return x + 1; }";
+                fs::write(file, format!("{text}\n{added}\n"))?;
+            }
+            Self::KernelEdit => {
+                let kernel = text.find("__global__").context("the file has no kernel")?;
+                let body = kernel + text[kernel..].find('{').context("the kernel has no body")?;
+                let (before, after) = text.split_at(body + 1);
+                fs::write(file, format!("{before} if (blockIdx.z == 65534) return;{after}"))?;
             }
             _ => {}
         }

@@ -4,16 +4,35 @@ use crate::contender::Contender::{self, NvccBuild};
 use crate::results::{Results, Sample, ScaleSample, median};
 use crate::scenario::Scenario;
 
-/// How many times as fast as the fastest peer.
-const SPEED_UPS: [(Scenario, f64); 7] = [
-    (Scenario::Cold, 1.0),
-    (Scenario::Cold, 1.2),
-    (Scenario::Comment, 3.0),
-    (Scenario::HostEdit, 2.0),
-    (Scenario::Clean, 20.0),
-    (Scenario::Checkout, 20.0),
-    (Scenario::AddedArch, 2.0),
+/// Who has to be how many times as fast as the fastest peer.
+pub type SpeedUp = (Contender, Scenario, f64);
+
+const LIGHT: [SpeedUp; 7] = [
+    (NvccBuild, Scenario::Cold, 1.0),
+    (NvccBuild, Scenario::Cold, 1.2),
+    (NvccBuild, Scenario::Comment, 3.0),
+    (NvccBuild, Scenario::HostEdit, 2.0),
+    (NvccBuild, Scenario::Clean, 20.0),
+    (NvccBuild, Scenario::Checkout, 20.0),
+    (NvccBuild, Scenario::AddedArch, 2.0),
 ];
+
+pub const LIGHT_DEV: [SpeedUp; 3] = [
+    (NvccBuild, Scenario::Cold, 1.2),
+    (NvccBuild, Scenario::Comment, 3.0),
+    (NvccBuild, Scenario::HostEdit, 2.5),
+];
+
+pub const HEAVY: [SpeedUp; 6] = [
+    (NvccBuild, Scenario::Cold, 1.6),
+    (Contender::Split, Scenario::Cold, 3.5),
+    (NvccBuild, Scenario::HeaderEdit, 6.0),
+    (NvccBuild, Scenario::HostEdit, 6.0),
+    (NvccBuild, Scenario::KernelEdit, 1.5),
+    (Contender::Draft, Scenario::KernelEdit, 4.0),
+];
+
+const SAME_CODE: &str = "every build makes the same machine code";
 
 pub struct Target {
     pub goal: String,
@@ -21,14 +40,27 @@ pub struct Target {
     pub outcome: Option<(String, bool)>,
 }
 
+fn speed_targets(results: &Results, speed_ups: &[SpeedUp]) -> Vec<Target> {
+    let target = |&(ours, scenario, factor): &SpeedUp| {
+        let who = if ours == NvccBuild { String::new() } else { format!(" ({})", ours.label()) };
+        Target {
+            goal: format!("{}{who}: {factor}× as fast as the fastest peer", scenario.label()),
+            outcome: speed_up(results, (ours, scenario, factor)),
+        }
+    };
+    speed_ups.iter().map(target).collect()
+}
+
+/// The speed-ups, which count only if the builds agree.
+pub fn judge_speed(results: &Results, speed_ups: &[SpeedUp]) -> Vec<Target> {
+    let mut targets = speed_targets(results, speed_ups);
+    targets.push(Target { goal: format!("{SAME_CODE} in its mode"), outcome: same_code(results) });
+    targets
+}
+
+/// All targets for the light corpus in the release profile.
 pub fn judge(results: &Results) -> Vec<Target> {
-    let mut targets: Vec<_> = SPEED_UPS
-        .iter()
-        .map(|&(scenario, factor)| Target {
-            goal: format!("{}: {factor}× as fast as the fastest peer", scenario.label()),
-            outcome: speed_up(results, scenario, factor),
-        })
-        .collect();
+    let mut targets = speed_targets(results, &LIGHT);
     let others = [
         ("cold: own CPU time under 1 % of the compilers'", own_cpu(results)),
         ("touch: no compiler runs", touch_compiles(results)),
@@ -40,7 +72,7 @@ pub fn judge(results: &Results) -> Vec<Target> {
         ),
         ("1,000 cached files: the build script under 100 MB", script_memory(results)),
         ("a Rust program links a launcher of the corpus", launcher(results)),
-        ("every build makes the same machine code", same_code(results)),
+        (SAME_CODE, same_code(results)),
     ];
     targets.extend(others.map(|(goal, outcome)| Target { goal: goal.into(), outcome }));
     targets
@@ -55,12 +87,12 @@ fn script_wall(sample: &Sample) -> Option<f64> {
 }
 
 /// The text names each peer that was not measured.
-fn speed_up(results: &Results, scenario: Scenario, factor: f64) -> Option<(String, bool)> {
+fn speed_up(results: &Results, (ours, scenario, factor): SpeedUp) -> Option<(String, bool)> {
     let against_fastest = |quantity: fn(&Sample) -> Option<f64>| {
         let peers =
             Contender::PEERS.map(|peer| Some((results.median(peer, scenario, quantity)?, peer)));
         let (seconds, peer) = peers.into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0))?;
-        Some((seconds / results.median(NvccBuild, scenario, quantity)?, peer))
+        Some((seconds / results.median(ours, scenario, quantity)?, peer))
     };
     let (ratio, peer) = against_fastest(wall)?;
     let (scripts, _) = against_fastest(script_wall)?;
@@ -117,11 +149,13 @@ fn launcher(results: &Results) -> Option<(String, bool)> {
 }
 
 fn same_code(results: &Results) -> Option<(String, bool)> {
-    let same_archs = |a: &Sample, b: &Sample| {
-        (a.scenario == Scenario::AddedArch) == (b.scenario == Scenario::AddedArch)
+    // What decides the code: the architectures, the kernels' text, and any flag that is not exact.
+    let inputs = |it: &Sample| {
+        let inexact = Some(it.contender).filter(|contender| !contender.is_exact());
+        (it.scenario == Scenario::AddedArch, it.is_kernel_edited, inexact)
     };
     let differs = |sample: &&Sample| {
-        let first = results.samples.iter().find(|other| same_archs(sample, other));
+        let first = results.samples.iter().find(|other| inputs(sample) == inputs(other));
         first.is_some_and(|first| first.code != sample.code)
     };
     let builds = std::num::NonZero::new(results.samples.len())?;
@@ -147,6 +181,7 @@ mod tests {
             script: Some(ScriptUsage { wall: wall - 1.0, ..ScriptUsage::default() }),
             files_compiled: None,
             code: String::new(),
+            is_kernel_edited: false,
         }
     }
 
@@ -154,18 +189,24 @@ mod tests {
     fn a_verdict_goes_by_the_fastest_median_and_names_missing_peers() {
         let mut results = Results::default();
         results.samples.extend([9.0, 10.0, 50.0].map(|wall| cold(NvccBuild, wall)));
-        assert_eq!(speed_up(&results, Scenario::Cold, 1.0), None);
+        assert_eq!(speed_up(&results, (NvccBuild, Scenario::Cold, 1.0)), None);
         results.samples.push(cold(Contender::Cc, 30.0));
         assert!(
-            speed_up(&results, Scenario::Cold, 1.0).unwrap().0.contains("cudaforge not measured")
+            speed_up(&results, (NvccBuild, Scenario::Cold, 1.0))
+                .unwrap()
+                .0
+                .contains("cudaforge not measured")
         );
 
         results.samples.push(cold(Contender::Cudaforge, 11.0));
         results.samples.push(cold(Contender::Cmake, 20.0));
         results.samples.push(cold(Contender::CmakeSccache, 40.0));
         let text = "1.10× cudaforge (build scripts alone: 1.11×)".to_string();
-        assert_eq!(speed_up(&results, Scenario::Cold, 1.0), Some((text.clone(), true)));
-        assert_eq!(speed_up(&results, Scenario::Cold, 1.2), Some((text, false)));
+        assert_eq!(
+            speed_up(&results, (NvccBuild, Scenario::Cold, 1.0)),
+            Some((text.clone(), true))
+        );
+        assert_eq!(speed_up(&results, (NvccBuild, Scenario::Cold, 1.2)), Some((text, false)));
     }
 
     #[test]
@@ -175,5 +216,7 @@ mod tests {
         assert_eq!(same_code(&results), Some(("2 builds agree".into(), true)));
         results.samples[1].code = "other".into();
         assert_eq!(same_code(&results), Some(("cc differs: cold".into(), false)));
+        results.samples[1].contender = Contender::CcSplit;
+        assert_eq!(same_code(&results), Some(("2 builds agree".into(), true)));
     }
 }
