@@ -58,7 +58,7 @@ fn without_nops(code: &str) -> String {
 }
 
 fn assert_same_as_nvcc(project: &Project, calls: &[&str]) {
-    let calls = [&["flag=--extended-lambda", "source_dir=."], calls].concat();
+    let calls = [&["flag=--extended-lambda", "define=ANY=1", "source_dir=."], calls].concat();
     project.build(&calls).ok();
     for file in project.report()["files"].as_array().unwrap() {
         assert_ne!(file["engine"], "nvcc", "{file}");

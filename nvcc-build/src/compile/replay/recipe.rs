@@ -268,10 +268,15 @@ impl Line {
             Some((name, args)) if *name == word => args.clone(),
             _ => vec![word],
         };
-        Ok(Self {
-            program: program.ok_or("a step of nvcc's plan has no program")?,
-            words: words.flat_map(expand).collect(),
-        })
+        // nvcc writes the user's macros as two words, `-D "N=1"`, and its own as one.
+        let mut joined = Vec::<String>::new();
+        for word in words.flat_map(expand) {
+            match joined.last_mut() {
+                Some(last) if last == "-D" || last == "-U" => *last += &word,
+                _ => joined.push(word),
+            }
+        }
+        Ok(Self { program: program.ok_or("a step of nvcc's plan has no program")?, words: joined })
     }
 
     fn switch(&mut self, name: &str) -> bool {
