@@ -28,4 +28,5 @@ mod steps;
 mod surface;
 mod text;
 mod toolkits;
+mod variants;
 mod wrapper;

@@ -54,11 +54,23 @@ pub struct Report {
 #[derive(Deserialize)]
 pub struct Source {
     pub source: String,
+    #[serde(default)]
+    pub variant: Vec<String>,
     pub outcome: String,
     pub why: Vec<String>,
     pub why_not_steps: Option<String>,
     pub output: PathBuf,
     pub steps: Vec<Step>,
+}
+
+impl Source {
+    /// Its path, then the values of its variant.
+    pub fn label(&self) -> String {
+        if self.variant.is_empty() {
+            return self.source.clone();
+        }
+        format!("{} [{}]", self.source, self.variant.join(", "))
+    }
 }
 
 #[derive(Deserialize)]

@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<Answer> {
             let found = kernels_of(file)
                 .with_context(|| format!("cannot read the kernels in {}", file.output.display()))?;
             if file.source.ends_with(".cu") {
-                text += &format!("\n  {}\n{}", file.source, kernels::to_text(&found));
+                text += &format!("\n  {}\n{}", file.label(), kernels::to_text(&found));
             }
             build.json["files"][index]["kernels"] = kernels::to_json(&found);
         }
@@ -118,7 +118,7 @@ fn files(report: &Report) -> String {
             other => paint(DOUBTFUL, other),
         };
         let seconds = format!("{:.1}", cost.cpu_seconds);
-        [file.source.clone(), outcome, seconds, cost.memory(), file.why.join("; ")]
+        [file.label(), outcome, seconds, cost.memory(), file.why.join("; ")]
     });
     let mut text = table(["file", "outcome", ">CPU s", ">memory", "why"], rows);
     let reasons = report.files.iter().filter_map(|file| file.why_not_steps.as_ref());

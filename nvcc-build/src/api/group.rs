@@ -1,6 +1,6 @@
 //! The setters of a group of files.
 
-use crate::plan::Group;
+use crate::plan::{Group, MAX_VARIANTS};
 use std::path::Path;
 
 impl Group {
@@ -31,6 +31,32 @@ impl Group {
     pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
         let value = value.into().map(str::to_owned);
         self.defines.push((name.to_owned(), value));
+        self
+    }
+
+    /// Compiles each of the group's files once for each of these values of a macro. With several
+    /// macros, each combination is a variant. A group can have 1,024.
+    ///
+    /// In the source, `NVCC_BUILD_VARIANT(gemm)` is that name with the values appended, as in
+    /// `gemm_64_float`. Two variants that define one global name are an error. With
+    /// [`compile_fatbins`](crate::Build::compile_fatbins), each is a module that is named alike.
+    ///
+    /// ```no_run
+    /// use nvcc_build::{Build, Group};
+    ///
+    /// let mut gemm = Group::new("has_gemm");
+    /// gemm.file("kernels/gemm.cu").vary("TILE", [64, 128]).vary("ELEMENT", ["float", "double"]);
+    /// Build::new().group(&gemm).compile("kernels");
+    /// ```
+    pub fn vary(
+        &mut self,
+        name: &str,
+        values: impl IntoIterator<Item = impl ToString>,
+    ) -> &mut Self {
+        // One more than the limit is enough to refuse a list, even an endless one.
+        let values = values.into_iter().take(MAX_VARIANTS + 1).map(|value| value.to_string());
+        self.varied.retain(|(earlier, _)| earlier != name);
+        self.varied.push((name.to_owned(), values.collect()));
         self
     }
 

@@ -8,6 +8,8 @@ const RELOCATIONS: u64 = 4;
 const NO_BITS: u64 = 8;
 const IS_LOADED: u64 = 2;
 const FILE_SYMBOL: u8 = 4;
+const GLOBAL_SYMBOL: u8 = 1;
+const IS_IN_GROUP: u64 = 0x200;
 
 pub(crate) struct Elf<'a> {
     sections: Vec<Section<'a>>,
@@ -17,6 +19,8 @@ struct Section<'a> {
     name: String,
     kind: u64,
     is_loaded: bool,
+    /// Whether the linker keeps one of all copies, as it does of an inline function.
+    is_merged: bool,
     size: u64,
     bytes: &'a [u8],
     /// The indexes of the section that it refers to, and of the one that its relocations change.
@@ -42,6 +46,7 @@ impl<'a> Elf<'a> {
                 name: text(names, number(header, 0, 4)?)?,
                 kind: number(header, 4, 4)?,
                 is_loaded: number(header, 8, 8)? & IS_LOADED != 0,
+                is_merged: number(header, 8, 8)? & IS_IN_GROUP != 0,
                 size: number(header, 32, 8)?,
                 bytes: bytes_of(header)?,
                 link: number(header, 40, 4)? as usize,
@@ -49,6 +54,19 @@ impl<'a> Elf<'a> {
             })
         };
         Some(Self { sections: headers.iter().map(section).collect::<Option<_>>()? })
+    }
+
+    /// The names that it defines and that no other object of a program may define.
+    pub(crate) fn strong_names(&self) -> Option<Vec<String>> {
+        let table = self.sections.iter().find(|section| section.kind == SYMBOL_TABLE)?;
+        let mut names = Vec::new();
+        for entry in table.bytes.chunks_exact(24).filter(|entry| entry[4] >> 4 == GLOBAL_SYMBOL) {
+            let home = self.sections.get(number(entry, 6, 2)? as usize);
+            if home.is_some_and(|home| home.is_loaded && !home.is_merged) {
+                names.push(text(self.sections.get(table.link)?.bytes, number(entry, 0, 4)?)?);
+            }
+        }
+        Some(names)
     }
 
     /// By the section's name, all that goes into a program: code, data, relocations and symbols.

@@ -121,13 +121,13 @@ impl<'a> Run<'a> {
             self.finish(job, done, method)?;
             let mut finished = finished.lock();
             *finished += 1;
-            progress.say(format_args!("[{finished}/{count}] {}", job.unit.source));
+            progress.say(format_args!("[{finished}/{count}] {}", job.unit.label()));
             Ok(())
         })
     }
 
     fn job(&self, index: usize, unit: &'a Unit) -> Job<'a> {
-        let task = Task::new(self.context.engine, &unit.name, &unit.source);
+        let task = Task::new(self.context.engine, &unit.name, &unit.label());
         let is_cuda = unit.language == Language::Cuda;
         let by_steps = is_cuda && self.steps_refusal.is_none();
         let mut description = (unit.describe(self.config).and(&self.context.identity.whole))

@@ -6,7 +6,7 @@ use crate::base::{Cargo, Error, Result};
 use crate::cuda::{NvccArgs, Origin, Role};
 use crate::generate::kernels;
 use crate::link;
-use crate::plan::{Group, Settings};
+use crate::plan::{Group, MAX_VARIANTS, Settings};
 
 pub(crate) fn flag(flag: &str) -> Result<()> {
     no_line_break("the flag", flag)?;
@@ -57,6 +57,38 @@ pub(crate) fn define(name: &str, value: Option<&str>) -> Result<()> {
     Ok(())
 }
 
+fn variants(group: &Group) -> Result<()> {
+    let counts = group.varied.iter().map(|(_, values)| values.len());
+    if counts.fold(1, usize::saturating_mul) > MAX_VARIANTS {
+        let message = format!("the group {} has more than {MAX_VARIANTS} variants", group.name);
+        return Err(Error::invalid(message)
+            .note("each combination of the values of `vary(..)` is compiled")
+            .help("list fewer values, or split it into groups that hold only the combinations you need"));
+    }
+    for (name, values) in &group.varied {
+        let refuse = |problem: String, help: &str| {
+            Err(Error::invalid(format!("the group {} varies {name:?}{problem}", group.name))
+                .help(help))
+        };
+        if !is_identifier(name) {
+            return refuse(
+                ", which is not the name of a macro".into(),
+                "use letters, digits and _",
+            );
+        }
+        if values.is_empty() {
+            return refuse(" over no values".into(), "give it one, or leave the group out");
+        }
+        for (index, value) in values.iter().enumerate() {
+            define(name, Some(value))?;
+            if values[..index].contains(value) {
+                return refuse(format!(" over {value:?} twice"), "list each value once");
+            }
+        }
+    }
+    Ok(())
+}
+
 /// What needs no toolkit to be judged.
 pub(super) fn request(settings: &Settings, name: &str, goal: Goal) -> Result<()> {
     if goal == Goal::CMake {
@@ -74,6 +106,7 @@ pub(super) fn request(settings: &Settings, name: &str, goal: Goal) -> Result<()>
         for (name, value) in &group.defines {
             define(name, value.as_deref())?;
         }
+        variants(group)?;
     }
     for (index, Group { name, .. }) in settings.groups.iter().enumerate() {
         let is_repeated = settings.groups[..index].iter().any(|earlier| earlier.name == *name);

@@ -52,6 +52,7 @@ fn file(config: &Config, record: &UnitRecord) -> Json {
     Json::Object(vec![
         ("source", Json::text(&unit.source)),
         ("group", unit.group.as_ref().map_or(Json::Null, Json::text)),
+        ("variant", Json::texts(unit.variant.assignments())),
         ("archs", Json::text(&unit.archs)),
         ("outcome", Json::text(outcome)),
         ("why", Json::texts(&record.why)),

@@ -3,7 +3,7 @@
 use super::exclusion;
 use crate::base::{Cargo, Error, Paths, Result, fs};
 use crate::cuda::shell;
-use crate::plan::{Language, Settings, Source};
+use crate::plan::{Language, Settings, Source, Variant};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -39,7 +39,10 @@ pub(crate) fn collect(settings: &Settings, paths: &Paths, cargo: &Cargo) -> Resu
         let real = real.ok_or_else(|| paths.missing("the source", file))?;
         if taken.insert((group, real.clone())) {
             taken.insert((None, real));
-            sources.push(source(file, group, paths)?);
+            let plain = source(file, group, paths)?;
+            let variants =
+                Variant::all_of(group.map_or(&settings.main, |index| &settings.groups[index]));
+            sources.extend(variants.into_iter().map(|variant| Source { variant, ..plain.clone() }));
         }
     }
     if sources.is_empty() {
@@ -76,7 +79,7 @@ fn source(file: &Path, group: Option<usize>, paths: &Paths) -> Result<Source> {
             return Err(Error::invalid(message).help("rename it"));
         }
     }
-    Ok(Source { path, language, group })
+    Ok(Source { path, language, group, variant: Variant::default() })
 }
 
 struct Walk<'a> {

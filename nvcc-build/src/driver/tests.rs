@@ -84,8 +84,14 @@ fn commands(triple: &str, features: &str, build: &mut Build) -> String {
     let top = tempfile::tempdir().unwrap();
     let top = &fs::real_path(top.path()).unwrap();
     let (config, runtime) = &configure(top, triple, features, build);
-    let sources = [("a.cu", Language::Cuda), ("b.cpp", Language::Cpp), ("c.c", Language::C)]
-        .map(|(path, language)| Source { path: path.into(), language, group: None });
+    let sources = [("a.cu", Language::Cuda), ("b.cpp", Language::Cpp), ("c.c", Language::C)].map(
+        |(path, language)| Source {
+            path: path.into(),
+            language,
+            group: None,
+            variant: Default::default(),
+        },
+    );
     let units = units(config, &sources, Product::Object);
     let names: Vec<_> = units.iter().map(|unit| unit.file_name(config)).collect();
     let mut lines: Vec<_> = (units.iter().zip(&names))

@@ -96,7 +96,7 @@ pub(crate) fn link(
         cargo.warn(format!(
             "{} has no PTX, and the driver links all of {} at once, so do not count on the other files' \
              PTX for later GPUs; give its group a `compile` of its own, or end each entry of CUDA_ARCHS in -real",
-            object.unit.source, config.name
+            object.unit.label(), config.name
         ));
     }
     Ok(Some(output))

@@ -1,5 +1,6 @@
 //! Turns objects into a static or a shared library, and has cargo link it.
 
+mod clashes;
 pub(crate) mod commands;
 mod device;
 mod foreign;
@@ -27,6 +28,7 @@ pub(crate) fn all(
     runtime: Option<&Runtime>,
 ) -> Result<(Vec<PathBuf>, Option<PathBuf>)> {
     let config = context.config;
+    clashes::check(&built.compiled)?;
     Task::aside(context.engine, "link", &config.name, |task| {
         let mut objects: Vec<_> = built.compiled.iter().map(|object| object.path.clone()).collect();
         if config.settings.links_device_code() {

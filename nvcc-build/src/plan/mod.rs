@@ -9,6 +9,7 @@ mod identity;
 mod settings;
 mod source;
 mod unit;
+mod variant;
 
 pub(crate) use built::{Built, Compiled, Entry, LinkLine, Location};
 
@@ -19,3 +20,4 @@ pub(crate) use settings::Settings;
 pub use settings::{Cudart, Group, ImageKind, WrapperKind};
 pub(crate) use source::{Language, Source};
 pub(crate) use unit::{Product, Unit, defines, own_parsing_args, units};
+pub(crate) use variant::{MAX_VARIANTS, Variant};

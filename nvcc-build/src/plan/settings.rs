@@ -143,6 +143,8 @@ pub struct Group {
     pub(crate) files: Vec<PathBuf>,
     pub(crate) flags: Vec<String>,
     pub(crate) defines: Vec<(String, Option<String>)>,
+    /// Each macro that varies, with its values.
+    pub(crate) varied: Vec<(String, Vec<String>)>,
     pub(crate) archs: Option<String>,
     pub(crate) min_arch: Option<u32>,
 }

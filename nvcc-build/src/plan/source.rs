@@ -1,5 +1,6 @@
 //! A file to compile.
 
+use super::Variant;
 use std::path::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,4 +30,5 @@ pub(crate) struct Source {
     pub(crate) language: Language,
     /// An index into `Settings::groups`.
     pub(crate) group: Option<usize>,
+    pub(crate) variant: Variant,
 }

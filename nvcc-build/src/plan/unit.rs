@@ -5,9 +5,9 @@ use crate::cuda::dialect::fill;
 use crate::cuda::host::link_line::{asks_for_lto, flags_for_link};
 use crate::cuda::{Archs, NvccArgs, Origin, ParsingArg, Role, args};
 use crate::engine::inputs::Scope;
-use crate::plan::{Config, Group, Language, Settings, Source};
+use crate::plan::{Config, Language, Settings, Source, Variant};
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// What a `.cu` file is compiled to.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +25,7 @@ pub(crate) struct Unit {
     /// The source's stem and a hash of its path, in characters that are safe anywhere.
     pub(crate) name: String,
     pub(crate) group: Option<String>,
+    pub(crate) variant: Variant,
     pub(crate) language: Language,
     pub(crate) product: Product,
     pub(crate) archs: Archs,
@@ -54,18 +55,23 @@ impl Unit {
         let group_name = group.map(|group| group.name.clone());
         let identity =
             [group_name.clone().unwrap_or_default(), config.paths.portable(&source.path)];
-        let stem = Path::new(&source.path).file_stem().unwrap_or_default().to_string_lossy();
+        let identity = Digest::of_parts(identity.into_iter().chain(source.variant.assignments()));
         let mut unit = Self {
             source: source.path.clone(),
-            name: format!("{}-{}", sanitise(&stem), Digest::of_parts(identity).short()),
+            name: format!(
+                "{}-{}",
+                sanitise(&source.variant.stem_of(&source.path)),
+                identity.short()
+            ),
             group: group_name,
+            variant: source.variant.clone(),
             language: source.language,
             product,
             archs,
             nvcc_flags: Vec::new(),
             host_flags: host_flags(config, source.language),
             forgoes_host_lto: false,
-            defines: defines(&config.settings.main, group),
+            defines: defines(&config.settings, Some(source)),
         };
         if source.language == Language::Cuda {
             unit.nvcc_flags = unit.own_nvcc_flags(config);
@@ -145,7 +151,8 @@ impl Unit {
         // The module id, which is part of symbol names, is made from the source's absolute path
         // and, for a file with no external symbol, from a random number. These fix both, and keep
         // the ids of files in different libraries and packages apart.
-        let path = [&config.package, &config.name, &self.name].map(|name| sanitise(name)).join("/");
+        let [package, library] = [&config.package, &config.name].map(|name| sanitise(name));
+        let path = format!("{package}/{library}/{}", self.name.replace('-', "_"));
         flags.push(format!("-Xcudafe=--orig_src_path_name={path}.cu"));
         if config.tools.toolkit.has_random_seed && !self.args(config).has("-frandom-seed") {
             let [a, b, c, d, ..] = Digest::of(&path).0;
@@ -155,8 +162,13 @@ impl Unit {
     }
 
     #[cfg(feature = "bindgen")]
-    pub(crate) fn stem(&self) -> &str {
-        Path::new(&self.source).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
+    pub(crate) fn stem(&self) -> String {
+        self.variant.stem_of(&self.source)
+    }
+
+    /// For messages: the source's path, then the variant's values.
+    pub(crate) fn label(&self) -> String {
+        format!("{}{}", self.source, self.variant)
     }
 
     /// The user's arguments that reach this unit, if it is a `.cu` file.
@@ -250,10 +262,13 @@ fn host_flags(config: &Config, language: Language) -> Vec<String> {
     flags
 }
 
-/// One for each name, the last given.
-pub(crate) fn defines(main: &Group, group: Option<&Group>) -> Vec<String> {
+/// One for each name, the last given. Without a source, those of the files that are in no group.
+pub(crate) fn defines(settings: &Settings, source: Option<&Source>) -> Vec<String> {
+    let group = source.and_then(|source| source.group).map(|index| &settings.groups[index]);
+    let fixed = std::iter::once(&settings.main).chain(group).flat_map(|group| &group.defines);
+    let varied = source.map(|source| source.variant.defines()).unwrap_or_default();
     let mut by_name = BTreeMap::new();
-    for (name, value) in std::iter::once(main).chain(group).flat_map(|group| &group.defines) {
+    for (name, value) in fixed.chain(&varied) {
         let define = value.as_ref().map_or(name.clone(), |value| format!("{name}={value}"));
         by_name.insert(name.split(['(', '=']).next(), define);
     }

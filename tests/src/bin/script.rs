@@ -89,6 +89,10 @@ fn set_on_group(group: &mut Group, call: &str, value: &str) {
         "file" => group.file(value),
         "flag" => group.flag(value),
         "define" => group.define(name_and_value(value).0, name_and_value(value).1),
+        "vary" => {
+            let (name, values) = name_and_value(value);
+            group.vary(name, values.unwrap().split_terminator(';'))
+        }
         "archs" => group.archs(value),
         "min_arch" => group.min_arch(number(value)),
         _ => panic!("no such call on a group: {call}"),

@@ -27,7 +27,8 @@ pub(super) fn append(
         .jobs
         .map(compiled, |lane, object| read(context, lane, object, &filter, &is_wanted))?;
 
-    let labels = compiled.iter().map(|object| object.unit.stem());
+    let stems: Vec<_> = compiled.iter().map(|object| object.unit.stem()).collect();
+    let labels = stems.iter().map(String::as_str);
     let merged = Merged::of(labels.zip(results.iter().map(|(found, _)| found)));
     let code = &mut generated.code;
     for (name, found) in &merged.types {
@@ -49,7 +50,7 @@ pub(super) fn append(
             *code += &format!("// {symbol} is not bound: {reason}\n");
             cargo.warn(format!(
                 "{symbol} in {} is not bound: {reason}; `block({symbol:?})` silences this",
-                object.unit.source
+                object.unit.label()
             ));
         }
     }
@@ -118,7 +119,7 @@ fn read(
                         reader.found.refused.push(Refusal { name: symbol.clone(), why })
                     }
                     Err(Problem::Misread(what)) => {
-                        return Err(error(format!("libclang cannot read {what}, which {symbol} in {} needs", object.unit.source))
+                        return Err(error(format!("libclang cannot read {what}, which {symbol} in {} needs", object.unit.label()))
                         .tool_output(&parsed.errors_in_project())
                         .help(format!("use a newer libclang, or declare the function by hand and `block({symbol:?})`")));
                     }

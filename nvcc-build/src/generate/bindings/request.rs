@@ -44,7 +44,7 @@ impl<'a> Request<'a> {
                 .help("remove that character"));
         }
         let mut includes = plan::includes(cargo, settings, paths)?;
-        let own = own_parsing_args(settings, &includes, &plan::defines(&settings.main, None));
+        let own = own_parsing_args(settings, &includes, &plan::defines(settings, None));
         let parsing = args.for_group(None).parsing(own);
         let mut folders = [parsing.clone(), ParsingArg::among(&wanted.clang_args)].concat();
         folders.retain(ParsingArg::names_a_search_folder);
@@ -87,7 +87,7 @@ impl<'a> Request<'a> {
     /// The script's defines, and its flags that start with `-D` or `-U`. This list is part of the
     /// format of checked-in files, so other spellings go into `other_macros`.
     fn plain_macros(&self) -> Vec<String> {
-        let defines = plan::defines(&self.settings.main, None);
+        let defines = plan::defines(self.settings, None);
         let mut args: Vec<_> = defines.iter().map(|define| format!("-D{define}")).collect();
         let mut flags = script_flags(self.settings);
         while let Some(flag) = flags.next() {
@@ -141,7 +141,7 @@ impl<'a> Request<'a> {
         let own_flags = group.iter().flat_map(|group| &group.flags);
         Digest::of_parts([
             Digest::of(fs::file_name(source.path.as_ref())),
-            Digest::of_parts(plan::defines(&settings.main, group)),
+            Digest::of_parts(plan::defines(settings, Some(source))),
             Digest::of_parts(settings.main.flags.iter().chain(own_flags)),
             Digest::of_parts(&settings.host_flags),
         ])

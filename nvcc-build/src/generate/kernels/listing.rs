@@ -22,7 +22,7 @@ pub(super) struct Kernel {
 
 pub(super) fn of(Compiled { unit, ptx, .. }: &Compiled) -> Result<Vec<Kernel>> {
     let mut entries = ptx::entries(ptx).map_err(|why| {
-        error(format!("cannot read the kernels of {} from its PTX: {why}", unit.source))
+        error(format!("cannot read the kernels of {} from its PTX: {why}", unit.label()))
             .help("if NVCC_APPEND_FLAGS or NVCC_PREPEND_FLAGS asks for compression, use `flag(..)` instead")
     })?;
     entries.sort_by_key(|entry| Arch::parse(&entry.target));
@@ -33,7 +33,7 @@ pub(super) fn of(Compiled { unit, ptx, .. }: &Compiled) -> Result<Vec<Kernel>> {
         let layouts =
             |list: &[Parameter]| -> Vec<_> { list.iter().map(|p| (p.size, p.align)).collect() };
         if layouts(&kernel.parameters) != layouts(parameters) {
-            let (source, first) = (&unit.source, kernel.archs.join(", "));
+            let (source, first) = (unit.label(), kernel.archs.join(", "));
             return Err(error(format!(
                 "the kernel {symbol} in {source} has other parameters for {arch} than for {first}"
             ))

@@ -17,6 +17,7 @@ use crate::plan::{
     Compiled, Config, Context, ImageKind, Language, Product, Settings, Source, Unit,
 };
 use listing::Kernel;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// One source.
@@ -107,7 +108,10 @@ pub(crate) fn modules(
         let mut module = Module { name: name.clone(), ..Module::default() };
         let group = source.group.map(|index| &settings.groups[index].name);
         let is_its = |image: &&Compiled| {
-            image.unit.source == source.path && image.unit.group.as_ref() == group
+            let unit = &image.unit;
+            unit.source == source.path
+                && unit.group.as_ref() == group
+                && unit.variant == source.variant
         };
         let Some(image) = compiled.iter().find(is_its) else {
             return Ok((module, Vec::new()));
@@ -127,17 +131,18 @@ pub(crate) fn modules(
     Ok(render::file(settings, &modules))
 }
 
-/// The stem of each file. Where that is not enough, its group or its folder comes before it.
+/// The stem of each file, with the values of its variant. Where that is not enough, its group or its folder comes before it.
 fn module_names(settings: &Settings, sources: &[Source]) -> Vec<String> {
     let text =
         |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().into_owned();
-    let stems: Vec<_> =
-        sources.iter().map(|source| text(Path::new(&source.path).file_stem())).collect();
+    let stems: Vec<_> = sources.iter().map(|source| source.variant.stem_of(&source.path)).collect();
+    let mut uses = BTreeMap::<_, usize>::new();
+    for stem in &stems {
+        *uses.entry(names::identifier(stem)).or_default() += 1;
+    }
     let mut scope = Scope::without(&render::TOP_LEVEL_NAMES);
     let name = |(source, stem): (&Source, &String)| {
-        let namesakes =
-            stems.iter().filter(|other| names::identifier(other) == names::identifier(stem));
-        if namesakes.count() == 1 {
+        if uses[&names::identifier(stem)] == 1 {
             return scope.claim(stem);
         }
         let folder = text(Path::new(&source.path).parent().and_then(Path::file_name));

@@ -55,7 +55,7 @@ pub(super) fn read(
         Err(cause) => return Err(cause),
     }
     let warning = |Refusal { name, why }: &Refusal| {
-        format!("{name} in {}: {why}, so its {fallback}", unit.source)
+        format!("{name} in {}: {why}, so its {fallback}", unit.label())
     };
     Ok(module.typed.refused.iter().map(warning).collect())
 }
@@ -91,7 +91,7 @@ fn parse(
                 Err(Problem::Unsupported(why)) => why,
                 // Another libclang might read it, and the signature would then be another.
                 Err(Problem::Misread(what)) if settings.wrapper_kind.is_some() => {
-                    let (name, source) = (&kernel.name, &reading.unit.source);
+                    let (name, source) = (&kernel.name, reading.unit.label());
                     let message = format!("libclang cannot read {what}, for {name} in {source}");
                     let pattern = regex::escape(name);
                     return Err(error(message).tool_output(&parsed.errors_in_project()).help(

@@ -48,7 +48,7 @@ pub(crate) fn declarations(
             .with_list("blocked", &settings.block)
             .with_list("mapped", settings.mapped.iter().flat_map(|(name, rust)| [name, rust]));
     let action = Action { scope: Some(unit.scope()), ..Action::new(what, description) };
-    Task::aside(context.engine, &format!("{}-{what}", unit.name), &unit.source, |task| {
+    Task::aside(context.engine, &format!("{}-{what}", unit.name), &unit.label(), |task| {
         task.run(lane, &action, |lane| read(&Reading { context, task, unit }, lane))
     })
 }
