@@ -23,6 +23,7 @@ mod random;
 mod random_cargo;
 mod scheduling;
 mod settings;
+mod sharing;
 mod stale;
 mod steps;
 mod surface;

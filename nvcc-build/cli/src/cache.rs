@@ -1,17 +1,21 @@
 //! `cargo nvcc cache`.
 
-use crate::Answer;
+use crate::builds::Selection;
+use crate::{Answer, share};
 use anyhow::Result;
 use nvcc_build::internal::{self, Store, Usage, folder_size, show_size};
 use serde_json::{Value, json};
+use std::path::PathBuf;
 
-/// Show or shrink the cache of compiled code
+/// Show, shrink or share the cache of compiled code
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   cargo nvcc cache info
   cargo nvcc cache prune --size 500M
-  cargo nvcc cache clean --toolkits")]
+  cargo nvcc cache clean --toolkits
+  cargo nvcc cache export kernels.pack
+  cargo nvcc cache import kernels.pack")]
 pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
@@ -33,6 +37,18 @@ enum Action {
         #[arg(long)]
         toolkits: bool,
     },
+    /// Write the results that the last build needs into one file, a pack
+    Export {
+        /// The pack to write
+        file: PathBuf,
+        #[command(flatten)]
+        selection: Selection,
+    },
+    /// Add a pack's results to the cache. It is compiled code: trust it as you would a build script
+    Import {
+        /// The pack to read
+        file: PathBuf,
+    },
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {
@@ -40,12 +56,19 @@ fn size(text: &str) -> Result<u64, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<Answer> {
+    match args.action.unwrap_or(Action::Info) {
+        Action::Info => Ok(info(&Store::open()?)),
+        Action::Prune { size } => shrink(size, false),
+        Action::Clean { toolkits } => shrink(Some(0), toolkits),
+        Action::Export { file, selection } => share::export(&file, &selection),
+        Action::Import { file } => share::import(&file, &Store::open()?),
+    }
+}
+
+/// With no size, the cache shrinks to its cap.
+fn shrink(size: Option<u64>, with_toolkits: bool) -> Result<Answer> {
     let store = Store::open()?;
-    let (limit, with_toolkits) = match args.action.unwrap_or(Action::Info) {
-        Action::Info => return Ok(info(&store)),
-        Action::Prune { size } => (size.unwrap_or(store.cap), false),
-        Action::Clean { toolkits } => (0, toolkits),
-    };
+    let limit = size.unwrap_or(store.cap);
     let before = store.usage();
     // An entry that a build evicts at the same moment counts as remaining, until a second look.
     let remaining = match store.prune(limit) {

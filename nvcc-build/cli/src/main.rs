@@ -10,7 +10,9 @@ mod explain;
 mod fetch;
 mod inspect;
 mod kernels;
+mod pack;
 mod reader;
+mod share;
 mod text;
 
 use anyhow::Result;

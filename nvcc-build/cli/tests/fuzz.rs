@@ -4,56 +4,26 @@
 
 #![cfg(target_os = "linux")]
 
+#[path = "support/memory.rs"]
+mod memory;
 #[path = "../src/reader/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "only reading is tested here")]
 mod reader;
 #[expect(dead_code, reason = "only the toolkits are needed here")]
 mod support;
 
+use memory::PEAK;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::io::Cursor;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use support::{CommandExt, KERNELS, Sandbox};
 
 /// Listing kernels unpacks each image, which may be as large as the reader's limit.
 const MAX_BYTES_TO_READ: usize = 64 << 20;
 const MAX_BYTES_FOR_KERNELS: usize = 1100 << 20;
-
-static LIVE: AtomicUsize = AtomicUsize::new(0);
-static PEAK: AtomicUsize = AtomicUsize::new(0);
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-struct Counting;
-
-fn count(layout: Layout) {
-    PEAK.fetch_max(LIVE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
-}
-
-// SAFETY: each call is passed on to `System` as it came.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        count(layout);
-        // SAFETY: the caller's promises are those that `System` needs.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        count(layout);
-        // SAFETY: as above.
-        unsafe { System.alloc_zeroed(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        LIVE.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: as above.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 fn originals() -> Vec<Vec<u8>> {
     let recipes = [

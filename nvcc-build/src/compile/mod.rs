@@ -191,7 +191,7 @@ impl<'a> Run<'a> {
             let path = job.unit.output(self.config);
             fs::write_if_changed(&path, &done.value.bytes)?;
             record.outcome = if done.was_cached { Outcome::Cached } else { Outcome::Compiled };
-            record.why = record::why(&self.config.paths, job.unit, &done)?;
+            record.why = record::why(self.context, job.unit, &done)?;
             self.reads.lock().insert(job.index, done.reads);
             let out_dir = self.config.paths.out_dir.to_string_lossy();
             let printed = done.value.printed.replace(OUT_DIR_MARK, &out_dir);

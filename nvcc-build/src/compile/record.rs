@@ -1,9 +1,9 @@
 //! How each unit's compile went, for the build's report.
 
-use crate::base::{Paths, Result, fs};
+use crate::base::{Description, Result};
 use crate::engine::inputs::CANDIDATES;
 use crate::engine::{Done, StepRecord};
-use crate::plan::Unit;
+use crate::plan::{Context, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Outcome {
@@ -31,28 +31,51 @@ pub(crate) struct UnitRecord {
     pub(crate) why: Vec<String>,
 }
 
-/// Compares the description that made the key with that of the last build in this folder.
-pub(super) fn why<T>(paths: &Paths, unit: &Unit, done: &Done<T>) -> Result<Vec<String>> {
+/// A pack of another project's state can differ in every header.
+const LABELS_SHOWN: usize = 5;
+
+/// Compares the description that made the key with that of the last build in this folder, and with
+/// those of a pack and of the shared caches.
+pub(super) fn why<T>(context: Context, unit: &Unit, done: &Done<T>) -> Result<Vec<String>> {
+    let engine = context.engine;
+    engine.complaints().for_each(|complaint| context.cargo.warn(complaint));
     let now = match &done.description {
         Ok(description) => description,
         Err(reason) => return Ok(vec![format!("it cannot be cached: {reason}")]),
     };
-    let folder = paths.work.join("last");
-    let path = folder.join(&unit.name);
-    let last = std::fs::read_to_string(&path).ok().filter(|_| !done.was_cached);
-    let mut changed = last.map(|last| now.changed_since(&last));
+    let mut why = Vec::new();
+    if !done.was_cached {
+        match engine.last_note(&unit.name).map(|last| changes(now, &last)) {
+            None => why.push("it is new to this output folder, and is not in the cache".to_owned()),
+            Some(labels) if labels.is_empty() => {
+                why.push("its result is no longer in the cache".to_owned())
+            }
+            Some(labels) => why.extend(labels.iter().map(|label| format!("{label} changed"))),
+        }
+        for (place, note) in engine.notes_of_others(&unit.name) {
+            why.push(difference(&place, changes(now, &note)));
+        }
+    }
+    engine.leave_note(&unit.name, now, !done.was_cached)?;
+    Ok(why)
+}
+
+fn changes(now: &Description, note: &str) -> Vec<String> {
+    let mut labels = now.changed_since(note);
     // A header that was read is a candidate too, so that label says something only by itself.
-    if let Some(labels) = changed.as_mut().filter(|labels| labels.len() > 1) {
+    if labels.len() > 1 {
         labels.retain(|label| label != CANDIDATES);
     }
-    fs::create_dir(&folder)?;
-    fs::write_if_changed(&path, now.to_text())?;
-    Ok(match changed {
-        _ if done.was_cached => Vec::new(),
-        None => vec!["it is new to this output folder, and is not in the cache".to_owned()],
-        Some(labels) if labels.is_empty() => {
-            vec!["its result is no longer in the cache".to_owned()]
-        }
-        Some(labels) => labels.iter().map(|label| format!("{label} changed")).collect(),
-    })
+    labels
+}
+
+fn difference(place: &str, mut labels: Vec<String>) -> String {
+    if labels.is_empty() {
+        return format!("its result from {place} is missing or damaged");
+    }
+    if labels.len() > LABELS_SHOWN {
+        let more = labels.split_off(LABELS_SHOWN).len();
+        labels.push(format!("and {more} more"));
+    }
+    format!("{place} differs in {}", labels.join(", "))
 }

@@ -7,7 +7,7 @@ use crate::base::{Error, ErrorKind, Result, fs};
 use crate::engine::{Lane, Task};
 use crate::plan::{Compiled, Config, Context, Language};
 
-pub(super) const VARIABLE: &str = "NVCC_BUILD_VERIFY";
+pub(super) use crate::engine::VERIFY as VARIABLE;
 
 pub(super) fn all(context: Context, compiled: &[Compiled]) -> Result<()> {
     let config = &Config { wrapper: None, ..context.config.clone() };
@@ -65,7 +65,8 @@ fn verify(
         .note(format!("this build's: {}", path.display()))
         .note(format!("the plain one: {}", kept.display()))
         .help("a cache or a wrapper served a wrong result; NVCC_BUILD_CACHE=off and NVCC_BUILD_WRAPPER=off build without them")
-        .help("please report it, with these two files"))
+        .help("if it came from a pack or from NVCC_BUILD_CACHE_FROM, stop using that, and run `cargo nvcc cache clean`")
+.help("otherwise please report it, with these two files"))
 }
 
 /// Of two ELF objects all counts that goes into a program, device code first. Else each byte does.

@@ -1,14 +1,25 @@
 //! An action is work whose result is looked up first, and made at most once. This is the only
 //! place that decides whether a result is current.
 
+use super::cache::Parts;
 use super::inputs::{Reads, Scope};
 use super::jobs::Lane;
-use super::stored::Stored;
+use super::stored::{Stored, from_bytes, from_parts, to_bytes};
 use super::task::Task;
-use crate::base::{Description, Result};
+use super::trail::{Link, key_of_steps};
+use crate::base::{Description, Digest, Result};
 
 /// The lists of inputs that are kept for one action, such as those of several git branches.
 const REMEMBERED_LISTS: usize = 8;
+const LIST_FORM: &str = "files that were read";
+
+/// Adds a list to an action's entry, which has one in each part.
+pub(super) fn put_first(mut lists: Parts, list: Vec<u8>) -> Parts {
+    lists.retain(|earlier| *earlier != list);
+    lists.insert(0, list);
+    lists.truncate(REMEMBERED_LISTS);
+    lists
+}
 
 pub(crate) struct Action<'a, T> {
     /// For the build's report.
@@ -22,6 +33,8 @@ pub(crate) struct Action<'a, T> {
     /// Another description that a fresh result answers.
     pub(crate) second_key: &'a dyn Fn(&T) -> Option<Description>,
     pub(crate) is_stored: bool,
+    /// Whether the result tells of this machine's files, and so stays out of packs.
+    pub(crate) is_local: bool,
 }
 
 impl<'a, T> Action<'a, T> {
@@ -33,6 +46,7 @@ impl<'a, T> Action<'a, T> {
             accept: &Some,
             second_key: &|_| None,
             is_stored: true,
+            is_local: false,
         }
     }
 }
@@ -75,29 +89,51 @@ impl Task<'_> {
         if let Some(found) = look() {
             return Ok(found);
         }
-        let made = make(lane)?;
-        let description = self.store(action, &made);
+        let (made, steps) = self.trail.follow(|| make(lane));
+        let made = made?;
+        let description = self.store(action, &made, steps);
         let reads = made.reads.unwrap_or_default();
         Ok(Done { value: made.value, reads, description, was_cached: false })
     }
 
-    /// Tries each list of files that the action has read before.
+    /// Tries each list of files that the action has read before, here or for a shared cache.
     pub(crate) fn look_up<T: Stored>(&self, action: &Action<T>) -> Option<Done<T>> {
-        if self.ignores_cache {
+        if self.ignores_cache || self.is_aside && self.engine.remakes_what_is_aside {
             return None;
         }
-        let lists = match action.scope {
-            Some(_) => self.earlier_reads(action),
-            None => vec![Reads::default()],
-        };
-        lists.into_iter().find_map(|reads| {
-            let description = self.with_files(action, &reads).ok()?;
-            let value = (action.accept)(self.engine.cache.load(description.key())?)?;
-            Some(Done { value, reads, description: Ok(description), was_cached: true })
+        if action.scope.is_none() {
+            return self.look_up_with(action, Reads::default());
+        }
+        let key = action.description.key();
+        self.engine.entries(key).flatten().find_map(|list| {
+            let done = self.look_up_with(action, from_bytes(LIST_FORM, &list)?)?;
+            self.has_used(action, &[Link { key, list: Digest::of(list) }]);
+            Some(done)
         })
     }
 
-    fn store<T: Stored>(&self, action: &Action<T>, made: &Made<T>) -> Result<Description, String> {
+    fn look_up_with<T: Stored>(&self, action: &Action<T>, reads: Reads) -> Option<Done<T>> {
+        let description = self.with_files(action, &reads).ok()?;
+        let key = description.key();
+        let value = self.engine.entries(key).filter_map(from_parts).find_map(action.accept)?;
+        self.has_used(action, &[Link::to_result(key)]);
+        Some(Done { value, reads, description: Ok(description), was_cached: true })
+    }
+
+    fn has_used<T>(&self, action: &Action<T>, links: &[Link]) {
+        if !action.is_local {
+            self.trail.add(links);
+            self.engine.used.lock().extend_from_slice(links);
+        }
+    }
+
+    /// `steps` are the entries that went into the result.
+    fn store<T: Stored>(
+        &self,
+        action: &Action<T>,
+        made: &Made<T>,
+        mut steps: Vec<Link>,
+    ) -> Result<Description, String> {
         let (cache, inputs) = (&self.engine.cache, &self.engine.inputs);
         if !action.is_stored || self.ignores_cache {
             return Err("it reads files that no tool lists".into());
@@ -112,16 +148,20 @@ impl Task<'_> {
             if !inputs.are_settled(reads, scope) {
                 return Err("a file that it reads changed during the build".into());
             }
-            let mut lists = self.earlier_reads(action);
-            lists.retain(|earlier| earlier != reads);
-            lists.insert(0, reads.clone());
-            lists.truncate(REMEMBERED_LISTS);
-            cache.save(action.description.key(), &lists);
+            let (key, list) = (action.description.key(), to_bytes(LIST_FORM, reads));
+            self.has_used(action, &[Link { key, list: Digest::of(&list) }]);
+            cache.put(key, &put_first(cache.get(key).unwrap_or_default(), list));
         }
-        cache.save(description.key(), &made.value);
+        let key = description.key();
+        cache.save(key, &made.value);
         if let Some(second) = (action.second_key)(&made.value) {
             cache.save(second.key(), &made.value);
+            steps.push(Link::to_result(second.key()));
         }
+        if !steps.is_empty() {
+            cache.save(key_of_steps(key), &steps);
+        }
+        self.has_used(action, &[Link::to_result(key)]);
         Ok(description)
     }
 
@@ -131,9 +171,5 @@ impl Task<'_> {
             Some(scope) => Ok(description.and(&self.engine.inputs.state(reads, scope)?)),
             None => Ok(description),
         }
-    }
-
-    fn earlier_reads<T>(&self, action: &Action<T>) -> Vec<Reads> {
-        self.engine.cache.load(action.description.key()).unwrap_or_default()
     }
 }

@@ -8,11 +8,14 @@ mod history;
 pub(crate) mod inputs;
 pub(crate) mod jobs;
 mod memory;
+mod notes;
 mod progress;
 mod stored;
 mod task;
 #[cfg(all(test, unix))]
 mod tests;
+mod trail;
+pub(crate) mod transfer;
 
 pub(crate) use action::{Action, Done, Made};
 pub(crate) use history::StepRecord;
@@ -26,12 +29,15 @@ use crate::base::{
     Cargo, Description, Digest, Error, ErrorKind, Guarded, Lock, Paths, Result, Stamp, Supervisor,
     fs, home, os,
 };
-use cache::Cache;
+use cache::{Cache, Parts, SharedCache};
 use inputs::{Inputs, Search};
 use jobs::Jobs;
 use progress::Progress;
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
+
+/// Asks for each result to be checked against a compile that uses no cache.
+pub(crate) const VERIFY: &str = "NVCC_BUILD_VERIFY";
 
 pub(crate) struct Setup {
     pub(crate) package: String,
@@ -54,6 +60,11 @@ pub(crate) struct Engine {
     pub(crate) other_steps: Guarded<Vec<StepRecord>>,
     setup: Setup,
     cache: Cache,
+    shared: Vec<SharedCache>,
+    /// The entries that a pack of this build would hold.
+    used: Guarded<Vec<trail::Link>>,
+    /// Verifying compares compiles alone, so it takes no other result from a cache.
+    remakes_what_is_aside: bool,
     supervisor: Supervisor,
     /// Each file that `digest_of_tool` has read, as it was then.
     tools: Guarded<Vec<(PathBuf, Option<Stamp>)>>,
@@ -78,8 +89,12 @@ impl Engine {
         create_scratch()?;
 
         let memory_budget = memory::budget(cargo)?;
+        let is_on = cargo.switch("NVCC_BUILD_CACHE")? != Some(false);
         Ok(Self {
-            cache: open_cache(cargo, paths)?,
+            cache: open_cache(cargo, paths, is_on)?,
+            shared: if is_on { cache::shared::named(cargo)? } else { Vec::new() },
+            used: Guarded::default(),
+            remakes_what_is_aside: cargo.switch(VERIFY)? == Some(true),
             inputs: Inputs::new(paths, std::mem::take(&mut setup.search)),
             jobs: Jobs::new(cargo, memory_budget),
             supervisor: Supervisor::new(cargo.in_build_script()),
@@ -111,6 +126,17 @@ impl Engine {
         Some(digest)
     }
 
+    /// What the build's own cache and then each shared one holds under a key.
+    fn entries(&self, key: Digest) -> impl Iterator<Item = Parts> {
+        let shared = self.shared.iter().filter_map(move |shared| shared.get(key));
+        self.cache.get(key).into_iter().chain(shared)
+    }
+
+    /// A sentence for each shared cache that was too slow.
+    pub(crate) fn complaints(&self) -> impl Iterator<Item = String> {
+        self.shared.iter().filter_map(SharedCache::complaint)
+    }
+
     fn tools_are_unchanged(&self) -> bool {
         self.tools.lock().iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
     }
@@ -128,6 +154,7 @@ impl Engine {
 impl Drop for Engine {
     fn drop(&mut self) {
         self.cache.enforce_cap();
+        let _ = self.write_used_entries();
         // Under the output folder the response files stay, so that a reported command can be run.
         let paths = &self.setup.paths;
         if !paths.scratch.starts_with(&paths.work) {
@@ -136,10 +163,10 @@ impl Drop for Engine {
     }
 }
 
-/// Without the shared cache a small one in the output folder still spares unchanged files.
-fn open_cache(cargo: &Cargo, paths: &Paths) -> Result<Cache> {
+/// Without the user's cache a small one in the output folder still spares unchanged files.
+fn open_cache(cargo: &Cargo, paths: &Paths, is_on: bool) -> Result<Cache> {
     let cap = cache::size_cap(cargo)?;
-    if cargo.switch("NVCC_BUILD_CACHE")? != Some(false) {
+    if is_on {
         if let Some(home) = home::find(cargo)? {
             match Cache::open(&home, cap) {
                 Ok(cache) => return Ok(cache),

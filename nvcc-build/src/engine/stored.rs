@@ -1,6 +1,6 @@
 //! How a typed result is laid out in the parts of a cache entry.
 
-use super::cache::Parts;
+use super::cache::{Parts, entry};
 use crate::base::Digest;
 use crate::engine::Cache;
 
@@ -85,15 +85,32 @@ impl<T: Stored> Stored for Vec<T> {
     }
 }
 
+pub(super) fn to_parts(value: &impl Stored) -> Parts {
+    let mut parts = Parts::new();
+    value.write(&mut parts);
+    parts
+}
+
+pub(super) fn from_parts<T: Stored>(parts: Parts) -> Option<T> {
+    let mut parts = parts.into_iter();
+    T::read(&mut parts).filter(|_| parts.len() == 0)
+}
+
+/// A value as one string of bytes, with a checksum. `form` names its layout.
+pub(super) fn to_bytes(form: &str, value: &impl Stored) -> Vec<u8> {
+    entry::encode(Digest::of(form), &to_parts(value))
+}
+
+pub(super) fn from_bytes<T: Stored>(form: &str, bytes: &[u8]) -> Option<T> {
+    from_parts(entry::decode(Digest::of(form), bytes)?)
+}
+
 impl Cache {
     pub(super) fn load<T: Stored>(&self, key: Digest) -> Option<T> {
-        let mut parts = self.get(key)?.into_iter();
-        T::read(&mut parts).filter(|_| parts.len() == 0)
+        from_parts(self.get(key)?)
     }
 
     pub(super) fn save(&self, key: Digest, value: &impl Stored) {
-        let mut parts = Parts::new();
-        value.write(&mut parts);
-        self.put(key, &parts);
+        self.put(key, &to_parts(value));
     }
 }

@@ -1,6 +1,7 @@
 //! The work on one file: runs its processes within the slots, and keeps a record of them.
 
 use super::history::{History, StepRecord};
+use super::trail::Trail;
 use super::{Engine, Setup};
 use crate::base::size::{GIB, MIB, show_size};
 use crate::base::{Cmd, Error, ErrorKind, Finished, Guarded, Result, fs, os};
@@ -42,6 +43,9 @@ pub(crate) struct Task<'a> {
     pub(crate) history: History,
     /// Whether its actions are neither looked up nor stored.
     pub(crate) ignores_cache: bool,
+    /// Whether it belongs to no source's compile.
+    pub(super) is_aside: bool,
+    pub(super) trail: Trail,
     scratch: PathBuf,
     records: Guarded<Vec<StepRecord>>,
 }
@@ -55,6 +59,8 @@ impl<'a> Task<'a> {
             label: label.to_owned(),
             history: History::load(&engine.cache, [package, library, name]),
             ignores_cache: false,
+            is_aside: false,
+            trail: Trail::default(),
             scratch: paths.scratch.join(name),
             records: Guarded::default(),
         }
@@ -196,7 +202,7 @@ impl<'a> Task<'a> {
         label: &str,
         work: impl FnOnce(&Self) -> T,
     ) -> T {
-        let task = Self::new(engine, name, label);
+        let task = Self { is_aside: true, ..Self::new(engine, name, label) };
         let result = work(&task);
         engine.other_steps.lock().extend(task.finish());
         result

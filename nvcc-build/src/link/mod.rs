@@ -147,6 +147,7 @@ fn unless_made(
     // Only the archive's digest is stored, since the cache has its objects already.
     let action = Action {
         accept: &|stored| Digest::of_file(archive).ok().filter(|now| *now == stored),
+        is_local: true,
         ..Action::new("archive", description.and(&context.identity.programs))
     };
     let done = task.run(&mut context.engine.jobs.lane(), &action, |lane| {

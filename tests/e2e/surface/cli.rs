@@ -93,6 +93,8 @@ fn the_shape_of_each_json_output() {
     add(&project, "inspect", "target/out/libk.a --kernels --require 90");
     add(&project, "explain", "target --kernels");
     add(&project, "compile-commands", "target --output commands.json");
+    add(&project, "cache export", "k.pack target");
+    add(&project, "cache import", "k.pack");
     add(&project, "fetch", "");
     add(&project, "doctor", "");
     add(project.set("CUDA_HOME", "absent"), "doctor", "");

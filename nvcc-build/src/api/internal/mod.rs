@@ -2,9 +2,12 @@
 
 #![allow(missing_docs)]
 
+mod import;
 mod store;
 mod trial;
 
+pub use crate::engine::transfer::Export;
+pub use import::Import;
 pub use store::{Store, Usage, fetch, folder_size};
 pub use trial::{HostCompiler, build_program, host_compiler};
 

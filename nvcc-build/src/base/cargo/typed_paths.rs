@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf, is_separator};
 
 /// Each names one file or folder, and is read by this crate.
-const PATHS: [&str; 13] = [
+const PATHS: [&str; 14] = [
     "CONDA_PREFIX",
     "CUDACXX",
     "CUDAHOSTCXX",
@@ -16,13 +16,15 @@ const PATHS: [&str; 13] = [
     "CUDA_ROOT",
     "NVCC",
     "NVCC_BUILD_CACHE_DIR",
+    // A list may be in quotes as a whole.
+    "NVCC_BUILD_CACHE_FROM",
     "NVCC_BUILD_PROGRESS",
     "NVCC_BUILD_WRAPPER",
     "NVCC_CCBIN",
     "VIRTUAL_ENV",
 ];
 /// Each is a list of folders, and is read by this crate.
-const LISTS: [&str; 3] = ["LIB", "LIBRARY_PATH", "PATH"];
+const LISTS: [&str; 4] = ["LIB", "LIBRARY_PATH", "NVCC_BUILD_CACHE_FROM", "PATH"];
 /// Other programs read these, and take a `~` for a folder's name.
 const OF_OTHERS: [&str; 4] = ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "LIBCLANG_PATH"];
 

@@ -1,18 +1,24 @@
 //! The format of one cache file: a checksum, then parts that are framed by their lengths.
 
 use crate::base::Digest;
+use std::path::{Path, PathBuf};
 
 /// The largest objects in the wild are a few hundred megabytes.
 pub(super) const MAX_LENGTH: u64 = 2 << 30;
 
 pub(crate) type Parts = Vec<Vec<u8>>;
 
+pub(super) fn path(folder: &Path, key: Digest) -> PathBuf {
+    let name = key.to_string();
+    folder.join(&name[..2]).join(name)
+}
+
 /// The key is checked too, so a file under the wrong name is refused.
 fn checksum(key: Digest, body: &[u8]) -> Digest {
     Digest::of_parts([key.as_ref(), body])
 }
 
-pub(super) fn encode(key: Digest, parts: &[impl AsRef<[u8]>]) -> Vec<u8> {
+pub(crate) fn encode(key: Digest, parts: &[impl AsRef<[u8]>]) -> Vec<u8> {
     let mut file = vec![0; 32];
     for part in parts {
         file.extend_from_slice(&(part.as_ref().len() as u64).to_le_bytes());
@@ -23,7 +29,7 @@ pub(super) fn encode(key: Digest, parts: &[impl AsRef<[u8]>]) -> Vec<u8> {
     file
 }
 
-pub(super) fn decode(key: Digest, file: &[u8]) -> Option<Parts> {
+pub(crate) fn decode(key: Digest, file: &[u8]) -> Option<Parts> {
     let (sum, mut body) = file.split_first_chunk()?;
     if checksum(key, body) != Digest(*sum) {
         return None;

@@ -2,10 +2,12 @@
 //!
 //! Once it is open nothing here can fail: what cannot be read or written is a miss.
 
-mod entry;
+pub(super) mod entry;
 mod evict;
+pub(crate) mod shared;
 
 pub(crate) use entry::Parts;
+pub(crate) use shared::SharedCache;
 
 use crate::base::size::{GIB, size_from};
 use crate::base::{Cargo, Digest, Lock, Result, fs, home};
@@ -25,7 +27,7 @@ pub(crate) fn size_cap(cargo: &Cargo) -> Result<u64> {
 }
 
 pub(crate) struct Cache {
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     cap: u64,
     bytes_written: AtomicU64,
 }
@@ -59,11 +61,17 @@ impl Cache {
     }
 
     pub(crate) fn put(&self, key: Digest, parts: &[impl AsRef<[u8]>]) {
+        let _ = self.try_put(key, parts);
+    }
+
+    pub(super) fn try_put(&self, key: Digest, parts: &[impl AsRef<[u8]>]) -> io::Result<()> {
         let bytes = entry::encode(key, parts);
-        if bytes.len() as u64 <= entry::MAX_LENGTH.min(self.cap) && self.write(key, &bytes).is_ok()
-        {
-            self.bytes_written.fetch_add(bytes.len() as u64, Relaxed);
+        if bytes.len() as u64 > entry::MAX_LENGTH.min(self.cap) {
+            return Err(io::ErrorKind::FileTooLarge.into());
         }
+        self.write(key, &bytes)?;
+        self.bytes_written.fetch_add(bytes.len() as u64, Relaxed);
+        Ok(())
     }
 
     /// The partial file is locked, which tells it from one that a killed build left.
@@ -86,8 +94,7 @@ impl Cache {
     }
 
     fn path(&self, key: Digest) -> PathBuf {
-        let name = key.to_string();
-        self.folder.join(&name[..2]).join(name)
+        entry::path(&self.folder, key)
     }
 
     /// Holds locks and partial files.
