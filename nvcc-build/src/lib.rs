@@ -40,7 +40,7 @@ pub use base::version::Version;
 pub use cuda::arch::{Arch, ArchSpec, Archs};
 pub use cuda::toolkit::Toolkit;
 pub use driver::Output;
-pub use plan::{Cudart, Group, ImageKind, WrapperKind};
+pub use plan::{Cudart, Group, ImageKind, Mode, WrapperKind};
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

@@ -1,8 +1,9 @@
 //! Replayed steps, fresh and reused, give what plain nvcc gives: SASS, PTX, host code and symbols.
-//! `steps::TESTED_RELEASES` lists the releases that this has passed on.
+//! `TESTED_RELEASES` lists the releases that this has passed on, in CI or by `scripts/toolkit-matrix.sh`.
 
 use crate::support::{Project, run, tools};
 use std::collections::BTreeSet;
+use std::path::Path;
 
 const SOURCES: [(&str, &str); 2] = [
     ("varied.cu", include_str!("../fixtures/differential/varied.cu")),
@@ -10,7 +11,7 @@ const SOURCES: [(&str, &str); 2] = [
 ];
 
 /// All that an object holds but the names of the temporary files that it was made from.
-fn contents(project: &Project, out_dir: &std::path::Path, calls: &[&str]) -> Vec<(String, String)> {
+fn contents(project: &Project, out_dir: &Path, calls: &[&str]) -> Vec<(String, String)> {
     // The cuobjdump of CUDA 13 refuses some cubins of 12.0.
     let is_12 = project.report()["toolkit_version"].as_str().unwrap().starts_with("12");
     let bin = tools::toolkit(if is_12 { "12.9" } else { "newest" }).join("bin");
@@ -18,7 +19,9 @@ fn contents(project: &Project, out_dir: &std::path::Path, calls: &[&str]) -> Vec
     let views = objects.iter().flat_map(|object| {
         let name = object.file_name().unwrap().to_str().unwrap();
         let view = |what: &str, program: &str, options: &[&str]| {
-            let mut command = project.command(program);
+            let is_arm = calls.iter().any(|call| call.contains("aarch64")) && program == "objdump";
+            let mut command =
+                project.command(if is_arm { "aarch64-linux-gnu-objdump" } else { program });
             command.current_dir(object.parent().unwrap()).env("NVDISASM_PATH", &bin);
             let text = run(command.args(options).arg(name)).ok().stdout;
             (format!("{what} of {name}"), text)
@@ -40,6 +43,15 @@ fn contents(project: &Project, out_dir: &std::path::Path, calls: &[&str]) -> Vec
             true => view("SASS and PTX", cuobjdump.to_str().unwrap(), &["-sass", "-ptx"]),
             false => view("device code and data", "objdump", &data),
         };
+        // A sanitizer's data names the temporary files too.
+        if calls.iter().any(|call| call.contains("-fsanitize")) {
+            let code = view("host code", "objdump", &["-d"]);
+            return [
+                code,
+                view("symbols", "nm", &["-j"]),
+                view("device code", "objdump", &data[..2]),
+            ];
+        }
         if !calls.contains(&"opt_level=0") {
             return [view("host code", "objdump", &["-dr"]), view("symbols", "nm", &[]), device];
         }
@@ -58,14 +70,17 @@ fn without_nops(code: &str) -> String {
 }
 
 fn assert_same_as_nvcc(project: &Project, calls: &[&str]) {
-    let calls = [&["flag=--extended-lambda", "define=ANY=1", "source_dir=."], calls].concat();
-    project.build(&calls).ok();
+    let mut calls = [&["flag=--extended-lambda", "define=ANY=1", "source_dir=."], calls].concat();
+    if !calls.contains(&"compile_objects=k") {
+        calls.push("compile=k");
+    }
+    project.call(&calls).ok();
     for file in project.report()["files"].as_array().unwrap() {
-        assert_ne!(file["engine"], "nvcc", "{file}");
+        assert_ne!(file["engine"], "nvcc", "{calls:?}: {}", file["why_not_steps"]);
     }
     let plain = project.root.join("target/plain");
     project
-        .build(&[&calls[..], &["steps=false", &format!("out_dir={}", plain.display())]].concat())
+        .call(&[&["steps=false", &format!("out_dir={}", plain.display())], &calls[..]].concat())
         .ok();
     let [ours, theirs] =
         [&project.out_dir, &plain].map(|out_dir| contents(project, out_dir, &calls));
@@ -76,9 +91,10 @@ fn assert_same_as_nvcc(project: &Project, calls: &[&str]) {
     }
 }
 
-fn check(toolkit: &str) {
+fn check(toolkit: &Path) {
     let mut project = Project::new(&SOURCES);
-    project.set("CUDA_HOME", tools::toolkit(toolkit)).set("CUDA_ARCHS", "80,86");
+    project.set("CUDA_HOME", toolkit).set("CUDA_ARCHS", "80,86");
+    project.set("NVCC_BUILD_FINGERPRINT", "always");
     assert_same_as_nvcc(&project, &[]);
 
     // A comment, a host edit and an added architecture: much of the result is now reused.
@@ -105,20 +121,51 @@ fn check(toolkit: &str) {
 
 #[test]
 fn cuda_12_0() {
-    check("12.0");
+    check(&tools::toolkit("12.0"));
 }
 
 #[test]
 fn cuda_12_9() {
-    check("12.9");
+    check(&tools::toolkit("12.9"));
 }
 
 #[test]
 fn cuda_13_0() {
-    check("13.0");
+    check(&tools::toolkit("13.0"));
 }
 
 #[test]
 fn cuda_newest() {
-    check("newest");
+    check(&tools::toolkit("newest"));
+}
+
+#[test]
+#[ignore = "scripts/toolkit-matrix.sh runs it for each toolkit"]
+fn any_toolkit() {
+    check(&tools::matrix_toolkit());
+    check_other_hosts_and_products(&tools::matrix_toolkit());
+}
+
+fn check_other_hosts_and_products(toolkit: &Path) {
+    let mut project = Project::new(&SOURCES[..1]);
+    project.set("CUDA_HOME", toolkit).set("NVCC_BUILD_FINGERPRINT", "always");
+    for calls in [
+        "ccbin=clang++",
+        "target=aarch64-unknown-linux-gnu",
+        "host_flag=-fsanitize=address,undefined",
+    ] {
+        assert_same_as_nvcc(&project, &[calls, "compile_objects=k"]);
+    }
+    project.set("NVCC_BUILD_VERIFY", "1");
+    for kind in ["ptx", "cubin"] {
+        let built =
+            project.call(&["source_dir=.", "flag=--extended-lambda", kind, "compile_fatbins=k"]);
+        assert!(!built.ok().warnings().contains("cannot be verified"));
+        assert_eq!(project.record("varied.cu")["engine"], "steps");
+    }
+}
+
+#[test]
+fn clang_arm_sanitizers_ptx_and_cubins() {
+    check_other_hosts_and_products(&tools::toolkit("13.0"));
 }

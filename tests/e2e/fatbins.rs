@@ -103,8 +103,9 @@ fn ptx_and_cubins_are_options_and_a_cached_build_runs_nothing() {
 #[test]
 fn each_file_is_compiled_once_and_lists_the_same_kernels_by_every_route() {
     let mut project = Project::new(&[("src/k.cu", SIMPLE)]);
-    project.set("CUDA_ARCHS", "80-real");
-    for calls in [&["steps=false"][..], &["ptx"], &["cubin"], &[]] {
+    project.set("CUDA_ARCHS", "80-real").set("NVCC_BUILD_CACHE", "off");
+    for calls in [&["steps=false"][..], &["steps=false", "cubin"], &["ptx"], &[]] {
+        project.clean();
         build(&project, calls).ok();
         let mut compilers = project.steps_run();
         compilers.retain(|step| step == "nvcc" || step.starts_with("cicc"));

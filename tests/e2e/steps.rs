@@ -11,7 +11,11 @@ fn compilers_run(project: &Project) -> Vec<String> {
 
 fn built(source: &str, archs: &str) -> Project {
     let mut project = Project::new(&[("k.cu", source), ("k.h", "#if 0\nunread\n#endif\n")]);
-    project.set("CUDA_ARCHS", archs).build(&["file=k.cu"]).ok();
+    project
+        .set("NVCC_BUILD_FINGERPRINT", "off")
+        .set("CUDA_ARCHS", archs)
+        .build(&["file=k.cu"])
+        .ok();
     project
 }
 
@@ -108,7 +112,7 @@ fn anything_unusual_goes_to_plain_nvcc_and_the_report_says_why() {
         assert_eq!(project.steps_run(), ["nvcc"]);
         project.record("k.cu")["why_not_steps"].as_str().unwrap().to_owned()
     };
-    assert!(reason(&project, "host_flag=-fsanitize=undefined").contains("-fsanitize=undefined"));
+    assert!(reason(&project, "host_flag=-fstack-usage").contains("-fstack-usage"));
     assert!(reason(&project, "flag=--time=times.csv").contains("--time"));
     assert!(reason(project.set("NVCC_BUILD_STEPS", "off"), "steps=true").contains("switched off"));
 }
@@ -147,17 +151,27 @@ fn host_code_is_compiled_beside_cicc_and_again_if_the_stubs_turn_out_to_differ()
 #[test]
 #[ignore = "needs a GPU of architecture 90"]
 fn programs_from_reused_steps_give_the_right_results() {
-    for mode in ["steps", "rdc", "debug"] {
+    for (call, mode) in [
+        ("steps", "exact"),
+        ("rdc", "exact"),
+        ("debug", "exact"),
+        ("steps", "split"),
+        ("steps", "draft"),
+    ] {
         let mut project =
             Project::new(&[("k.cu", include_str!("../fixtures/differential/checked.cu"))]);
+        project
+            .unset("CUDA_VISIBLE_DEVICES")
+            .set("NVCC_BUILD_MODE", mode)
+            .set("NVCC_BUILD_FINGERPRINT", "always");
         let answer = |project: &Project, unneeded: &str| {
-            let build = project.build(&["file=k.cu", "flag=--extended-lambda", mode]).ok();
+            let build = project.build(&["file=k.cu", "flag=--extended-lambda", call]).ok();
             assert_eq!(project.record("k.cu")["engine"], "steps");
             assert!(!project.steps_run().iter().any(|step| step.starts_with(unneeded)), "{mode}");
             project.run_c(&build, PRINT_ANSWER)
         };
         // The PTX that is compiled just in time comes from a cicc run for 80.
-        project.build(&["file=k.cu", "flag=--extended-lambda", mode]).ok();
+        project.build(&["file=k.cu", "flag=--extended-lambda", call]).ok();
         let by_jit = answer(project.set("CUDA_ARCHS", "80,86"), "cicc");
         assert_eq!(by_jit, "1226", "{mode}");
 
@@ -165,7 +179,7 @@ fn programs_from_reused_steps_give_the_right_results() {
         project.edit("k.cu", "__constant__", "// a comment\n\n__constant__");
         assert_eq!(answer(&project, "cicc"), "1226");
         project.edit("k.cu", "total + 0", "total + 1");
-        assert_eq!(answer(&project, "ptxas"), "1227");
+        assert_eq!(answer(&project, "cicc"), "1227");
         project.edit("k.cu", "&total, 100", "&total, 200");
         assert_eq!(answer(&project, "nvcc"), "1427");
         project.edit(

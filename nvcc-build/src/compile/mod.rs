@@ -77,6 +77,7 @@ pub(crate) fn all(
     let outcome = run.build(units);
     records.extend(run.records.take().into_values());
     outcome?;
+    warn_of_whole_compiles(context, records);
     let reads = run.reads.take();
     context.engine.inputs.watch(
         context.cargo,
@@ -92,6 +93,20 @@ pub(crate) fn all(
         Built { compiled, warnings: diagnostics::warnings(&printed), ..Built::default() };
     units.iter().for_each(|unit| built.archs.merge(&unit.archs));
     Ok(built)
+}
+
+/// Says once for each cause why a build is slower than it could be, unless the user chose so.
+fn warn_of_whole_compiles(Context { cargo, config, .. }: Context, records: &[UnitRecord]) {
+    if config.steps.is_some_and(|steps| !steps || replay::refusal(config).is_some())
+        || config.wrapper.is_some()
+    {
+        return;
+    }
+    for record in records {
+        if let Some(Method::Nvcc(reason)) = &record.method {
+            cargo.warn(format!("files are given to nvcc whole, so any edit recompiles all of a file: {reason}; `steps(false)` silences this"));
+        }
+    }
 }
 
 impl<'a> Run<'a> {
@@ -172,7 +187,10 @@ impl<'a> Run<'a> {
 
     /// The messages are shown again in other output folders.
     fn portable(&self, mut made: Made<Artifact>) -> Made<Artifact> {
-        let printed = diagnostics::without_repeats(&made.value.printed);
+        // With `--verbose`, nvcc echoes its steps.
+        let lines =
+            made.value.printed.split_inclusive('\n').filter(|line| !line.starts_with("#$ "));
+        let printed = diagnostics::without_repeats(&lines.collect::<String>());
         made.value.printed =
             printed.replace(&*self.config.paths.out_dir.to_string_lossy(), OUT_DIR_MARK);
         made

@@ -12,11 +12,7 @@ pub(super) use crate::engine::VERIFY as VARIABLE;
 pub(super) fn all(context: Context, compiled: &[Compiled]) -> Result<()> {
     let config = &Config { wrapper: None, ..context.config.clone() };
     context.engine.jobs.for_each(compiled, |lane, product| {
-        let mut task = Task::new(
-            context.engine,
-            &format!("{}-verify", product.unit.name),
-            &product.unit.source,
-        );
+        let mut task = Task::new(context.engine, &product.unit.name, &product.unit.source);
         task.ignores_cache = true;
         let verdict = verify(Context { config, ..context }, &task, lane, product);
         context.engine.other_steps.lock().extend(task.finish());

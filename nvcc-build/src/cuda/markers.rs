@@ -8,7 +8,7 @@ pub(crate) struct Marker<'a> {
     pub(crate) line: u32,
     /// Empty if the file stays the same.
     pub(crate) quoted_file: &'a [u8],
-    flags: &'a [u8],
+    pub(crate) flags: &'a [u8],
 }
 
 impl<'a> Marker<'a> {

@@ -4,7 +4,7 @@ use crate::base::{Cargo, Error, ErrorKind, Paths, Result, fs};
 use crate::cuda::args::ArgsReader;
 use crate::cuda::{NvccArgs, Origin, Toolkit, args, host, shell, toolkit};
 use crate::driver::archs;
-use crate::plan::{Config, Settings, Toolchain, Wrapper, includes};
+use crate::plan::{Config, Fingerprints, Mode, Settings, Toolchain, Wrapper, includes};
 use std::path::Path;
 
 impl Settings {
@@ -129,6 +129,8 @@ impl Config {
             static_crt: features.split(',').any(|feature| feature == "crt-static"),
             wrapper: None,
             steps: cargo.switch("NVCC_BUILD_STEPS")?.or(settings.steps),
+            mode: Mode::resolve(cargo, settings, &args, tools.toolkit.version())?,
+            fingerprints: Fingerprints::resolve(cargo)?,
             settings: settings.clone(),
             group_archs,
             c_flags: tools.target.words_of(cargo, "CFLAGS")?,

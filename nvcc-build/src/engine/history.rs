@@ -14,6 +14,8 @@ pub(crate) struct StepRecord {
     pub(crate) seconds: f64,
     pub(crate) cpu_seconds: f64,
     pub(crate) peak_memory: u64,
+    /// The fraction by which that is taken to be more than on one thread.
+    pub(super) threads_grew_it_by: f64,
 }
 
 #[derive(Clone)]
@@ -45,7 +47,8 @@ impl History {
         for record in &ran {
             costs.retain(|cost| cost.step != record.name);
             let seconds = record.seconds.max(record.cpu_seconds);
-            costs.push(Cost { step: record.name.clone(), seconds, memory: record.peak_memory });
+            let memory = (record.peak_memory as f64 / (1.0 + record.threads_grew_it_by)) as u64;
+            costs.push(Cost { step: record.name.clone(), seconds, memory });
         }
         if !ran.is_empty() {
             cache.save(self.key, &costs);

@@ -13,15 +13,18 @@ use std::sync::{Arc, MutexGuard, OnceLock, mpsc};
 pub(crate) struct Need {
     /// Seconds of work that wait for this process, its own included. The most goes first.
     pub(crate) urgency: f64,
-    /// Bytes, for each slot.
+    /// Bytes, on one slot.
     pub(crate) memory: u64,
     /// Slots that it could use if they are idle.
     pub(crate) width: usize,
+    /// Bytes, for each of those but the first.
+    pub(crate) memory_to_widen: u64,
 }
 
 impl Need {
     /// More memory than any budget: such a process runs with nothing beside it.
-    pub(crate) const ALONE: Self = Self { urgency: f64::INFINITY, memory: u64::MAX, width: 1 };
+    pub(crate) const ALONE: Self =
+        Self { urgency: f64::INFINITY, memory: u64::MAX, width: 1, memory_to_widen: 0 };
 }
 
 pub(crate) struct Jobs {
@@ -47,6 +50,7 @@ struct State {
     memory_in_use: u128,
     waiting: Vec<(Need, Sender<Result<()>>)>,
     failure: Option<Error>,
+    unfinished: usize,
 }
 
 impl Jobs {
@@ -84,6 +88,26 @@ impl Jobs {
         self.limit
     }
 
+    /// How many of the items that `for_each` works on are not finished.
+    pub(crate) fn unfinished(&self) -> usize {
+        self.state.lock().unfinished
+    }
+
+    pub(crate) fn has_idle_slot(&self) -> bool {
+        let mut state = self.state.lock();
+        let has_one = state.waiting.is_empty() && self.find_idle_slot(&mut state);
+        self.dispatch(state);
+        has_one
+    }
+
+    /// Takes a token of the jobserver if one is needed and free.
+    fn find_idle_slot(&self, state: &mut State) -> bool {
+        if let (0, Some(jobserver)) = (state.idle_slots(), &self.jobserver) {
+            state.tokens.extend(jobserver.client.try_acquire().ok().flatten());
+        }
+        state.idle_slots() > 0
+    }
+
     pub(crate) fn lane(&self) -> Lane<'_> {
         Lane { jobs: self, slots: 0, memory: 0 }
     }
@@ -102,16 +126,18 @@ impl Jobs {
         items: &[T],
         work: impl Fn(&mut Lane, &T) -> Result<()> + Sync,
     ) -> Result<()> {
+        self.state.lock().unfinished += items.len();
         let queue = Guarded::new(items.iter());
         // Taken while holding a slot, or the first slots would go to whichever threads asked first.
         let next = |lane: &mut Lane| {
-            lane.acquire(Need { urgency: f64::MAX, memory: 0, width: 1 })?;
+            lane.acquire(Need { urgency: f64::MAX, memory: 0, ..Need::ALONE })?;
             Ok::<_, Error>(queue.lock().next())
         };
         let workers = vec![(); items.len().min(4 * self.limit)];
         let drained = self.lane().fork(&workers, |lane, ()| {
             while let Some(item) = next(lane)? {
                 work(lane, item).map_err(|error| self.fail(error))?;
+                self.state.lock().unfinished -= 1;
             }
             Ok(())
         });
@@ -208,18 +234,14 @@ impl<'a> Lane<'a> {
 
     fn widen(&mut self, need: Need) {
         let mut state = self.jobs.state.lock();
-        while self.slots < need.width && state.fits(need.memory) {
-            if state.idle_slots() == 0 {
-                let client = self.jobs.jobserver.as_ref().map(|server| server.client);
-                match client.map(Client::try_acquire) {
-                    Some(Ok(Some(token))) => state.tokens.push(token),
-                    _ => return,
-                }
-            }
+        while self.slots < need.width
+            && state.fits(need.memory_to_widen)
+            && self.jobs.find_idle_slot(&mut state)
+        {
             state.slots_in_use += 1;
-            state.memory_in_use += u128::from(need.memory);
+            state.memory_in_use += u128::from(need.memory_to_widen);
             self.slots += 1;
-            self.memory += u128::from(need.memory);
+            self.memory += u128::from(need.memory_to_widen);
         }
     }
 
@@ -332,7 +354,7 @@ mod tests {
     use std::time::Duration;
 
     fn need(urgency: f64, memory: u64) -> Need {
-        Need { urgency, memory, width: 1 }
+        Need { urgency, memory, width: 1, memory_to_widen: memory }
     }
 
     fn most_at_once(jobs: &Jobs, need: Need) -> usize {

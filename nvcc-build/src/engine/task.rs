@@ -19,7 +19,9 @@ pub(crate) struct Step {
     pub(crate) urgency: f64,
     /// Bytes, for a step that has never run.
     pub(crate) memory_guess: u64,
+    /// The slots that it could use, and what each but the first adds to its memory, as a fraction.
     pub(crate) width: usize,
+    pub(crate) growth: f64,
     /// The process is a client of a server that does the work, so its own size tells nothing. It
     /// may start that server, which would keep our `TMPDIR` after the folder is gone.
     pub(crate) is_client: bool,
@@ -28,7 +30,14 @@ pub(crate) struct Step {
 impl Step {
     /// A compiler proper. Most need 200 MB, and some need 5 GB.
     pub(crate) fn heavy(name: impl Into<String>, urgency: f64) -> Self {
-        Self { name: name.into(), urgency, memory_guess: 2 * GIB, width: 1, is_client: false }
+        Self {
+            name: name.into(),
+            urgency,
+            memory_guess: 2 * GIB,
+            width: 1,
+            growth: 1.0,
+            is_client: false,
+        }
     }
 
     pub(crate) fn light(name: impl Into<String>, urgency: f64) -> Self {
@@ -66,6 +75,12 @@ impl<'a> Task<'a> {
         }
     }
 
+    /// Of the step's runs in this build.
+    pub(crate) fn cpu_seconds(&self, step: &str) -> f64 {
+        let records = self.records.lock();
+        records.iter().filter(|record| record.name == step).map(|record| record.cpu_seconds).sum()
+    }
+
     /// A folder of this task's own, until `finish`.
     pub(crate) fn scratch(&self) -> Result<&std::path::Path> {
         fs::create_dir(&self.scratch).map(|()| &*self.scratch)
@@ -91,13 +106,12 @@ impl<'a> Task<'a> {
         command: impl Fn(usize) -> Cmd,
     ) -> Result<Finished> {
         let recorded = self.history.memory(&step.name);
-        let need = Need {
-            urgency: step.urgency,
-            memory: recorded.map_or(step.memory_guess, |peak| peak + peak / 4),
-            width: step.width,
-        };
+        let memory = recorded.map_or(step.memory_guess, |peak| peak + peak / 4);
+        let memory_to_widen = (memory as f64 * step.growth) as u64;
+        let need = Need { urgency: step.urgency, memory, width: step.width, memory_to_widen };
         let mut run = |need| -> Result<Finished> {
-            let mut command = command(lane.acquire(need)?);
+            let slots = lane.acquire(need)?;
+            let mut command = command(slots);
             if !step.is_client {
                 // First, so that the command can overrule it.
                 command.env.insert(0, ("TMPDIR".into(), self.scratch()?.into()));
@@ -111,6 +125,11 @@ impl<'a> Task<'a> {
                 was_cached: false,
                 succeeded: finished.status.success(),
                 start,
+                threads_grew_it_by: if step.growth < 1.0 {
+                    (slots - 1) as f64 * step.growth
+                } else {
+                    0.0
+                },
                 seconds: finished.seconds,
                 cpu_seconds: finished.cpu_seconds,
                 peak_memory: if step.is_client { 0 } else { finished.peak_memory },
@@ -212,7 +231,9 @@ impl<'a> Task<'a> {
     pub(crate) fn finish(&self) -> Vec<StepRecord> {
         let _ = fs::remove(&self.scratch);
         let records = self.records.take();
-        self.history.save(&self.engine.cache, &records);
+        if !self.ignores_cache {
+            self.history.save(&self.engine.cache, &records);
+        }
         records
     }
 }

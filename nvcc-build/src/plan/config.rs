@@ -54,6 +54,8 @@ pub(crate) struct Config {
     pub(crate) args: NvccArgs,
     /// `NVCC_BUILD_STEPS`, or else the builder's switch.
     pub(crate) steps: Option<bool>,
+    pub(crate) mode: super::Mode,
+    pub(crate) fingerprints: super::Fingerprints,
     pub(crate) wrapper: Option<Wrapper>,
 }
 

@@ -82,7 +82,7 @@ fn with_variables<'a>(
 }
 
 /// The build's folders, where the prefix maps cannot keep them out of the output: MSVC has no
-/// maps, a `=` confuses them, and a path from elsewhere that starts alike is mapped too.
+/// maps, a sanitizer ignores them, a `=` confuses them, and a path from elsewhere that starts alike is mapped too.
 fn folders_that_leak(config: &Config) -> Option<String> {
     let paths = &config.paths;
     let (root, out_dir) = (paths.root.to_string_lossy(), paths.out_dir.to_string_lossy());
@@ -90,6 +90,7 @@ fn folders_that_leak(config: &Config) -> Option<String> {
     let leaks = config.dialect().prefix_map.is_none()
         || root.contains('=')
         || out_dir.contains('=')
+        || ["-fsanitize", "coverage", "-fprofile"].iter().any(|flag| config.args.mentions(flag))
         || config.args.mentions(&root)
         || includes.any(|folder| folder.starts_with(&*root));
     leaks.then(|| format!("{root} {out_dir}"))

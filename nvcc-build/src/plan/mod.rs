@@ -6,6 +6,7 @@ mod config;
 mod context;
 mod identity;
 
+mod mode;
 mod settings;
 mod source;
 mod unit;
@@ -16,8 +17,10 @@ pub(crate) use built::{Built, Compiled, Entry, LinkLine, Location};
 pub(crate) use config::{Config, INCLUDE_KEY, Toolchain, Wrapper, includes, metadata_key};
 pub(crate) use context::{ARCH_LIST, Context, OPTIMISATION_MACROS, engine_setup};
 pub(crate) use identity::{Identity, SEARCH_VARIABLES};
+pub(crate) use mode::Fingerprints;
+
 pub(crate) use settings::Settings;
-pub use settings::{Cudart, Group, ImageKind, WrapperKind};
+pub use settings::{Cudart, Group, ImageKind, Mode, WrapperKind};
 pub(crate) use source::{Language, Source};
 pub(crate) use unit::{Product, Unit, defines, own_parsing_args, units};
 pub(crate) use variant::{MAX_VARIANTS, Variant};

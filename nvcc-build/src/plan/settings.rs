@@ -32,6 +32,7 @@ pub(crate) struct Settings {
     pub(crate) fetch: bool,
     pub(crate) optional: bool,
     pub(crate) steps: Option<bool>,
+    pub(crate) mode: Mode,
     pub(crate) default_archs: Option<String>,
     pub(crate) fallback_archs: Option<String>,
 
@@ -147,4 +148,19 @@ pub struct Group {
     pub(crate) varied: Vec<(String, Vec<String>)>,
     pub(crate) archs: Option<String>,
     pub(crate) min_arch: Option<u32>,
+}
+
+/// How device code is optimised. `NVCC_BUILD_MODE` beats [`Build::mode`](crate::Build::mode).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// The very machine code that nvcc makes.
+    #[default]
+    Exact,
+    /// The optimiser works on several threads. The code differs a little from nvcc's default, and is
+    /// the same on any number of cores. It needs CUDA 12.1.
+    Split,
+    /// The least optimisation, for the edit loop. Kernels may run several times slower. It needs
+    /// CUDA 12.9.
+    Draft,
 }

@@ -148,6 +148,8 @@ impl Unit {
         ];
         flags.extend(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag.to_string()));
 
+        flags.extend(config.mode.flag(&self.args(config)).map(String::from));
+
         // The module id, which is part of symbol names, is made from the source's absolute path
         // and, for a file with no external symbol, from a random number. These fix both, and keep
         // the ids of files in different libraries and packages apart.

@@ -27,6 +27,11 @@ pub fn toolkit(name: &str) -> PathBuf {
     installed(&format!("cuda-{name}{inner}"))
 }
 
+/// The toolkit that `scripts/toolkit-matrix.sh` is testing, or else 13.0.
+pub fn matrix_toolkit() -> PathBuf {
+    std::env::var_os("MATRIX_TOOLKIT").map_or_else(|| toolkit("13.0"), PathBuf::from)
+}
+
 /// The major version of a gcc that is not the default one, and that every toolkit accepts.
 pub fn other_gcc() -> u32 {
     let default = run(Command::new("/usr/bin/g++").arg("-dumpversion")).ok().stdout;

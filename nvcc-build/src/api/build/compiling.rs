@@ -1,6 +1,7 @@
 //! The builder's settings for how sources are compiled.
 
 use super::Build;
+use crate::plan::Mode;
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -86,6 +87,13 @@ impl Build {
     /// Compiles device code for cuda-gdb (`-G`), which makes kernels many times slower.
     pub fn device_debug(&mut self, device_debug: bool) -> &mut Self {
         self.settings.device_debug = device_debug;
+        self
+    }
+
+    /// Trades nvcc's exact machine code for a faster build. `NVCC_BUILD_MODE` beats this. Where the
+    /// toolkit lacks the mode, the code is built exactly, with a warning.
+    pub fn mode(&mut self, mode: Mode) -> &mut Self {
+        self.settings.mode = mode;
         self
     }
 

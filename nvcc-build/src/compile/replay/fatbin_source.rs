@@ -6,6 +6,8 @@
 use crate::base::bytes::{find, line_end};
 use crate::cuda::markers::Marker;
 
+pub(super) const FATBIN_SOURCE_FILE: &str = "fatbin.c";
+
 /// The assembler looks in the working folder first, so this must be no name of the user's.
 pub(super) const DEVICE_CODE_FILE: &str = "nvcc-build-device-code.fatbin";
 
@@ -18,7 +20,7 @@ const ARRAY: &str = "fatbinData[";
 pub(super) fn frame(source: &[u8]) -> Option<(Vec<u8>, usize)> {
     let data = find(source, DATA_LINE)?;
     let after = data + find(&source[data..], AFTER_DATA)?;
-    let tail = str::from_utf8(&source[after..]).ok()?;
+    let tail = std::str::from_utf8(&source[after..]).ok()?;
     let (before_length, rest) = tail.split_once(ARRAY)?;
     let (words, rest) = rest.split_once(']')?;
     let replacement =

@@ -3,15 +3,17 @@
 //! nvcc's one run of gcc is three here. Preprocessing shows whether the host code changed at all,
 //! compiling runs beside ptxas, and only assembling waits for the device code.
 
-use super::device::{FATBIN_SOURCE_FILE, Packed};
-use super::fatbin_source::DEVICE_CODE_FILE;
+use super::debug_lines::Renumbered;
+use super::fatbin_source::{DEVICE_CODE_FILE, FATBIN_SOURCE_FILE};
+use super::fatbinary::Packed;
 use super::preprocess::{Preprocessed, Request};
 use super::recipe::{Command, HostSide};
 use super::runner::Replay;
-use super::{Halt, device};
+use super::{Halt, fatbinary};
 use crate::base::{Description, Digest, Result, fs};
 use crate::compile::replay::runner::{HOST_COMPILE, Translated};
 use crate::engine::{Action, Lane, Made, Reads, Step, stored_fields};
+use std::path::Path;
 
 const SPLIT: &str = "cudafe++";
 const CODE_FILE: &str = "host.cudafe1.cpp";
@@ -46,6 +48,11 @@ fn has_debug_info(side: &HostSide) -> bool {
     side.compile.options.iter().any(|option| option.starts_with("-g"))
 }
 
+/// A sanitizer's reports name their lines.
+fn has_sanitizer(side: &HostSide) -> bool {
+    side.compile.options.iter().any(|option| option.starts_with("-fsanitize"))
+}
+
 pub(super) fn split<'a>(
     replay: &Replay,
     lane: &mut Lane,
@@ -54,7 +61,8 @@ pub(super) fn split<'a>(
     let name = "preprocess host";
     let step = Step::light(name, replay.urgency_before_cicc(&[name, SPLIT]));
     let source = Request::of_source(replay, step, side.preprocess.clone()).submit(replay, lane)?;
-    let text_key = replay.text_key(&source.text, &source.reads, has_debug_info(side));
+    let text_key =
+        replay.text_key(&source.text, &source.reads, has_debug_info(side) || has_sanitizer(side));
     let description = replay.describe(SPLIT, &side.split.options).and(&text_key);
     let key = description.key();
     let action = Action {
@@ -129,7 +137,7 @@ pub(super) fn compile(
     stubs: &[u8],
 ) -> Result<Assembly, Halt> {
     let replay = &replay.for_stubs(stubs)?;
-    let frame = device::pack(replay, lane, &[])?.frame;
+    let frame = fatbinary::pack(replay, lane, &[])?.frame;
     let write_inputs = |lane: &mut Lane| {
         fs::write(&replay.file(STUBS_FILE), stubs)?;
         fs::write(&replay.file(FATBIN_SOURCE_FILE), &frame)?;
@@ -147,7 +155,8 @@ pub(super) fn compile(
     let whole = whole.submit(replay, lane)?;
 
     let command = after_preprocessing(&side.compile);
-    let lines_are_output = has_debug_info(side) || whole.text.positions_matter;
+    let lines_are_code = has_sanitizer(side) || whole.text.positions_matter;
+    let lines_are_output = has_debug_info(side) || lines_are_code;
     let text = if lines_are_output { whole.text.exact } else { whole.text.tokens };
     let description = replay.describe(HOST_COMPILE, &command.options).with("text", text);
     let made_from = split.source.text.exact;
@@ -159,18 +168,19 @@ pub(super) fn compile(
         ..Action::new(HOST_COMPILE, description)
     };
     let done = replay.task.run(lane, &action, |lane| {
-        let (input, output) =
-            (whole.on_disk(replay, lane, lines_are_output)?, replay.file("host.s"));
-        let command = replay
-            .command(&command)?
-            .args(["-S", "-x", "c++-cpp-output"])
-            .arg(input)
-            .option("-o", &output);
-        let printed = replay.run_step(lane, &Step::heavy(HOST_COMPILE, urgency), &command)?;
-        Ok::<_, Halt>(HostCode { assembly: fs::read(&output)?, printed, made_from }.into())
+        let input = whole.on_disk(replay, lane, lines_are_output)?;
+        if has_debug_info(side) && !lines_are_code && !replay.has_clang() {
+            if let Some(assembly) = compile_renumbered(replay, lane, &command, &input)? {
+                return Ok(HostCode { assembly, printed: String::new(), made_from }.into());
+            }
+        }
+        let (assembly, printed) = run_compiler(replay, lane, &command, &input)?;
+        Ok::<_, Halt>(HostCode { assembly, printed, made_from }.into())
     })?;
     if !whole.printed.is_empty() {
-        return Err(Halt::Unusable("gcc warns while it preprocesses the host code".into()));
+        return Err(Halt::Unusable(
+            "the host compiler warns while it preprocesses the host code".into(),
+        ));
     }
     Ok(Assembly {
         text: done.value.assembly,
@@ -181,12 +191,60 @@ pub(super) fn compile(
     })
 }
 
+/// `None` if gcc has anything to say, since its messages have to name the true lines.
+fn compile_renumbered(
+    replay: &Replay,
+    lane: &mut Lane,
+    command: &Command,
+    input: &Path,
+) -> Result<Option<Vec<u8>>, Halt> {
+    let inputs = &replay.context.engine.inputs;
+    let renumbered = Renumbered::of(&fs::read(input)?, |file| inputs.is_system(file));
+    let mut command = command.clone();
+    command.options.push("-dA".into());
+    let description =
+        replay.describe(HOST_COMPILE, &command.options).with("renumbered text", &renumbered.text);
+    let done = replay.task.run(lane, &Action::new(HOST_COMPILE, description), |lane| {
+        let input = replay.file("renumbered.ii");
+        fs::write(&input, &renumbered.text)?;
+        let (assembly, printed) = run_compiler(&replay.tentatively(), lane, &command, &input)?;
+        Ok::<_, Halt>(if printed.is_empty() { assembly } else { Vec::new() }.into())
+    });
+    match done {
+        Ok(done) if !done.value.is_empty() => Ok(Some(renumbered.restore(&done.value))),
+        Ok(_) | Err(Halt::Unusable(_)) => Ok(None),
+        Err(failure) => Err(failure),
+    }
+}
+
+/// Returns the assembly, and what was printed.
+fn run_compiler(
+    replay: &Replay,
+    lane: &mut Lane,
+    command: &Command,
+    input: &Path,
+) -> Result<(Vec<u8>, String), Halt> {
+    let output = replay.file("host.s");
+    let mut command = replay
+        .command(command)?
+        .args(["-S", "-x", "c++-cpp-output"])
+        .arg(input)
+        .option("-o", &output);
+    if replay.has_clang() {
+        // Its own assembler would read the device code now, which does not exist yet.
+        command = command.args(["-fno-integrated-as", "-faddrsig"]);
+    }
+    let step = Step::heavy(HOST_COMPILE, replay.urgency(&[HOST_COMPILE]));
+    let printed = replay.run_step(lane, &step, &command)?;
+    Ok((fs::read(&output)?, printed))
+}
+
 /// Without the options that only the preprocessor reads. They name the architectures.
 fn after_preprocessing(command: &Command) -> Command {
     let mut options = Vec::new();
     let mut words = command.options.iter();
     while let Some(word) = words.next() {
-        if ["-isystem", "-iquote", "-include"].contains(&word.as_str()) {
+        if ["-isystem", "-iquote", "-idirafter", "-include", "-I"].contains(&word.as_str()) {
             words.next();
         } else if !["-D", "-U", "-I"].iter().any(|start| word.starts_with(start)) {
             options.push(word.clone());
@@ -213,6 +271,7 @@ pub(super) fn assemble(
         let folder = format!("-Wa,-I,{}", replay.file("").display());
         let command = replay
             .command(&command)?
+            .args(replay.has_clang().then_some("-Qunused-arguments"))
             .args([&folder, "-c", "-x", "assembler"])
             .arg(input)
             .option("-o", &output);

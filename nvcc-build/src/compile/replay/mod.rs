@@ -3,26 +3,39 @@
 //! `nvcc --dryrun` is no contract. Whatever is not recognised ends in `Halt::Unusable`, and the
 //! file is then given to nvcc whole.
 
+mod cicc;
+mod cubin_note;
+mod debug_lines;
 mod device;
+mod device_text;
 mod fatbin_source;
+mod fatbinary;
+mod fingerprint;
 mod host;
 mod lines;
 mod options;
 mod order;
 mod preprocess;
+mod ptxas;
 mod recipe;
 mod runner;
 mod text;
+mod threads;
 
 use crate::base::{Error, Result};
 use crate::compile::Artifact;
+use crate::cuda::args;
 use crate::cuda::{Family, Role};
 use crate::engine::{Lane, Made, Step, Task};
-use crate::plan::{Config, Context, Product, Unit};
+use crate::plan::{Config, Context, Unit};
 use recipe::Recipe;
+use std::path::Path;
 
 /// The releases on which the differential test has passed.
-const TESTED_RELEASES: [&str; 4] = ["12.0", "12.9", "13.0", "13.5"];
+const TESTED_RELEASES: [&str; 15] = [
+    "12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2",
+    "13.3", "13.4", "13.5",
+];
 
 pub(crate) enum Halt {
     Failed(Error),
@@ -45,10 +58,10 @@ pub(crate) fn refusal(config: &Config) -> Option<String> {
         (config.steps == Some(false), "steps are switched off".to_owned()),
         (config.wrapper.is_some(), "compiles go through a wrapper".to_owned()),
         (
-            tools.toolkit.is_wrapped,
-            "nvcc is a script, which may do more than its plan shows".to_owned(),
+            tools.toolkit.is_wrapped && !only_passes_on(tools.toolkit.nvcc()),
+            "nvcc is a wrapper, which may do more than its plan shows".to_owned(),
         ),
-        (tools.host.family != Family::Gcc, "the host compiler is not gcc".to_owned()),
+        (tools.host.family == Family::Msvc, "steps cannot be replayed with MSVC".to_owned()),
         (
             !is_forced && !TESTED_RELEASES.contains(&&*release),
             format!("steps have not been tested on CUDA {release}"),
@@ -61,6 +74,28 @@ pub(crate) fn refusal(config: &Config) -> Option<String> {
     reasons.into_iter().find(|(holds, _)| *holds).map(|(_, reason)| reason)
 }
 
+/// Whether this is a script that ends by starting the real nvcc, and before that sets nothing that
+/// the plan would not show.
+fn only_passes_on(script: &Path) -> bool {
+    let is_short = script.metadata().is_ok_and(|file| file.len() < 4096);
+    let text = is_short.then(|| std::fs::read_to_string(script).ok()).flatten().unwrap_or_default();
+    let mut lines =
+        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let is_one_command = |line: &str| !line.contains([';', '|', '&', '<', '>', '`']);
+    let starts_nvcc = |line: &str| {
+        let program = line.trim_start_matches("exec ").split(' ').next().unwrap_or_default();
+        program.trim_matches(['"', '\'']).ends_with("/nvcc")
+            && line.contains("\"$@\"")
+            && is_one_command(line)
+    };
+    let is_harmless = |line: &str| {
+        let setting = line.trim_start_matches("export ");
+        is_one_command(line)
+            && ["set -", "PATH=", "NVCC_"].iter().any(|start| setting.starts_with(start))
+    };
+    lines.next_back().is_some_and(starts_nvcc) && lines.all(is_harmless)
+}
+
 /// `estimate` is the whole file's, in seconds, and `width` its share of the slots.
 pub(super) fn compile(
     context: Context,
@@ -71,20 +106,23 @@ pub(super) fn compile(
     width: usize,
 ) -> Result<Made<Artifact>, Halt> {
     let config = context.config;
-    if !matches!(unit.product, Product::Object | Product::Fatbin) {
-        return Err(Halt::Unusable("a single PTX or cubin has few steps to share".into()));
-    }
     if let Some((_, arg)) = unit.args(config).iter().find(|(_, arg)| arg.role == Role::Unplanned) {
         return Err(Halt::Unusable(format!("the flag {} is for nvcc itself", arg.words[0])));
     }
     let scratch = task.scratch()?;
     let nvcc = unit.compile(config, &scratch.join(unit.file_name(config)), None);
     let response = nvcc.response_file.as_ref().map(|file| (file.word(), file.args.clone()));
-    let dry_run = nvcc.clone().args(["--dryrun", "--keep", "--keep-dir"]).arg(scratch);
+    let mut dry_run = nvcc.clone().args(["--dryrun", "--keep", "--keep-dir"]).arg(scratch);
+    if config.args.has("-t") {
+        // With threads the plan has another form. This variable has the last word.
+        let appended = context.cargo.peek(args::VARIABLES[1]).unwrap_or_default();
+        dry_run = dry_run.env(args::VARIABLES[1], format!("{appended} --threads=1"));
+    }
     let plan = task.attempt(lane, &Step::light("plan", f64::MAX), |_| dry_run.clone())?;
     if !plan.status.success() {
         return Err(Halt::Unusable("nvcc --dryrun failed".into()));
     }
-    let recipe = Recipe::parse(&plan.output, response.as_ref()).map_err(Halt::Unusable)?;
+    let recipe =
+        Recipe::parse(&plan.output, unit.product, response.as_ref()).map_err(Halt::Unusable)?;
     order::run(&runner::Replay::new(context, task, unit, &recipe, &nvcc, estimate)?, lane, width)
 }

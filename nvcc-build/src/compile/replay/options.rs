@@ -6,10 +6,14 @@
 use crate::base::Result;
 
 const GCC: &[&str] = &[
+    "-I _",
+    "-idirafter _",
+    "-idirafter*",
     "-D*",
     "-U*",
     "-I*",
     "-isystem _",
+    "-isystem*",
     "-iquote _",
     "-include _",
     "-std=*",
@@ -42,6 +46,30 @@ const GCC: &[&str] = &[
     "-fstack-protector*",
     "-frandom-seed=*",
     "-ffile-prefix-map=*",
+    "-fdebug-prefix-map=*",
+    "-fmacro-prefix-map=*",
+    "-fopenmp",
+    "-fopenmp-simd",
+    "-fsanitize=*",
+    "-fno-sanitize=*",
+    "-fno-sanitize-recover*",
+    "-fsanitize-address-use-after-scope",
+    "-fno-lto",
+    "-fno-plt",
+    "-fno-common",
+    "-fwrapv",
+    "-fno-math-errno",
+    "-fno-finite-math-only",
+    "-ffp-contract=*",
+    "-funroll-loops",
+    "-ftree-vectorize",
+    "-fstack-clash-protection",
+    "-fcf-protection*",
+    "-fasynchronous-unwind-tables",
+    "-fmessage-length=*",
+    "-fdiagnostics-color=*",
+    "-ftemplate-backtrace-limit=*",
+    "-pipe",
 ];
 /// `-W` also passes options on to other programs.
 const GCC_EXCEPTIONS: &[&str] = &["-Wa,*", "-Wl,*", "-Wp,*", "-I-"];
@@ -74,6 +102,11 @@ const FRONT_END: &[&str] = &[
     "--m64",
     "--parse_templates",
     "--no_exceptions",
+    "--host-stub-linkage-explicit",
+    "--arm_cross_compiler",
+    "--clang",
+    "--clang_version=*",
+    "--unicode_source_kind=*",
 ];
 
 const CICC: &[&str] = &[
@@ -97,6 +130,10 @@ const CICC: &[&str] = &[
     "-maxreg _",
     "-Werror",
     "-kernel-params-are-restrict",
+    "-split-compile _",
+    "-split-compile=*",
+    "--Ofast-compile=*",
+    "-extra-device-vectorization",
 ];
 
 const PTXAS: &[&str] = &[
@@ -124,6 +161,9 @@ const PTXAS: &[&str] = &[
     "-warn-lmem-usage",
     "--warn-on-local-memory-usage",
     "-dlcm=*",
+    "-split-compile=*",
+    "--split-compile=*",
+    "--Ofast-compile=*",
 ];
 
 const FATBINARY: &[&str] = &[

@@ -10,11 +10,13 @@
 //! So if slots are to spare, it is compiled around the last build's stubs while cicc runs, and the
 //! result is used if cicc then writes the same.
 
-use super::device::{DeviceCode, Image};
+use super::cicc::{Cicc, MODULE_ID_FILE};
+use super::device::DeviceCode;
 use super::host::{Assembly, Split};
 use super::preprocess::Preprocessed;
+use super::ptxas::Image;
 use super::runner::Replay;
-use super::{Halt, device, host};
+use super::{Halt, device, device_text, fatbinary, fingerprint, host, ptxas};
 use crate::base::{Result, fs};
 use crate::compile::Artifact;
 use crate::engine::{Lane, Made, Reads};
@@ -44,16 +46,20 @@ pub(super) fn run(replay: &Replay, lane: &mut Lane, width: usize) -> Result<Made
     let recipe = replay.recipe;
     let (split, texts) = lane.both(
         |lane| recipe.host.as_ref().map(|side| host::split(replay, lane, side)).transpose(),
-        |lane| lane.fork(&recipe.fronts, |lane, front| device::preprocess(replay, lane, front)),
+        |lane| {
+            lane.fork(&recipe.fronts, |lane, front| device_text::preprocess(replay, lane, front))
+        },
     )?;
     let (module_id, first_code) = match &split {
         Some(split) => (split.module_id.clone(), None),
         None => {
-            let code = device::generate(replay, lane, &recipe.fronts[0], &texts[0], None)?;
-            (code.module_id.clone(), Some(code))
+            let cicc =
+                Cicc { replay, front: &recipe.fronts[0], source: &texts[0], module_id: None };
+            let code = device::generate(&cicc, lane)?;
+            (code.made.module_id.clone(), Some(code))
         }
     };
-    fs::write(&replay.file(device::MODULE_ID_FILE), &module_id)?;
+    fs::write(&replay.file(MODULE_ID_FILE), &module_id)?;
     let likely_stubs =
         split.as_ref().filter(|_| width > 1).and_then(|split| split.likely_stubs(replay));
     Order { replay, texts, split, module_id, first_code, likely_stubs }.finish(lane)
@@ -75,7 +81,7 @@ impl Order<'_> {
             None => (None, branches(lane)?),
         };
 
-        let stubs = &branches[0].code.stubs.clone();
+        let stubs = &branches[0].code.made.stubs.clone();
         let early = early.filter(|_| self.likely_stubs.as_ref() == Some(stubs));
         let assembly = match branches[0].assembly.take().or(early) {
             Some(assembly) => Some(assembly),
@@ -87,10 +93,10 @@ impl Order<'_> {
         printed
             .extend(self.split.iter().flat_map(|split| [&*split.source.printed, &split.printed]));
         printed.extend(self.texts.iter().map(|text| &*text.printed));
-        printed.extend(branches.iter().map(|branch| &*branch.code.printed));
+        printed.extend(branches.iter().map(|branch| &*branch.code.made.printed));
         let mut ptx = Vec::new();
         if recipe.host.is_none() {
-            branches.iter().for_each(|branch| ptx.extend_from_slice(&branch.code.ptx));
+            branches.iter().for_each(|branch| ptx.extend_from_slice(&branch.code.made.code));
         }
         let mut images: Vec<_> = branches.into_iter().flat_map(|branch| branch.images).collect();
         images.sort_by_key(|(place, ..)| *place);
@@ -98,7 +104,7 @@ impl Order<'_> {
         printed.extend(assembly.iter().map(|assembly| &*assembly.printed));
 
         let images: Vec<_> = images.into_iter().map(|(_, image)| image.bytes).collect();
-        let packed = device::pack(replay, lane, &images)?;
+        let packed = fatbinary::pack(replay, lane, &images)?;
         let bytes = match recipe.host.as_ref().zip(assembly.as_ref()) {
             Some((side, assembly)) => host::assemble(replay, lane, side, assembly, &packed)?,
             None => packed.fatbin,
@@ -111,37 +117,55 @@ impl Order<'_> {
 
     fn branch(&self, lane: &mut Lane, front: usize) -> Result<Branch, Halt> {
         let (replay, recipe) = (self.replay, self.replay.recipe);
-        let mut code = match self.first_code.as_ref().filter(|_| front == 0) {
+        let module_id = Some(&self.module_id[..]);
+        let cicc =
+            Cicc { replay, front: &recipe.fronts[front], source: &self.texts[front], module_id };
+        let code = match self.first_code.as_ref().filter(|_| front == 0) {
             Some(code) => code.clone(),
-            None => device::generate(
-                replay,
-                lane,
-                &recipe.fronts[front],
-                &self.texts[front],
-                Some(&self.module_id),
-            )?,
+            None => device::generate(&cicc, lane)?,
         };
+        if !code.lacks_fingerprint {
+            return self.after_cicc(lane, front, code);
+        }
+        let (branch, ()) = lane.both(
+            |lane| self.after_cicc(lane, front, code.clone()),
+            |lane| fingerprint::keep_for_later(&cicc, lane, &code.made),
+        )?;
+        Ok(branch)
+    }
+
+    fn after_cicc(
+        &self,
+        lane: &mut Lane,
+        front: usize,
+        mut code: DeviceCode,
+    ) -> Result<Branch, Halt> {
+        let (replay, recipe) = (self.replay, self.replay.recipe);
         let images = recipe.images.iter().enumerate().filter(|(_, image)| image.front == front);
         let images: Vec<_> = images.collect();
         let make_images = |lane: &mut Lane| {
             lane.fork(&images, |lane, &(place, image)| match &image.ptxas {
-                Some(ptxas) => Ok((place, device::assemble(replay, lane, place, ptxas, &code)?)),
+                Some(ptxas) => Ok((place, ptxas::assemble(replay, lane, place, ptxas, &code)?)),
                 None => {
-                    let bytes =
-                        if image.is_second_output { &code.second_output } else { &code.ptx };
+                    let bytes = if image.is_second_output {
+                        &code.made.second_output
+                    } else {
+                        &code.made.code
+                    };
                     Ok((place, Image { bytes: bytes.clone(), printed: String::new() }))
                 }
             })
         };
         let feeds_host = recipe.host.as_ref().is_some_and(|side| side.stubs_from == front);
-        let (assembly, images) = if feeds_host && self.likely_stubs.as_ref() != Some(&code.stubs) {
-            self.split.iter().for_each(|split| split.remember_stubs(replay, &code.stubs));
-            lane.both(|lane| self.compile_host(replay, lane, &code.stubs), make_images)?
-        } else {
-            (None, make_images(lane)?)
-        };
-        let from_check = device::check(replay, lane, &recipe.fronts[front], &code)?;
-        code.printed += &from_check;
+        let (assembly, images) =
+            if feeds_host && self.likely_stubs.as_ref() != Some(&code.made.stubs) {
+                self.split.iter().for_each(|split| split.remember_stubs(replay, &code.made.stubs));
+                lane.both(|lane| self.compile_host(replay, lane, &code.made.stubs), make_images)?
+            } else {
+                (None, make_images(lane)?)
+            };
+        let from_check = ptxas::check(replay, lane, &recipe.fronts[front], &code)?;
+        code.made.printed += &from_check;
         Ok(Branch { code, images, assembly })
     }
 

@@ -10,6 +10,7 @@ use crate::engine::inputs::Scope;
 use crate::engine::{Action, Lane, Made, Reads, Step, stored_fields};
 use crate::plan::ARCH_LIST;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 const DEFINE_ARCH_LIST: &str = "-D__CUDA_ARCH_LIST__=";
 
@@ -29,7 +30,8 @@ pub(super) struct Preprocessed<'a> {
     pub(super) text: Text,
     pub(super) reads: Reads,
     pub(super) printed: String,
-    is_on_disk: bool,
+    /// Whether the very text that was summarised is.
+    is_on_disk: AtomicBool,
 }
 
 struct Summary {
@@ -71,25 +73,24 @@ impl<'a> Request<'a> {
             text,
             reads: done.reads,
             printed,
-            is_on_disk: !done.was_cached,
+            is_on_disk: (!done.was_cached).into(),
         })
     }
 
     fn run(&self, replay: &Replay, lane: &mut Lane, output: &Path) -> Result<Made<Summary>, Halt> {
         (self.before)(lane)?;
         // With `-g` gcc would put the working folder into the text.
-        let command = replay.command(&self.command)?.args([
-            "-fno-working-directory",
-            "-E",
-            "-x",
-            "c++",
-            &self.input,
-            "-o",
-        ]);
+        let command = (replay
+            .command(&self.command)?
+            .args((!replay.has_clang()).then_some("-fno-working-directory")))
+        .args(["-E", "-x", "c++", &self.input, "-o"]);
         let printed = replay.run_step(lane, &self.step, &command.arg(output))?;
         let inputs = &replay.context.engine.inputs;
         let (text, files) = Text::analyse(&fs::read(output)?, |file| inputs.is_system(file));
-        let files = files.iter().map(String::as_str).filter(|file| !replay.is_scratch(file));
+        let files = files
+            .iter()
+            .map(String::as_str)
+            .filter(|file| !replay.is_scratch(file) && !file.starts_with('<'));
         Ok(Made { value: Summary { text, printed }, reads: Some(inputs.reads(files)) })
     }
 }
@@ -103,11 +104,12 @@ impl Preprocessed<'_> {
         lane: &mut Lane,
         exactly: bool,
     ) -> Result<PathBuf, Halt> {
-        if !self.is_on_disk {
+        if !self.is_on_disk.load(SeqCst) {
             let again = self.request.run(replay, lane, &self.path)?.value.text;
             if again.tokens != self.text.tokens || exactly && again.exact != self.text.exact {
                 return Err(Halt::Unusable("its text changed during the build".into()));
             }
+            self.is_on_disk.store(again.exact == self.text.exact, SeqCst);
         }
         Ok(self.path.clone())
     }

@@ -4,6 +4,7 @@ use super::options;
 use super::options::Tool;
 use crate::base::Result;
 use crate::base::text::is_identifier;
+use crate::plan::Product;
 
 /// A plan for all architectures is 50 KB long.
 const MAX_LENGTH: usize = 16 << 20;
@@ -57,7 +58,8 @@ pub(super) struct Recipe {
     pub(super) host: Option<HostSide>,
     pub(super) fronts: Vec<Front>,
     pub(super) images: Vec<Image>,
-    pub(super) pack: Command,
+    /// `None` for a lone PTX or cubin, which is then the one image.
+    pub(super) pack: Option<Command>,
     /// What nvcc itself printed.
     pub(super) warnings: String,
 }
@@ -89,7 +91,11 @@ struct Parser {
 
 impl Recipe {
     /// `response` is a word that stands for arguments. `Err` says what was not recognised.
-    pub(super) fn parse(plan: &str, response: Option<&(String, Vec<String>)>) -> Parsed<Self> {
+    pub(super) fn parse(
+        plan: &str,
+        product: Product,
+        response: Option<&(String, Vec<String>)>,
+    ) -> Parsed<Self> {
         if plan.len() > MAX_LENGTH {
             return Err(format!("nvcc's plan is longer than {MAX_LENGTH} bytes"));
         }
@@ -97,7 +103,10 @@ impl Recipe {
         let mut parser = Parser::default();
         for line in plan.lines() {
             let Some(line) = line.strip_prefix("#$ ") else {
-                warnings.extend([line, "\n"]);
+                // The dry run overrides the user's threads, and nvcc remarks on that.
+                if !line.contains("redefinition for option 'threads'") {
+                    warnings.extend([line, "\n"]);
+                }
                 continue;
             };
             match line.split_once('=').filter(|(name, _)| is_identifier(name)) {
@@ -105,19 +114,39 @@ impl Recipe {
                 None => parser.step(Line::split(line, &env, response)?)?,
             }
         }
+        if product == Product::Ptx && parser.fronts.len() == 1 {
+            parser.images.push(Image {
+                option: String::new(),
+                front: 0,
+                is_second_output: false,
+                ptxas: None,
+            });
+        } else if product == Product::Cubin && parser.cubins.len() == 1 {
+            let (_, front, ptxas) = parser.cubins.remove(0);
+            parser.images.push(Image {
+                option: String::new(),
+                front,
+                is_second_output: false,
+                ptxas: Some(ptxas),
+            });
+        }
         let is_whole =
             parser.texts.is_empty() && parser.cubins.is_empty() && parser.split.is_none();
-        match parser.pack {
-            Some(pack) if is_whole && !parser.images.is_empty() => Ok(Self {
-                env,
-                host: parser.host,
-                fronts: parser.fronts.into_iter().map(|(front, ..)| front).collect(),
-                images: parser.images,
-                pack,
-                warnings,
-            }),
-            _ => Err("nvcc's plan has steps that lead nowhere".into()),
+        let ends_well = parser.pack.is_some()
+            == matches!(product, Product::Object | Product::Fatbin)
+            && parser.host.is_some() == (product == Product::Object);
+        if !is_whole || !ends_well || parser.images.is_empty() {
+            return Err("nvcc's plan has steps that lead nowhere".into());
         }
+        let fronts = parser.fronts.into_iter().map(|(front, ..)| front).collect();
+        Ok(Self {
+            env,
+            host: parser.host,
+            fronts,
+            images: parser.images,
+            pack: parser.pack,
+            warnings,
+        })
     }
 }
 
@@ -148,10 +177,11 @@ impl Parser {
     }
 
     fn cicc(&mut self, mut line: Line) -> Parsed<()> {
-        let (arch, code, stubs) =
-            (line.value("-arch")?, line.value("-o")?, line.value("--stub_file_name")?);
+        let (arch, code) = (line.value("-arch")?, line.value("-o")?);
+        // A plan for PTX alone has no stubs.
+        let stubs = line.value("--stub_file_name").unwrap_or_default();
         for unused in ["--include_file_name", "--gen_c_file_name", "--gen_device_file_name"] {
-            line.value(unused)?;
+            let _ = line.value(unused);
         }
         let preprocess = self.front_end_files(&mut line)?;
         let is_new = self.fronts.iter().all(|(front, ..)| front.arch != arch);
@@ -201,7 +231,10 @@ impl Parser {
         line.words.retain(|word| {
             !word.starts_with("--create=") && !word.starts_with("--embedded-fatbin=")
         });
-        for word in line.words.extract_if(.., |word| word.starts_with("--image3=")) {
+        let images: Vec<_>;
+        (images, line.words) =
+            line.words.into_iter().partition(|word| word.starts_with("--image3="));
+        for word in images {
             let (option, file) = word.split_once(",file=").ok_or("an image has no file")?;
             let second = self.second_outputs.iter().find(|(second, _)| second == file);
             let is_second_output = second.is_some();
@@ -292,7 +325,7 @@ impl Line {
 
     /// The last word, once the output has been taken.
     fn input(&mut self) -> Parsed<String> {
-        let input = self.words.pop_if(|word| !word.starts_with('-'));
+        let input = self.words.pop().filter(|word| !word.starts_with('-'));
         input.ok_or_else(|| format!("the step {} has no input", self.program))
     }
 
@@ -339,7 +372,7 @@ mod tests {
 "#;
 
     fn parse(plan: &str) -> Parsed<Recipe> {
-        Recipe::parse(plan, Some(&("@args".into(), vec!["-DA=$(b)".into()])))
+        Recipe::parse(plan, Product::Object, Some(&("@args".into(), vec!["-DA=$(b)".into()])))
     }
 
     #[test]

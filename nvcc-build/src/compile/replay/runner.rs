@@ -5,6 +5,7 @@ use super::lines::Lines;
 use super::recipe::{Command, Recipe};
 use super::text::Text;
 use crate::base::{Cmd, Description, Digest, ErrorKind, Result, fs};
+use crate::cuda::Family;
 use crate::engine::{Lane, Reads, Step, Task, stored_fields};
 use crate::plan::command::prefix_maps;
 use crate::plan::{Context, Unit};
@@ -29,6 +30,7 @@ pub(super) struct Replay<'a> {
 }
 
 /// What cudafe++ or cicc, which share a C++ front end, made of a text.
+#[derive(Clone)]
 pub(super) struct Translated {
     /// Host code from cudafe++; PTX from cicc, or with LTO its own intermediate code.
     pub(super) code: Vec<u8>,
@@ -128,16 +130,28 @@ impl<'a> Replay<'a> {
     }
 
     pub(super) fn describe(&self, tool: &str, options: &[String]) -> Description {
+        self.context.identity.programs.clone().and(&self.describe_without_host(tool, options))
+    }
+
+    /// For a step that reads only what other steps of the toolkit have made.
+    pub(super) fn describe_without_host(&self, tool: &str, options: &[String]) -> Description {
         let maps = prefix_maps(self.context.config);
         let options = options.iter().filter(|option| !maps.contains(option));
         // cicc learns from the plan's environment which libdevice to use.
         let libdevice = self.recipe.env.iter().filter(|(name, _)| name == "NVVMIR_LIBRARY_DIR");
-        let identity = self.context.identity;
-        // These two read nothing but what other steps of the toolkit have made.
-        let is_late = ["ptxas", "fatbinary"].contains(&tool);
-        let tools = if is_late { &identity.toolkit } else { &identity.programs };
-        let description = tools.clone().with_list(tool, options);
+        let description = self.context.identity.toolkit.clone().with_list(tool, options);
         description.with_list("libdevice", libdevice.map(|(_, folder)| folder))
+    }
+
+    pub(super) fn has_clang(&self) -> bool {
+        self.context.config.tools.host.family == Family::Clang
+    }
+
+    /// The most slots for one of `siblings` steps of this file. Each file that is not finished gets an
+    /// equal share, since a slot that a step has taken stays with it to its end.
+    pub(super) fn share_of_slots(&self, siblings: usize) -> usize {
+        let jobs = &self.context.engine.jobs;
+        jobs.limit().div_ceil((jobs.unfinished() * siblings).max(1))
     }
 
     /// What stands for a text in the key of a step that reads it.
@@ -157,9 +171,13 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// A step of the plan, with the plan's environment and without its files. Its program has to be
-    /// one of those whose contents are in the keys.
+    /// A step of the plan, with the plan's environment and without its files.
     pub(super) fn command(&self, step: &Command) -> Result<Cmd, Halt> {
+        Ok(self.program(step)?.args(&step.options))
+    }
+
+    /// The same without its options. It has to be one of the programs whose contents are in the keys.
+    pub(super) fn program(&self, step: &Command) -> Result<Cmd, Halt> {
         let config = self.context.config;
         let path = self.recipe.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path);
         let program = which::which_in(&step.program, path, &config.paths.root).ok();
@@ -180,7 +198,7 @@ impl<'a> Replay<'a> {
             Cmd::new(program.filter(is_known).ok_or_else(unknown)?).cwd(&config.paths.root);
         let command =
             self.recipe.env.iter().fold(command, |command, (name, value)| command.env(name, value));
-        Ok(command.args(&step.options))
+        Ok(command)
     }
 
     /// Runs a step whose failure is the source's fault, and returns what it printed.
@@ -190,7 +208,17 @@ impl<'a> Replay<'a> {
         step: &Step,
         command: &Cmd,
     ) -> Result<String, Halt> {
-        let finished = self.task.attempt(lane, step, |_| command.clone())?;
+        self.run_on_slots(lane, step, |_| command.clone())
+    }
+
+    /// The same for a command that is told how many slots it has.
+    pub(super) fn run_on_slots(
+        &self,
+        lane: &mut Lane,
+        step: &Step,
+        command: impl Fn(usize) -> Cmd,
+    ) -> Result<String, Halt> {
+        let finished = self.task.attempt(lane, step, command)?;
         if self.is_tentative && !finished.status.success() {
             return Err(Halt::Unusable("the guess was wrong".into()));
         }

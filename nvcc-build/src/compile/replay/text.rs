@@ -63,7 +63,8 @@ impl Text {
                     files.insert(file.clone());
                 }
             }
-            while arch_words.pop_if(|place| *place < end).is_some() {
+            while arch_words.last().is_some_and(|place| *place < end) {
+                arch_words.pop();
                 asks_for_arch |= !(in_system && only_declares_math(&file));
             }
             if let Some(marker) = marker.filter(|_| !in_system) {

@@ -1,6 +1,8 @@
 //! Reads the sections of a 64-bit little-endian ELF object. The crate `object` does that too, but
 //! every user would have to compile it.
 
+mod replace;
+
 use std::collections::BTreeMap;
 
 const SYMBOL_TABLE: u64 = 2;
@@ -12,6 +14,7 @@ const GLOBAL_SYMBOL: u8 = 1;
 const IS_IN_GROUP: u64 = 0x200;
 
 pub(crate) struct Elf<'a> {
+    file: &'a [u8],
     sections: Vec<Section<'a>>,
 }
 
@@ -21,6 +24,8 @@ struct Section<'a> {
     is_loaded: bool,
     /// Whether the linker keeps one of all copies, as it does of an inline function.
     is_merged: bool,
+    offset: usize,
+    alignment: usize,
     size: u64,
     bytes: &'a [u8],
     /// The indexes of the section that it refers to, and of the one that its relocations change.
@@ -47,13 +52,19 @@ impl<'a> Elf<'a> {
                 kind: number(header, 4, 4)?,
                 is_loaded: number(header, 8, 8)? & IS_LOADED != 0,
                 is_merged: number(header, 8, 8)? & IS_IN_GROUP != 0,
+                offset: number(header, 24, 8)? as usize,
+                alignment: number(header, 48, 8)?.max(1) as usize,
                 size: number(header, 32, 8)?,
                 bytes: bytes_of(header)?,
                 link: number(header, 40, 4)? as usize,
                 target: number(header, 44, 4)? as usize,
             })
         };
-        Some(Self { sections: headers.iter().map(section).collect::<Option<_>>()? })
+        Some(Self { file, sections: headers.iter().map(section).collect::<Option<_>>()? })
+    }
+
+    pub(crate) fn section(&self, name: &str) -> Option<&'a [u8]> {
+        self.sections.iter().find(|section| section.name == name).map(|section| section.bytes)
     }
 
     /// The names that it defines and that no other object of a program may define.
@@ -99,7 +110,7 @@ impl<'a> Elf<'a> {
     }
 }
 
-fn number(bytes: &[u8], at: usize, length: usize) -> Option<u64> {
+pub(crate) fn number(bytes: &[u8], at: usize, length: usize) -> Option<u64> {
     let digits = bytes.get(at..at + length)?.iter().rev();
     Some(digits.fold(0, |number, &digit| number << 8 | u64::from(digit)))
 }

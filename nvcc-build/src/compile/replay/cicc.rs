@@ -1,0 +1,119 @@
+//! Runs cicc, which turns the text for one architecture into PTX and launch stubs.
+
+use super::fatbin_source::{self, FATBIN_SOURCE_FILE};
+use super::preprocess::Preprocessed;
+use super::recipe::{Command, Front};
+use super::runner::{HOST_COMPILE, Replay, Translated};
+use super::{Halt, threads};
+use crate::base::bytes::find;
+use crate::base::{Cmd, Description, Result, fs};
+use crate::engine::{Lane, Step};
+
+pub(super) const MODULE_ID_FILE: &str = "module_id";
+
+/// For equal text cicc gives these the same PTX but for its `.target` line, unless the text calls
+/// a function of libdevice that asks for the architecture.
+const ALIKE: [&str; 3] = ["compute_80", "compute_86", "compute_89"];
+
+/// The work of cicc on one text.
+pub(super) struct Cicc<'a> {
+    pub(super) replay: &'a Replay<'a>,
+    pub(super) front: &'a Front,
+    pub(super) source: &'a Preprocessed<'a>,
+    /// With none, cicc makes it.
+    pub(super) module_id: Option<&'a [u8]>,
+}
+
+impl Cicc<'_> {
+    pub(super) fn name(&self) -> String {
+        format!("cicc {}", self.front.arch)
+    }
+
+    pub(super) fn is_lto(&self) -> bool {
+        self.front.makes_both || self.front.cicc.options.iter().any(|option| option == "-lto")
+    }
+
+    /// The architectures that this run's PTX serves, its own among them.
+    pub(super) fn archs(&self) -> Vec<&str> {
+        let arch = self.front.arch.as_str();
+        let is_plain = !self.is_lto() && !self.replay.context.config.has_device_line_info();
+        if is_plain && ALIKE.contains(&arch) && !self.source.text.asks_for_arch {
+            ALIKE.to_vec()
+        } else {
+            vec![arch]
+        }
+    }
+
+    /// All but the module id.
+    pub(super) fn describe(&self) -> Description {
+        // The intermediate code of LTO holds the positions of inline assembly.
+        let text = self.replay.text_key(&self.source.text, &self.source.reads, self.is_lto());
+        (self.replay.describe("cicc", &self.front.cicc.options).and(&text))
+            .with("both outputs", [u8::from(self.front.makes_both)])
+            .with_list("architecture", self.archs())
+    }
+
+    /// Runs it as nvcc would.
+    pub(super) fn run(&self, lane: &mut Lane) -> Result<Translated, Halt> {
+        let Self { replay, front, .. } = *self;
+        let feeds_host = replay
+            .recipe
+            .host
+            .iter()
+            .any(|side| replay.recipe.fronts[side.stubs_from].arch == front.arch);
+        let after = if feeds_host { replay.urgency(&[HOST_COMPILE]) } else { 0.0 };
+        let urgency = replay.urgency(&[&self.name()]) + after.max(replay.urgency(&["ptxas"]));
+        let mut step = Step { growth: threads::GROWTH, ..Step::heavy(self.name(), urgency) };
+        if threads::planned(&front.cicc.options).is_some_and(|planned| planned != 1) {
+            step.width = replay.share_of_slots(replay.recipe.fronts.len());
+        }
+        self.run_as(lane, &step, &front.cicc, &front.arch)
+    }
+
+    /// Runs it with any options, and reads what it wrote.
+    pub(super) fn run_as(
+        &self,
+        lane: &mut Lane,
+        step: &Step,
+        cicc: &Command,
+        arch: &str,
+    ) -> Result<Translated, Halt> {
+        let replay = self.replay;
+        let file = |ending: &str| replay.file(&format!("{}.{ending}", step.name.replace(' ', "-")));
+        let id_file =
+            if self.module_id.is_some() { replay.file(MODULE_ID_FILE) } else { file("id") };
+        let mut files =
+            (Cmd::default().args(["-arch", arch, "--include_file_name", FATBIN_SOURCE_FILE]))
+                .args(self.module_id.is_none().then_some("--gen_module_id_file"))
+                .option("--module_id_file_name", &id_file)
+                .option("--gen_c_file_name", file("cudafe1.c"))
+                .option("--stub_file_name", file("cudafe1.stub.c"))
+                .option("--gen_device_file_name", file("cudafe1.gpu"))
+                .arg(self.source.on_disk(replay, lane, true)?)
+                .option("-o", file("ptx"));
+        if self.front.makes_both {
+            files = files.option("-olto", file("ltoir"));
+        }
+        let program = replay.program(cicc)?;
+        let printed = replay.run_on_slots(lane, step, |slots| {
+            // Its output is the same for any number of threads but 1, which does not split at all.
+            let threads = threads::planned(&cicc.options)
+                .map(|planned| if planned == 1 { 1 } else { slots.max(2) });
+            program.clone().args(threads::replaced(&cicc.options, threads)).args(&files.args)
+        })?;
+        let stubs = fatbin_source::without_markers(&fs::read(&file("cudafe1.stub.c"))?);
+        let written = [fs::read(&file("ptx"))?, stubs, fs::read(&id_file)?];
+        let second_output =
+            if self.front.makes_both { fs::read(&file("ltoir"))? } else { Vec::new() };
+        Ok(Translated { second_output, ..Translated::new(&self.source.text, written, printed) })
+    }
+}
+
+/// Makes PTX that one of `ALIKE` got name another.
+pub(super) fn retarget(ptx: &mut [u8], arch: &str) -> Option<()> {
+    const DIRECTIVE: &[u8] = b"\n.target sm_";
+    let number = arch.strip_prefix("compute_")?.as_bytes();
+    let at = find(ptx, DIRECTIVE)? + DIRECTIVE.len();
+    ptx.get_mut(at..at + number.len())?.copy_from_slice(number);
+    Some(())
+}

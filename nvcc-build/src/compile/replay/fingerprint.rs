@@ -1,0 +1,125 @@
+//! A second key for cicc's optimising run: its own intermediate code before any optimisation.
+//!
+//! That code holds only what the kernels use, so it outlives edits to host code and to unused parts
+//! of headers. Only the PTX is reused. The stubs and the warnings come from the short run that makes
+//! the fingerprint, and so are those of today's source.
+
+use super::cicc::Cicc;
+use super::recipe::Command;
+use super::runner::Translated;
+use super::{Halt, threads};
+use crate::base::{Description, Result};
+use crate::engine::{Action, Lane, Step, stored_fields};
+use crate::plan::Fingerprints;
+
+/// The releases on which the mutation test has passed.
+const TESTED_RELEASES: [&str; 4] = ["12.0", "12.9", "13.0", "13.5"];
+
+/// After so many CPU seconds of cicc a fingerprint is worth an idle slot, and after so many any slot.
+const WORTH_AN_IDLE_SLOT: f64 = 2.0;
+const WORTH_ANY_SLOT: f64 = 10.0;
+
+struct Optimised {
+    ptx: Vec<u8>,
+    /// Not if the optimiser had messages of its own, which the short run would not repeat.
+    is_reusable: bool,
+}
+stored_fields!(Optimised { ptx, is_reusable });
+
+/// Whether to take the fingerprint before the optimiser runs.
+pub(super) fn comes_first(cicc: &Cicc) -> bool {
+    let is_always = cicc.replay.context.config.fingerprints == Fingerprints::Always;
+    is_allowed(cicc) && (is_always || cicc.replay.task.look_up(&has_paid(cicc)).is_some())
+}
+
+pub(super) fn reuse_or_run(cicc: &Cicc, lane: &mut Lane) -> Result<Translated, Halt> {
+    // If the source has an error, the real run reports it.
+    let Ok(short) = short_run(cicc, lane, cicc.replay.urgency_before_cicc(&[])) else {
+        return cicc.run(lane);
+    };
+    let (name, mut fresh) = (cicc.name(), None);
+    let done = cicc.replay.task.run(lane, &optimise(cicc, &name, &short), |lane| {
+        Ok::<_, Halt>(optimised(fresh.insert(cicc.run(lane)?), &short).into())
+    })?;
+    Ok(fresh.unwrap_or(Translated { code: done.value.ptx, ..short }))
+}
+
+/// Stores what the optimiser has just made under its fingerprint, if a later build would gain by that.
+pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, made: &Translated) -> Result<(), Halt> {
+    let task = cicc.replay.task;
+    let seconds = task.cpu_seconds(&cicc.name());
+    let is_idle = || cicc.replay.context.engine.jobs.has_idle_slot();
+    if !is_allowed(cicc)
+        || !(seconds >= WORTH_ANY_SLOT || seconds >= WORTH_AN_IDLE_SLOT && is_idle())
+    {
+        return Ok(());
+    }
+    let Ok(short) = short_run(cicc, lane, 0.0) else {
+        return Ok(());
+    };
+    // About half of all edits change the device code, and for those the short run is lost time.
+    if seconds >= 2.0 * task.cpu_seconds(&step_name(cicc)) {
+        let name = cicc.name();
+        task.run(lane, &optimise(cicc, &name, &short), |_| {
+            Ok::<_, Halt>(optimised(made, &short).into())
+        })?;
+        task.run(lane, &has_paid(cicc), |_| Ok::<_, Halt>(true.into()))?;
+    }
+    Ok(())
+}
+
+/// Debug information and the intermediate code of LTO hold more than the kernels' code.
+fn is_allowed(cicc: &Cicc) -> bool {
+    let config = cicc.replay.context.config;
+    let is_wanted = match config.fingerprints {
+        Fingerprints::Off => false,
+        Fingerprints::Always => true,
+        Fingerprints::Auto => TESTED_RELEASES.contains(&&*config.tools.toolkit.version().release()),
+    };
+    is_wanted && !config.has_device_line_info() && !cicc.is_lto()
+}
+
+fn step_name(cicc: &Cicc) -> String {
+    format!("fingerprint {}", cicc.front.arch)
+}
+
+/// The `code` of its result is the fingerprint.
+fn short_run(cicc: &Cicc, lane: &mut Lane, urgency: f64) -> Result<Translated, Halt> {
+    let mut options = threads::replaced(&cicc.front.cicc.options, None);
+    options.retain(|option| !option.starts_with("--Ofast-compile"));
+    options.extend(["-lto", "-O0"].map(String::from));
+    let command = Command { program: cicc.front.cicc.program.clone(), options };
+    let tentative = Cicc { replay: &cicc.replay.tentatively(), ..*cicc };
+    tentative.run_as(lane, &Step::heavy(step_name(cicc), urgency), &command, cicc.archs()[0])
+}
+
+/// The options name the package, the library and the file. The host compiler's version matters only
+/// to the front end, whose work the fingerprint shows.
+fn describe(cicc: &Cicc) -> Description {
+    let mut options = cicc.front.cicc.options.clone();
+    options.retain(|option| {
+        !option.starts_with("--gnu_version=") && !option.starts_with("--clang_version=")
+    });
+    cicc.replay.describe_without_host("optimiser", &options).with_list("architecture", cicc.archs())
+}
+
+/// It is in the cache if a fingerprint of this file was worth keeping.
+fn has_paid(cicc: &Cicc) -> Action<'static, bool> {
+    Action::new("fingerprint", describe(cicc))
+}
+
+fn optimise<'a>(cicc: &Cicc, name: &'a str, short: &Translated) -> Action<'a, Optimised> {
+    let description =
+        describe(cicc).with("module id", &short.module_id).with("fingerprint", &short.code);
+    Action {
+        accept: &|stored: Optimised| stored.is_reusable.then_some(stored),
+        ..Action::new(name, description)
+    }
+}
+
+fn optimised(full: &Translated, short: &Translated) -> Optimised {
+    let is_reusable = full.printed == short.printed
+        && full.stubs == short.stubs
+        && full.module_id == short.module_id;
+    Optimised { ptx: full.code.clone(), is_reusable }
+}

@@ -1,0 +1,154 @@
+//! Whenever a fingerprint spares the optimiser, the result is what plain nvcc makes of that edit.
+//!
+//! `scripts/toolkit-matrix.sh` makes the long run, through `RANDOM_SEED`, `RANDOM_ROUNDS`,
+//! `MATRIX_TOOLKIT`, and `MUTATION_SOURCES`, which lists further kernels as `PATH` does.
+
+use crate::random::setting;
+use crate::support::{Project, tools};
+use fastrand::Rng;
+
+/// Each replaces one occurrence of a text.
+const REPLACEMENTS: [(&str, &str); 30] = [
+    ("__device__ ", "__device__ __noinline__ "),
+    ("__device__ ", "__device__ __forceinline__ "),
+    ("__device__ ", "static __device__ "),
+    ("__device__ ", "__attribute__((const)) __device__ "),
+    ("__device__ ", "__host__ __device__ "),
+    ("__global__ void ", "__global__ void __launch_bounds__(64) "),
+    ("__global__ void ", "__global__ void __launch_bounds__(64, 16) "),
+    ("const float *", "const float *__restrict__ "),
+    ("const T *", "const T *__restrict__ "),
+    (" __restrict__", ""),
+    ("const ", ""),
+    ("int ", "volatile int "),
+    ("int ", "unsigned "),
+    ("float ", "double "),
+    ("__shared__ ", "__shared__ __align__(64) "),
+    ("__constant__ ", "__device__ "),
+    ("asm volatile", "asm"),
+    ("    for (", "_Pragma(\"unroll\") for ("),
+    ("    for (", "_Pragma(\"unroll 1\") for ("),
+    ("#pragma unroll", "// #pragma unroll"),
+    ("    if (", "    if (__builtin_expect(threadIdx.x > 9, 0)) {} else if ("),
+    ("    return ", "    __builtin_assume(threadIdx.x < 8); return "),
+    ("    return ", "    int unused; return "),
+    ("    return ", "    static const char name[] = \"x\"; (void)name; return "),
+    (" + ", " - "),
+    (" * ", " / "),
+    (" < ", " <= "),
+    (";\n", ";;\n\n\n"),
+    ("{\n", "{ struct Local { int a; }; auto unused = [] { return 1; }; (void)unused;\n"),
+    ("<<<", "<<<1 * "),
+];
+
+/// Each goes before or after the rest, with a new number for `@`.
+const ADDITIONS: [&str; 8] = [
+    "static __device__ int unused@(int a) { return a + @; }",
+    "__device__ float unused@(float a) { return sinf(a) * @; }",
+    "template <class T> __global__ void unused@(T *a) { *a = @; }",
+    "static int host@() { return @; }",
+    "extern \"C\" const char *host@() { return \"text @\"; }",
+    "static __device__ int variable@ = @;",
+    "namespace { struct Unused@ { char a[@]; }; }",
+    "inline __device__ const char *text@() { return \"text @\"; }",
+];
+
+const FLAGS: [&str; 6] = [
+    "--use_fast_math",
+    "-fmad=false",
+    "-maxrregcount=32",
+    "--restrict",
+    "-prec-div=false",
+    "-std=c++20",
+];
+
+fn mutate(text: &str, random: &mut Rng) -> String {
+    let replace_one = |random: &mut Rng, old: &str, new: &str| {
+        let places: Vec<_> = text.match_indices(old).map(|(at, _)| at).collect();
+        random.choice(places).map(|at| [&text[..at], new, &text[at + old.len()..]].concat())
+    };
+    let addition = random.choice(ADDITIONS).unwrap().replace('@', &random.u16(1..).to_string());
+    let mutated = match random.u8(..10) {
+        0 => Some(format!("{addition}\n{text}")),
+        1 | 2 => Some(format!("{text}\n{addition}\n")),
+        3 | 4 => {
+            let [old, new] = [(); 2].map(|()| random.u8(1..9).to_string());
+            replace_one(random, &old, &new)
+        }
+        5 => {
+            let name = random.choice(["index", "total", "value", "count", "idx", "tid"]).unwrap();
+            Some(text.replace(name, &format!("{name}_")))
+        }
+        _ => {
+            let (old, new) = random.choice(REPLACEMENTS).unwrap();
+            replace_one(random, old, new)
+        }
+    };
+    mutated.filter(|mutated| mutated != text).unwrap_or_else(|| mutate(text, random))
+}
+
+/// `None` if the source does not compile. Else whether the fingerprint spared the optimiser.
+fn build_and_check(project: &mut Project, calls: &[&str], context: &str) -> Option<bool> {
+    (project.unset("NVCC_BUILD_VERIFY").call(calls).code == Some(0)).then_some(())?;
+    let steps = project.steps_run();
+    let ran = |tool: &str| steps.iter().any(|step| step.starts_with(tool));
+    let was_spared = ran("fingerprint") && !ran("cicc");
+    if was_spared {
+        let checked = project.set("NVCC_BUILD_VERIFY", "1").call(calls);
+        let is_right =
+            checked.code == Some(0) && !checked.warnings().contains("cannot be verified");
+        assert!(
+            is_right,
+            "{context}, {calls:?}\n{}{}\n{}",
+            checked.warnings(),
+            checked.stderr,
+            project.read("k.cu")
+        );
+    }
+    Some(was_spared)
+}
+
+#[test]
+fn an_equal_fingerprint_means_equal_ptx_and_stubs() {
+    let (seed, rounds) = (setting("RANDOM_SEED", 1), setting("RANDOM_ROUNDS", 10));
+    let fixtures = tools::repository().join("tests/fixtures/mutation");
+    let mut sources = vec![fixtures.join("features.cu")];
+    if let Some(more) = std::env::var_os("MUTATION_SOURCES") {
+        sources.extend(
+            ["features.cu", "features.cu", "halves.cu", "cub.cu"].map(|name| fixtures.join(name)),
+        );
+        sources.extend(std::env::split_paths(&more));
+    }
+    let mut random = Rng::with_seed(seed);
+    let (mut compiled, mut spared) = (0, 0);
+    for source in &sources {
+        let mut text = std::fs::read_to_string(source).unwrap();
+        let mut project = Project::new(&[("k.cu", &text)]);
+        project.set("CUDA_HOME", tools::matrix_toolkit()).set("NVCC_BUILD_FINGERPRINT", "always");
+        let include = format!("include={}", source.parent().unwrap().display());
+        let common =
+            ["file=k.cu", "flag=--extended-lambda", "flag=--expt-relaxed-constexpr", &include];
+        let as_ptx = [&common[..], &["ptx", "compile_fatbins=k"]].concat();
+        project.call(&as_ptx).ok();
+        let mut edits = 0;
+        while edits < rounds.div_ceil(sources.len() as u64) {
+            let edited = mutate(&text, &mut random);
+            project.write("k.cu", &edited);
+            let flag = format!("flag={}", random.choice(FLAGS).unwrap());
+            let flags = if random.u8(..10) == 0 { &[flag.as_str()][..] } else { &[] };
+            // Only an object holds the stubs, and it takes three times as long.
+            let as_object = [&common[..], &["compile_objects=k"]].concat();
+            let calls = [flags, if edits % 5 == 4 { &as_object } else { &as_ptx }].concat();
+            let context = format!("seed {seed}, {}, edit {edits}", source.display());
+            let Some(was_spared) = build_and_check(&mut project, &calls, &context) else {
+                continue;
+            };
+            (edits, compiled, spared) = (edits + 1, compiled + 1, spared + u64::from(was_spared));
+            if flags.is_empty() && random.bool() {
+                text = edited;
+            }
+        }
+    }
+    println!("{compiled} edits, of which {spared} had an equal fingerprint");
+    assert!(spared * 5 >= compiled && spared < compiled, "too few to prove anything");
+}
