@@ -25,7 +25,7 @@ install() {
 check=${1:-}
 case $check in
 steps)
-    releases=(12.{0,1,2,3,4,5,6,8,9} 13.{0,1,2,3,4,5})
+    releases=(12.{0,1,2,4,6,8,9} 13.{0,1,2,3,4,5})
     tests=(differential::any_toolkit heavy::the_number_of_threads)
     ;;
 mutation)

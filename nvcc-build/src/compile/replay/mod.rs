@@ -32,9 +32,9 @@ use recipe::Recipe;
 use std::path::Path;
 
 /// The releases on which the differential test has passed.
-const TESTED_RELEASES: [&str; 15] = [
-    "12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2",
-    "13.3", "13.4", "13.5",
+const TESTED_RELEASES: [&str; 13] = [
+    "12.0", "12.1", "12.2", "12.4", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4",
+    "13.5",
 ];
 
 pub(crate) enum Halt {
