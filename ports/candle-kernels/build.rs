@@ -19,6 +19,7 @@ fn main() {
     if !cfg!(feature = "cutile") {
         build.exclude("moe_align.cu");
     }
+    // One launcher serves f16 and bf16, and the latter does not compile below 80, so no group helps.
     if build.archs().lowest().is_some_and(|lowest| lowest < 80) {
         build.define("NO_BF16_KERNEL", None);
     }

@@ -1,6 +1,6 @@
-use nvcc_build::Build;
+use nvcc_build::{Build, Group};
 
-/// Kernels that need architecture 80. Below it, the crate's dummies stand in for them.
+/// Kernels that need architecture 80. If no GPU has it, the crate's dummies stand in for them.
 const FROM_80: [&str; 5] = ["marlin", "blockwise_fp8", "scalar_fp8", "vector_fp8", "mxfp4_wmma"];
 
 fn main() {
@@ -27,9 +27,16 @@ fn main() {
     }
 
     println!("cargo::rustc-cfg=has_mxfp4_kernels");
-    if build.archs().lowest().is_none_or(|lowest| lowest >= 80) {
+    if build.archs().highest().is_none_or(|highest| highest >= 80) {
         build.exclude("dummy_*.cu").exclude("*_dummy.cu");
-        FROM_80.iter().for_each(|kind| println!("cargo::rustc-cfg=has_{kind}_kernels"));
+        for kind in FROM_80 {
+            let mut group = Group::new(&format!("has_{kind}_kernels"));
+            match kind {
+                "mxfp4_wmma" => group.file("kernels/mxfp4/mxfp4_gemm_wmma.cu"),
+                _ => group.source_dir(format!("kernels/{kind}")),
+            };
+            build.group(group.min_arch(80));
+        }
     } else {
         build.exclude("marlin_*.cu").exclude("*_wmma.cu");
         build.exclude("*_fp8.cu").exclude("*_fp8_gemm.cu");

@@ -9,6 +9,7 @@ mod advice;
 mod archs;
 mod bindings;
 mod cache;
+mod calls;
 mod cmake;
 mod compatibility;
 mod debian;

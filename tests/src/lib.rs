@@ -32,6 +32,7 @@ manual! {
     design: "docs/design.md",
     linking: "docs/linking.md",
     migrating: "docs/migrating.md",
+    publishing: "docs/publishing.md",
     quick_start: "docs/quick-start.md",
     sccache: "docs/sccache.md",
     toolkits: "docs/toolkits.md",

@@ -1,6 +1,7 @@
 //! The setters of a group of files.
 
 use crate::plan::{Group, MAX_VARIANTS};
+use std::ffi::OsStr;
 use std::path::Path;
 
 impl Group {
@@ -21,15 +22,40 @@ impl Group {
         self
     }
 
+    /// Adds each `.cu` file in a folder and below it, as [`Build::source_dir`](crate::Build::source_dir)
+    /// does. The build's [`exclude`](crate::Build::exclude) applies.
+    pub fn source_dir(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.source_dirs.push(folder.as_ref().to_owned());
+        self
+    }
+
+    /// Adds a folder to search for headers, before the build's.
+    pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.includes.push(folder.as_ref().to_owned());
+        self
+    }
+
     /// Adds an argument for nvcc, after the build's.
-    pub fn flag(&mut self, flag: impl AsRef<std::ffi::OsStr>) -> &mut Self {
+    pub fn flag(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
         self.flags.push(flag.as_ref().to_string_lossy().into_owned());
+        self
+    }
+
+    /// Adds arguments for nvcc, after the build's.
+    pub fn flags(&mut self, flags: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
+        flags.into_iter().fold(self, Self::flag)
+    }
+
+    /// Adds an argument for the host compiler, after the build's.
+    pub fn host_flag(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
+        self.host_flags.push(flag.as_ref().to_string_lossy().into_owned());
         self
     }
 
     /// Defines a macro, in place of the build's macro of that name.
     pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
         let value = value.into().map(str::to_owned);
+
         self.defines.push((name.to_owned(), value));
         self
     }

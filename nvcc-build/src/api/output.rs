@@ -1,5 +1,6 @@
 //! What a build made.
 
+use crate::base::fs;
 use crate::cuda::{Archs, Toolkit};
 use crate::driver::Output;
 use std::path::{Path, PathBuf};
@@ -20,9 +21,47 @@ impl Output {
         self.library.as_deref()
     }
 
-    /// The file that each source was compiled to, then the device link's object if there is one.
+    /// The file that each source was compiled to, then a copy of each that
+    /// [`object`](crate::Build::object) added, then the device link's object if there is one.
     pub fn objects(&self) -> &[PathBuf] {
         &self.objects
+    }
+
+    /// The fat binary, PTX or cubin that [`compile_fatbins`](crate::Build::compile_fatbins) made of
+    /// this source, or of its first variant. `None` if it was not compiled.
+    pub fn image(&self, source: impl AsRef<Path>) -> Option<&Path> {
+        let source = fs::real_path(source.as_ref()).ok()?;
+        self.images.iter().find(|image| image.source == source).map(|image| &*image.path)
+    }
+
+    /// Each such file, with the name of its module: as a rule the stem of its source.
+    ///
+    /// ```no_run
+    /// let mut build = nvcc_build::Build::new();
+    /// let output = build.source_dir("src").image_kind(nvcc_build::ImageKind::Ptx).compile_fatbins("ptx");
+    /// for (name, file) in output.images() {
+    ///     std::fs::copy(file, format!("{}/{name}.ptx", std::env::var("OUT_DIR")?))?;
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn images(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.images.iter().map(|image| (&*image.module, &*image.path))
+    }
+
+    /// The folder of each `rustc-link-search` directive. This and the next two are filled even with
+    /// [`cargo_metadata(false)`](crate::Build::cargo_metadata).
+    pub fn link_search(&self) -> &[PathBuf] {
+        &self.link_search
+    }
+
+    /// The value of each `rustc-link-lib` directive, such as `static=kernels`, in the linker's order.
+    pub fn link_libs(&self) -> &[String] {
+        &self.link_libs
+    }
+
+    /// The value of each `rustc-link-arg` directive, in order.
+    pub fn link_args(&self) -> &[String] {
+        &self.link_args
     }
 
     /// Whether the [`Group`](crate::Group) of this name was built.

@@ -56,6 +56,16 @@ impl Error {
         self.0.kind
     }
 
+    /// What to do about it: each `help:` line of the report, without that word.
+    pub fn hints(&self) -> &[String] {
+        &self.0.help
+    }
+
+    /// What the compiler, the linker or another tool printed when it failed.
+    pub fn compiler_output(&self) -> Option<&str> {
+        Some(&*self.0.tool_output).filter(|output| !output.is_empty())
+    }
+
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Box::new(Parts {
             kind,

@@ -38,7 +38,7 @@ fn stand_ins(config: &Config) -> PathBuf {
 fn arguments(config: &Config, unit: &Unit) -> Vec<String> {
     let mut words;
     if unit.language == Language::Cuda {
-        let own = own_parsing_args(&config.settings, &config.includes, &unit.defines);
+        let own = own_parsing_args(&config.settings, &unit.includes, &unit.defines);
         words = for_clang(config);
         words.extend(unit.args(config).parsing(own).iter().map(ParsingArg::word));
     } else {

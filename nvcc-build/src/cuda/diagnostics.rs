@@ -108,7 +108,6 @@ pub(crate) fn refused_argument(output: &str) -> Option<String> {
 }
 
 /// Whether a build tool's output holds a warning, and not just a name with that word in it.
-#[cfg(feature = "cmake")]
 pub(crate) fn has_warning(output: &str) -> bool {
     output.lines().any(|line| {
         line.starts_with("warning:") || line.contains(": warning") || line.contains(" warning :")
@@ -203,7 +202,6 @@ mod tests {
     }
 
     #[test]
-    #[cfg(feature = "cmake")]
     fn a_name_is_no_warning() {
         assert!(!has_warning("Scanning dependencies of target early_warning\n"));
         assert!(has_warning("ptxas warning : old\n") && has_warning("k.cu(1): warning #1-D: old"));

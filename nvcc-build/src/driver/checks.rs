@@ -4,9 +4,9 @@ use super::Goal;
 use crate::base::text::{is_identifier, is_plain, no_line_break};
 use crate::base::{Cargo, Error, Result};
 use crate::cuda::{NvccArgs, Origin, Role};
-use crate::generate::kernels;
+use crate::generate::{derives, kernels};
 use crate::link;
-use crate::plan::{Group, MAX_VARIANTS, Settings};
+use crate::plan::{Group, MAX_VARIANTS, Settings, macro_name};
 
 pub(crate) fn flag(flag: &str) -> Result<()> {
     no_line_break("the flag", flag)?;
@@ -48,9 +48,7 @@ pub(crate) fn own_flags(cargo: &Cargo, settings: &Settings, args: &NvccArgs) -> 
 pub(crate) fn define(name: &str, value: Option<&str>) -> Result<()> {
     no_line_break("the macro", name)?;
     no_line_break(&format!("the value of {name},"), value.unwrap_or_default())?;
-    // `cc` lets a name carry its value, as in `define("N=4", None)`.
-    let identifier = name.split(['(', '=']).next().unwrap_or(name);
-    if !is_identifier(identifier) {
+    if !is_identifier(macro_name(name)) {
         return Err(Error::invalid(format!("{name:?} is not the name of a macro"))
             .help("use letters, digits and _, with no -D, and pass the value separately"));
     }
@@ -106,6 +104,9 @@ pub(super) fn request(settings: &Settings, name: &str, goal: Goal) -> Result<()>
         for (name, value) in &group.defines {
             define(name, value.as_deref())?;
         }
+        for flag in &group.host_flags {
+            no_line_break("the host flag", flag)?;
+        }
         variants(group)?;
     }
     for (index, Group { name, .. }) in settings.groups.iter().enumerate() {
@@ -117,9 +118,21 @@ pub(super) fn request(settings: &Settings, name: &str, goal: Goal) -> Result<()>
             );
         }
     }
-    for flag in &settings.host_flags {
-        no_line_break("the host flag", flag)?;
+    if let Some(name) = settings.undefines.iter().find(|name| !is_identifier(name)) {
+        return Err(Error::invalid(format!("{name:?} is not the name of a macro to undefine"))
+            .help("use letters, digits and _, with no -U"));
     }
+    for (name, value) in &settings.env {
+        // The builder has replaced what was not UTF-8.
+        let is_garbled = |text: &str| text.contains(['\0', char::REPLACEMENT_CHARACTER]);
+        if name.is_empty() || name.contains('=') || is_garbled(name) || is_garbled(value) {
+            return Err(Error::invalid(format!(
+                "`env` cannot set the variable {name:?} to its value"
+            ))
+            .help("give a name with no =, and UTF-8 text with no NUL"));
+        }
+    }
+    derives::check(settings)?;
     for name in &settings.link_libs {
         link::name::check("a library to link", name)?;
     }

@@ -5,6 +5,7 @@ mod arguments;
 mod checks;
 mod exclusion;
 mod names;
+mod optional_flags;
 mod report;
 mod resolve;
 mod sources;
@@ -16,11 +17,13 @@ use crate::base::{Cargo, Paths, Result};
 use crate::cuda::{Archs, Toolkit, shell};
 use crate::engine::Engine;
 use crate::generate::bindings::Bindings;
+use crate::generate::kernels::Image;
 use crate::generate::{info, kernels};
 use crate::link::runtime::Runtime;
 use crate::plan::{Config, Context, INCLUDE_KEY, Identity, Product, Settings, Source};
 use crate::{compile, link, plan};
 use names::{Claim, RustParts};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// What a build made, and with what.
@@ -30,8 +33,14 @@ pub struct Output {
     pub(crate) archs: Archs,
     pub(crate) library: Option<PathBuf>,
     pub(crate) objects: Vec<PathBuf>,
+    pub(crate) images: Vec<Image>,
     /// Each group's name, and whether it was built.
     pub(crate) groups: Vec<(String, bool)>,
+    /// What was compiled for each group, and under `None` for the files that are in none.
+    pub(crate) archs_by_group: BTreeMap<Option<String>, Archs>,
+    pub(crate) link_search: Vec<PathBuf>,
+    pub(crate) link_libs: Vec<String>,
+    pub(crate) link_args: Vec<String>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -46,7 +55,7 @@ pub(crate) enum Goal {
 }
 
 pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output> {
-    let cargo = Cargo::of_process();
+    let cargo = settings.cargo();
     checks::request(settings, name, goal)?;
     unused::settings(&cargo, settings, goal);
     let (claim, paths) = Claim::new(&cargo, settings, name, goal)?;
@@ -98,9 +107,14 @@ pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output>
         version,
         &output.archs,
         &output.groups,
+        &output.archs_by_group,
     )?;
     cargo.print(!settings.without_directives)?;
     output.warnings = cargo.warnings();
+    let folder = |value: &String| value.trim_start_matches("native=").into();
+    output.link_search = cargo.directives("rustc-link-search").iter().map(folder).collect();
+    output.link_libs = cargo.directives("rustc-link-lib");
+    output.link_args = cargo.directives("rustc-link-arg");
     Ok(output)
 }
 
@@ -116,6 +130,10 @@ fn build(
     let runtime = match goal {
         Goal::Library => Some(Runtime::resolve(cargo, &config.tools, &config.settings)?),
         _ => None,
+    };
+    let prebuilt = match goal {
+        Goal::Images => Vec::new(),
+        _ => link::prebuilt::find(cargo, config)?,
     };
     let units = match goal {
         Goal::Images => kernels::units(config, sources)?,
@@ -133,15 +151,19 @@ fn build(
     };
     let output = built.and_then(|built| {
         cargo.warn(&built.warnings);
+        let mut images = Vec::new();
         if goal == Goal::Images {
-            rust.modules = Some(kernels::modules(context, sources, &built.compiled)?);
+            let modules;
+            (modules, images) = kernels::modules(context, sources, &built.compiled)?;
+            rust.modules = Some(modules);
         }
         if let Some(bindings) = &mut rust.bindings {
             bindings.add_launchers(context, &built.compiled)?;
         }
         let (toolkit, archs) = (Some(config.tools.toolkit.clone()), built.archs.clone());
-        let (objects, library) = link::all(context, built, runtime.as_ref())?;
-        Ok(Output { toolkit, archs, objects, library, ..Output::default() })
+        let archs_by_group = built.archs_by_group();
+        let (objects, library) = link::all(context, built, &prebuilt, runtime.as_ref())?;
+        Ok(Output { toolkit, archs, archs_by_group, objects, images, library, ..Output::default() })
     });
     if goal != Goal::CMake {
         report::write(context, &records, output.is_ok());

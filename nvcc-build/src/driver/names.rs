@@ -56,7 +56,7 @@ impl<'a> Claim<'a> {
         };
         let out_dir = settings.out_dir.as_deref();
         // A `Cargo` keeps the first folders that it is asked for.
-        let shared = Cargo::of_process().paths(out_dir, name)?;
+        let shared = settings.cargo().paths(out_dir, name)?;
         let new = Name { first: product, calls: Vec::new() };
         let is_first = NAMES.lock().entry(shared.work.clone()).or_insert(new).first == product;
         let folder = if is_first { name.to_owned() } else { format!("{name}.{product}") };

@@ -3,8 +3,8 @@
 use crate::base::{Cargo, Error, ErrorKind, Paths, Result, fs};
 use crate::cuda::args::ArgsReader;
 use crate::cuda::{NvccArgs, Origin, Toolkit, args, host, shell, toolkit};
-use crate::driver::archs;
-use crate::plan::{Config, Fingerprints, Mode, Settings, Toolchain, Wrapper, includes};
+use crate::driver::{archs, optional_flags};
+use crate::plan::{Config, Fingerprints, Group, Mode, Settings, Toolchain, Wrapper, includes};
 use std::path::Path;
 
 impl Settings {
@@ -12,10 +12,14 @@ impl Settings {
     pub(crate) fn read_args(&self, cargo: &Cargo, root: &Path) -> Result<NvccArgs> {
         let mut reader = ArgsReader::new(cargo, root);
         reader.variable(args::VARIABLES[0])?;
-        reader.host_words(&Origin::Script, &self.host_flags);
+        reader.host_words(&Origin::Script, &self.main.host_flags);
         reader.nvcc_words(&Origin::Script, &self.main.flags);
+        let undefines: Vec<_> = self.undefines.iter().map(|name| format!("-U{name}")).collect();
+        reader.nvcc_words(&Origin::Script, &undefines);
         for group in &self.groups {
-            reader.nvcc_words(&Origin::Group(group.name.clone()), &group.flags);
+            let origin = Origin::Group(group.name.clone());
+            reader.host_words(&origin, &group.host_flags);
+            reader.nvcc_words(&origin, &group.flags);
         }
         reader.variable(args::VARIABLES[1])?;
         for name in ["CFLAGS", "CXXFLAGS"] {
@@ -33,7 +37,10 @@ impl Settings {
             return Ok(None);
         }
         let target = self.resolve_target(cargo);
-        let find = |()| toolkit::search::find(cargo, &target, self.fetch);
+        let find = |()| match &self.toolkit_dir {
+            Some(folder) => toolkit::search::named_by_script(cargo, &target, folder),
+            None => toolkit::search::find(cargo, &target, self.fetch),
+        };
         let is_absence = |error: &Error| {
             matches!(error.kind(), ErrorKind::ToolkitNotFound | ErrorKind::UnsupportedTarget)
         };
@@ -77,6 +84,8 @@ impl Toolchain {
             // nvcc reads its variables whatever we pass, so theirs is the compiler that would run.
             named: from_flags.or(from_builder),
             allow_unsupported: args.has("-allow-unsupported-compiler"),
+            archiver: settings.archiver.as_deref(),
+            env: &settings.env,
             scratch,
         };
         let (host, archiver) = (request.choose()?, request.archiver()?);
@@ -87,6 +96,8 @@ impl Toolchain {
             toolkit,
             host,
             archiver,
+            link_search: settings.link_search.iter().flat_map(std::path::absolute).collect(),
+            cpp_library: settings.cpp_library.clone(),
             archs: selected.archs,
             archs_origin: selected.origin,
             folder: scratch.to_owned(),
@@ -104,13 +115,16 @@ impl Config {
         toolkit: Toolkit,
     ) -> Result<Self> {
         let tools = Toolchain::resolve(cargo, settings, &args, toolkit, &paths.work)?;
+        let settings = &optional_flags::settle(settings, &tools, &paths)?;
         let mut args = args;
         // The compiler's own arguments are host flags too, known only now that it is chosen.
-        if !tools.host.args.is_empty() {
-            let host_flags =
-                [tools.host.args_without_standard(), settings.host_flags.clone()].concat();
-            args = Settings { host_flags, ..settings.clone() }.read_args(cargo, &paths.root)?;
+        if !tools.host.args.is_empty() || !settings.optional_flags.is_empty() {
+            let mut all = settings.clone();
+            all.main.host_flags.splice(..0, tools.host.args_without_standard());
+            args = all.read_args(cargo, &paths.root)?;
         }
+        let spelled = |group: &Group| group.includes.iter().map(|it| paths.spell(it)).collect();
+        let group_includes = settings.groups.iter().map(spelled).collect::<Result<_>>()?;
         let of_group = |group| archs::of_group(group, &tools.archs, &tools.toolkit);
         let group_archs = settings.groups.iter().map(of_group).collect::<Result<_>>()?;
 
@@ -126,13 +140,16 @@ impl Config {
             debug: settings
                 .debug
                 .unwrap_or(cargo.setting("DEBUG").is_some_and(|debug| debug != "false")),
-            static_crt: features.split(',').any(|feature| feature == "crt-static"),
+            static_crt: settings
+                .static_crt
+                .unwrap_or(features.split(',').any(|feature| feature == "crt-static")),
             wrapper: None,
             steps: cargo.switch("NVCC_BUILD_STEPS")?.or(settings.steps),
             mode: Mode::resolve(cargo, settings, &args, tools.toolkit.version())?,
             fingerprints: Fingerprints::resolve(cargo)?,
             settings: settings.clone(),
             group_archs,
+            group_includes,
             c_flags: tools.target.words_of(cargo, "CFLAGS")?,
             cpp_flags: tools.target.words_of(cargo, "CXXFLAGS")?,
             args,

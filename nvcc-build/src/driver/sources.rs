@@ -9,59 +9,71 @@ use std::path::{Path, PathBuf};
 
 /// In a stable order. A file may be in several groups, and then is in no other place.
 pub(crate) fn collect(settings: &Settings, paths: &Paths, cargo: &Cargo) -> Result<Vec<Source>> {
-    let mut ungrouped = settings.main.files.clone();
-    for folder in &settings.source_dirs {
-        let absolute = paths.root.join(folder);
-        if !absolute.is_dir() {
-            return Err(paths.missing("the source folder", folder));
-        }
-        let mut walk = Walk { paths, cargo, seen: BTreeSet::new(), files: Vec::new() };
-        walk.folder(&absolute)?;
-        // As the script typed it, and from the package's root.
-        let spellings = [folder.to_string_lossy().into_owned(), paths.spell(folder)?];
-        let is_excluded = |file: &PathBuf| {
-            let below = file.strip_prefix(&absolute).unwrap_or(file).to_string_lossy();
-            let matches = |pattern: &String| {
-                spellings.iter().any(|folder| exclusion::matches(pattern, folder, &below))
-            };
-            settings.excludes.iter().any(matches)
-        };
-        ungrouped.extend(walk.files.into_iter().filter(|file| !is_excluded(file)));
-    }
-
-    let groups = settings.groups.iter().enumerate();
-    let grouped =
-        groups.flat_map(|(index, group)| group.files.iter().map(move |file| (Some(index), file)));
+    let real_path = |file: &PathBuf| {
+        let real = fs::real_path(&paths.root.join(file)).ok().filter(|real| real.is_file());
+        real.ok_or_else(|| paths.missing("the source", file))
+    };
+    let cuda_files = settings.cuda_files.iter().map(real_path).collect::<Result<Vec<_>>>()?;
+    let groups = settings.groups.iter().enumerate().map(|(index, group)| (Some(index), group));
     let mut taken = BTreeSet::new();
     let mut sources = Vec::new();
-    for (group, file) in grouped.chain(ungrouped.iter().map(|file| (None, file))) {
-        let real = fs::real_path(&paths.root.join(file)).ok().filter(|real| real.is_file());
-        let real = real.ok_or_else(|| paths.missing("the source", file))?;
-        if taken.insert((group, real.clone())) {
-            taken.insert((None, real));
-            let plain = source(file, group, paths)?;
-            let variants =
-                Variant::all_of(group.map_or(&settings.main, |index| &settings.groups[index]));
-            sources.extend(variants.into_iter().map(|variant| Source { variant, ..plain.clone() }));
+    for (index, group) in groups.chain([(None, &settings.main)]) {
+        let mut files = group.files.clone();
+        for folder in &group.source_dirs {
+            files.extend(files_in(folder, settings, paths, cargo)?);
+        }
+        for file in &files {
+            let real = real_path(file)?;
+            if taken.insert((index, real.clone())) {
+                let plain = source(file, cuda_files.contains(&real), index, paths)?;
+                let variants = Variant::all_of(group).into_iter();
+                sources.extend(variants.map(|variant| Source { variant, ..plain.clone() }));
+                taken.insert((None, real));
+            }
         }
     }
-    if sources.is_empty() {
+    if sources.is_empty() && settings.objects.is_empty() {
         let error = Error::invalid("there are no files to compile");
         let note = |error: Error, folder: &PathBuf| {
             error.note(format!("{} holds no .cu file that is not excluded", folder.display()))
         };
         return Err(settings
-            .source_dirs
-            .iter()
+            .all_groups()
+            .flat_map(|group| &group.source_dirs)
             .fold(error, note)
             .help("call `file(..)` or `source_dir(..)`"));
     }
     Ok(sources)
 }
 
-fn source(file: &Path, group: Option<usize>, paths: &Paths) -> Result<Source> {
+/// The `.cu` files of a `source_dir` that are not excluded.
+fn files_in(
+    folder: &Path,
+    settings: &Settings,
+    paths: &Paths,
+    cargo: &Cargo,
+) -> Result<Vec<PathBuf>> {
+    let absolute = paths.root.join(folder);
+    if !absolute.is_dir() {
+        return Err(paths.missing("the source folder", folder));
+    }
+    let mut walk = Walk { paths, cargo, seen: BTreeSet::new(), files: Vec::new() };
+    walk.folder(&absolute)?;
+    // As the script typed it, and from the package's root.
+    let spellings = [folder.to_string_lossy().into_owned(), paths.spell(folder)?];
+    let is_excluded = |file: &PathBuf| {
+        let below = file.strip_prefix(&absolute).unwrap_or(file).to_string_lossy();
+        let matches = |pattern: &String| {
+            spellings.iter().any(|folder| exclusion::matches(pattern, folder, &below))
+        };
+        settings.excludes.iter().any(matches)
+    };
+    Ok(walk.files.into_iter().filter(|file| !is_excluded(file)).collect())
+}
+
+fn source(file: &Path, is_cuda: bool, group: Option<usize>, paths: &Paths) -> Result<Source> {
     let path = paths.spell(file)?;
-    let language = Language::of(file).ok_or_else(|| {
+    let language = is_cuda.then_some(Language::Cuda).or(Language::of(file)).ok_or_else(|| {
         if path.ends_with(".C") {
             return Error::invalid(format!("{path} is C++ to some compilers, and C to others"))
                 .help("rename it, to end in .cpp or in .c");
@@ -69,7 +81,7 @@ fn source(file: &Path, group: Option<usize>, paths: &Paths) -> Result<Source> {
         Error::invalid(format!(
             "{path} is not a source: it does not end in .cu, .c, .cpp, .cc or .cxx"
         ))
-        .help("headers need not be listed; for other endings write a .cu that includes the file")
+        .help("headers need not be listed; `cuda_file(..)` takes CUDA code with any ending")
     })?;
     if language == Language::Cuda {
         shell::check_path("the source", &paths.root.join(&path))?;

@@ -143,6 +143,13 @@ fn windows() {
 }
 
 #[test]
+fn static_crt_beats_the_target_feature() {
+    let forced = commands(WINDOWS, "", Build::new().static_crt(true));
+    assert_eq!(forced, commands(WINDOWS, "crt-static", &mut Build::new()));
+    assert_ne!(forced, commands(WINDOWS, "crt-static", Build::new().static_crt(false)));
+}
+
+#[test]
 fn no_number_of_defines_overflows_a_windows_command_line() {
     let mut build = Build::new();
     for number in 0..2000 {

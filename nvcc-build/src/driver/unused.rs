@@ -18,6 +18,8 @@ pub(super) fn settings(cargo: &Cargo, settings: &Settings, goal: Goal) {
         (settings.shared, "shared(true)"),
         (settings.cudart != Cudart::default(), "cudart(..)"),
         (!settings.link_libs.is_empty(), "link_lib(..)"),
+        (settings.cpp_library.is_some(), "cpp_link_stdlib(..)"),
+        (settings.archiver.is_some(), "archiver(..)"),
         whole_archive,
     ];
     match goal {
@@ -26,7 +28,12 @@ pub(super) fn settings(cargo: &Cargo, settings: &Settings, goal: Goal) {
         _ if settings.shared => warn(&[whole_archive], "a shared library holds all its objects"),
         _ => {}
     }
-    if goal != Goal::Images {
+    if settings.link_libs.is_empty() {
+        warn(&[(!settings.link_search.is_empty(), "link_search(..)")], "it is for `link_lib(..)`");
+    }
+    if goal == Goal::Images {
+        warn(&[(!settings.objects.is_empty(), "object(..)")], "`compile_fatbins` links nothing");
+    } else {
         let for_images = [
             (settings.image_kind != ImageKind::default(), "image_kind(..)"),
             (settings.cudarc_wrappers && settings.wrapper_kind.is_none(), "cudarc_wrappers(true)"),
@@ -44,6 +51,7 @@ pub(super) fn settings(cargo: &Cargo, settings: &Settings, goal: Goal) {
         (!bindings.block.is_empty(), "block(..)"),
         (!bindings.clang_args.is_empty(), "clang_arg(..)"),
         (!bindings.mapped.is_empty(), "map_type(..)"),
+        (!bindings.derives.is_empty(), "derive(..)"),
     ];
     let has_bindings = !bindings.headers.is_empty() || bindings.launchers;
     if goal == Goal::Images && settings.cudarc_wrappers {
@@ -56,7 +64,7 @@ pub(super) fn settings(cargo: &Cargo, settings: &Settings, goal: Goal) {
         warn(&for_bindings, "nothing is bound without `header(..)` or `bind_launchers(true)`");
     }
 
-    if settings.source_dirs.is_empty() {
+    if settings.all_groups().all(|group| group.source_dirs.is_empty()) {
         warn(&[(!settings.excludes.is_empty(), "exclude(..)")], "it is for `source_dir(..)`");
     }
 }

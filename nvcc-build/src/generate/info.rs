@@ -1,7 +1,9 @@
 //! Tells the crate's Rust code what was built: as `cfg`s, and as constants in `NAME.info.rs`.
 
+use super::names::Scope;
 use crate::base::{Cargo, Result, Version, fs};
 use crate::cuda::{Arch, Archs};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 /// `version` is `None` if the build was skipped. Each group comes with whether it was built.
@@ -11,6 +13,7 @@ pub(crate) fn emit(
     version: Option<Version>,
     archs: &Archs,
     groups: &[(String, bool)],
+    archs_by_group: &BTreeMap<Option<String>, Archs>,
 ) -> Result<()> {
     let built = ("cuda_built".to_owned(), version.is_some());
     for (name, is_set) in groups.iter().chain([&built]) {
@@ -25,7 +28,6 @@ pub(crate) fn emit(
     }
 
     let version = version.map_or((0, 0), |version| (version.major(), version.minor()));
-    let names = |archs: Vec<Arch>| archs.iter().map(Arch::to_string).collect::<Vec<_>>();
     let (sass, ptx) = (names(archs.sass()), names(archs.ptx()));
     let constants = format!(
         "/// The major and minor version of the toolkit, or zeros if nothing was compiled.\n\
@@ -35,5 +37,27 @@ pub(crate) fn emit(
              /// The architectures that have PTX.\n\
              #[allow(dead_code)]\npub const PTX: &[&str] = &{ptx:?};\n"
     );
-    fs::write_if_changed(file, constants)
+    fs::write_if_changed(file, constants + &groups_module(groups, archs_by_group))
+}
+
+/// A group that was left out has its constant too, so that code which asks needs no `cfg`.
+fn groups_module(groups: &[(String, bool)], archs: &BTreeMap<Option<String>, Archs>) -> String {
+    let mut scope = Scope::default();
+    let mut constants = String::new();
+    for group in [None].into_iter().chain(groups.iter().map(|(name, _)| Some(name.clone()))) {
+        let archs = archs.get(&group).cloned().unwrap_or_default();
+        let name = scope.claim(&group.as_deref().unwrap_or("ungrouped").to_uppercase());
+        let files = group.map_or("no group".into(), |name| format!("the group `{name}`"));
+        let (sass, ptx) = (names(archs.sass()), names(archs.ptx()));
+        constants += &format!(
+            "    /// The files that are in {files}.\n    \
+             pub const {name}: Code = Code {{ sass: &{sass:?}, ptx: &{ptx:?}, gpus: &{:?} }};\n",
+            Vec::from_iter(archs.gpu_ranges())
+        );
+    }
+    include_str!("groups.rs.in").replace("CONSTANTS", constants.trim())
+}
+
+fn names(archs: Vec<Arch>) -> Vec<String> {
+    archs.iter().map(Arch::to_string).collect()
 }

@@ -1,6 +1,7 @@
 //! Rust source for what was built: bindings, kernels and metadata.
 
 pub(crate) mod bindings;
+pub(crate) mod derives;
 #[cfg(feature = "bindgen")]
 pub(crate) mod filter;
 pub(crate) mod info;

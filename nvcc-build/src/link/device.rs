@@ -20,6 +20,7 @@ pub(crate) fn link(
     context: Context,
     task: &Task,
     compiled: &[Compiled],
+    prebuilt: &[PathBuf],
     runtime: Option<&Runtime>,
 ) -> Result<Option<PathBuf>> {
     let Context { cargo, config, engine, identity } = context;
@@ -31,8 +32,9 @@ pub(crate) fn link(
     };
     let mut archs = Archs::default();
     cuda.iter().for_each(|object| archs.merge(&object.unit.archs));
-    let mut names: Vec<_> =
-        cuda.iter().map(|object| fs::file_name(&object.path).to_owned()).collect();
+    let mut inputs: Vec<_> =
+        cuda.iter().map(|object| &object.path).chain(prebuilt).cloned().collect();
+    let mut names: Vec<_> = inputs.iter().map(|path| fs::file_name(path).to_owned()).collect();
     let output = first
         .path
         .with_file_name("device-link")
@@ -44,7 +46,6 @@ pub(crate) fn link(
         .lib_dirs()
         .iter()
         .map(|folder| folder.join(commands::library_file_name(config, "cudadevrt", false)));
-    let mut inputs: Vec<_> = cuda.iter().map(|object| object.path.clone()).collect();
     let files: Vec<_> =
         inputs.iter().cloned().chain(device_runtime.filter(|path| path.exists())).collect();
     let mut digests = super::digests_of(&files)?;

@@ -19,9 +19,14 @@ pub(super) struct Wanted {
     is_static: Option<bool>,
 }
 
-/// What `CXXSTDLIB` asks for. As for `cc`, it is spelled like rustc's `-l`.
+/// What the script or `CXXSTDLIB` asks for. As for `cc`, it is spelled like rustc's `-l`.
 pub(super) fn named_cpp_library(cargo: &Cargo, tools: &Toolchain) -> Result<Option<Wanted>> {
-    let Some((variable, value)) = tools.target.variable(cargo, "CXXSTDLIB")? else {
+    let named = match &tools.cpp_library {
+        Some(name) => name.clone().map(|name| (format!("`cpp_link_stdlib({name:?})`"), name)),
+        None => (tools.target.variable(cargo, "CXXSTDLIB")?)
+            .map(|(variable, value)| (format!("{variable}=\"{value}\""), value)),
+    };
+    let Some((setting, value)) = named else {
         return Ok(None);
     };
     let (kind, name) = value.trim().split_once('=').unwrap_or(("", value.trim()));
@@ -29,7 +34,7 @@ pub(super) fn named_cpp_library(cargo: &Cargo, tools: &Toolchain) -> Result<Opti
     let name = name.trim();
     let is_name = name.starts_with(char::is_alphanumeric) && !name.contains([' ', '/', '=', ',']);
     if !is_name || !["", "static", "dylib"].contains(&kind.as_str()) {
-        return Err(Error::invalid(format!("{variable}=\"{value}\" does not name a library"))
+        return Err(Error::invalid(format!("{setting} does not name a library"))
             .help("write stdc++, c++, static=stdc++ or dylib=stdc++"));
     }
     let is_static = (!kind.is_empty()).then_some(kind == "static");
@@ -54,6 +59,10 @@ pub(super) fn find(
     let (others, cpp) = wanted(&link, named_cpp_library(cargo, tools)?);
     for library in others {
         found.push(locate(cargo, tools, &link, &library)?);
+    }
+
+    if tools.cpp_library == Some(None) {
+        return Ok(found);
     }
 
     let mut library = locate(cargo, tools, &link, &cpp)?;

@@ -52,6 +52,7 @@ pub(crate) fn find(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Libra
     }
     // The runtime has to match the compiler. Others, such as cuDNN, are often installed apart.
     if !name.starts_with("cudart") && name != "cudadevrt" {
+        folders.splice(..0, tools.link_search.clone());
         folders.extend(other_folders(cargo, tools)?);
     }
     let found = folders.iter().find_map(|folder| find_in(folder, name, tools.target.is_msvc()));
@@ -131,6 +132,6 @@ fn not_found(cargo: &Cargo, tools: &Toolchain, name: &str, folders: &[PathBuf]) 
     }
     let advice = tools.advisor(cargo).for_library(name);
     error.help(
-        advice.unwrap_or("check the name, or add the library's folder to LIBRARY_PATH".into()),
+        advice.unwrap_or("check the name, or name the library's folder with `link_search(..)` or in LIBRARY_PATH".into()),
     )
 }

@@ -8,6 +8,7 @@ mod guard;
 mod host_libraries;
 pub(crate) mod libraries;
 pub(crate) mod name;
+pub(crate) mod prebuilt;
 pub(crate) mod runtime;
 pub(crate) mod stub;
 
@@ -25,14 +26,17 @@ pub(crate) const NO_HOST_LTO: &str = "-flto is turned off for host code, which h
 pub(crate) fn all(
     context: Context,
     built: Built,
+    prebuilt: &[PathBuf],
     runtime: Option<&Runtime>,
 ) -> Result<(Vec<PathBuf>, Option<PathBuf>)> {
     let config = context.config;
     clashes::check(&built.compiled)?;
     Task::aside(context.engine, "link", &config.name, |task| {
         let mut objects: Vec<_> = built.compiled.iter().map(|object| object.path.clone()).collect();
+        let prebuilt = prebuilt::copy(config, prebuilt)?;
+        objects.extend_from_slice(&prebuilt);
         if config.settings.links_device_code() {
-            objects.extend(device::link(context, task, &built.compiled, runtime)?);
+            objects.extend(device::link(context, task, &built.compiled, &prebuilt, runtime)?);
         }
         if built.compiled.iter().any(|object| object.unit.forgoes_host_lto) {
             context.cargo.warn(NO_HOST_LTO);

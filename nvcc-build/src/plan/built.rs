@@ -2,6 +2,7 @@
 
 use super::Unit;
 use crate::cuda::Archs;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 #[derive(Default)]
@@ -12,6 +13,20 @@ pub(crate) struct Built {
     pub(crate) library: Option<PathBuf>,
     pub(crate) link_line: Option<LinkLine>,
     pub(crate) warnings: String,
+}
+
+impl Built {
+    /// Under `None` are those of the files that are in no group, or of a library that came finished.
+    pub(crate) fn archs_by_group(&self) -> BTreeMap<Option<String>, Archs> {
+        if self.compiled.is_empty() {
+            return [(None, self.archs.clone())].into();
+        }
+        let mut all = BTreeMap::<_, Archs>::new();
+        for Compiled { unit, .. } in &self.compiled {
+            all.entry(unit.group.clone()).or_default().merge(&unit.archs);
+        }
+        all
+    }
 }
 
 /// A finished unit.

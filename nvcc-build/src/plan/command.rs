@@ -30,7 +30,7 @@ impl Unit {
 
     /// The compiler and its options, without the source, the kind of output and its path.
     pub(crate) fn invocation(&self, config: &Config) -> Cmd {
-        let includes = config.includes.iter().map(|folder| format!("-I{folder}")).collect();
+        let includes = self.includes.iter().map(|folder| format!("-I{folder}")).collect();
         let defines = self.defines.iter().map(|define| format!("-D{define}")).collect();
         let host_flags = [self.host_flags.clone(), prefix_maps(config)].concat();
         let command = match self.language {

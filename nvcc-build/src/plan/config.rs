@@ -21,6 +21,9 @@ pub(crate) struct Toolchain {
     pub(crate) toolkit: Toolkit,
     pub(crate) host: Host,
     pub(crate) archiver: Cmd,
+    /// These two as the script gave them, but that the folders are absolute.
+    pub(crate) link_search: Vec<PathBuf>,
+    pub(crate) cpp_library: Option<Option<String>>,
     pub(crate) archs: Archs,
     pub(crate) archs_origin: &'static str,
     /// For the parts that the toolkit lacks, and that the build makes itself.
@@ -45,6 +48,8 @@ pub(crate) struct Config {
     pub(crate) group_archs: Vec<Archs>,
     /// The build's, then the dependencies', as `Paths::spell` gives them.
     pub(crate) includes: Vec<String>,
+    /// Beside `Settings::groups`, and spelled likewise.
+    pub(crate) group_includes: Vec<Vec<String>>,
     /// `0` to `3`, `s` or `z`.
     pub(crate) opt_level: String,
     pub(crate) debug: bool,
@@ -70,6 +75,11 @@ impl Config {
         self.tools.target.dialect()
     }
 
+    /// Those that any source is compiled with.
+    pub(crate) fn all_includes(&self) -> impl Iterator<Item = &String> {
+        self.includes.iter().chain(self.group_includes.iter().flatten())
+    }
+
     /// Whether the device code holds absolute paths, line numbers and mtimes.
     pub(crate) fn has_device_line_info(&self) -> bool {
         // cicc can be asked directly too, by the long name with one dash.
@@ -82,6 +92,7 @@ impl Config {
 
 pub(crate) fn includes(cargo: &Cargo, settings: &Settings, paths: &Paths) -> Result<Vec<String>> {
     let inherited = cargo.dependency_paths(INCLUDE_KEY);
-    let folders = settings.includes.iter().chain(&settings.exported_includes).chain(&inherited);
+    let folders =
+        settings.main.includes.iter().chain(&settings.exported_includes).chain(&inherited);
     folders.map(|folder| paths.spell(folder)).collect()
 }

@@ -41,7 +41,7 @@ pub(crate) fn engine_setup(cargo: &Cargo, config: &Config) -> Setup {
     let mut system_dirs = tools.host.search_dirs.clone();
     system_dirs.retain(|folder| !user_dirs.contains(folder) && Path::new(folder).is_absolute());
     system_dirs.extend(tools.toolkit.include_dirs().iter().map(|folder| text(folder)));
-    user_dirs.extend_from_slice(&config.includes);
+    user_dirs.extend(config.all_includes().cloned());
     let mut forced = vec!["cuda_runtime.h".to_owned()];
     for arg in config.args.parsing(Vec::new()) {
         if arg.names_a_search_folder() {

@@ -47,7 +47,11 @@ impl Identity {
 
         let toolkit = Description::default()
             .with("the version of nvcc-build", OWN_SOURCE)
-            .with_list("the toolkit", toolkit_parts);
+            .with_list("the toolkit", toolkit_parts)
+            .with_list(
+                "the script's variables",
+                config.settings.env.iter().flat_map(|(name, value)| [name, value]),
+            );
         let mut programs = toolkit.clone().with_list("the host compiler", host_parts);
         programs = with_variables(
             programs,
@@ -86,7 +90,7 @@ fn with_variables<'a>(
 fn folders_that_leak(config: &Config) -> Option<String> {
     let paths = &config.paths;
     let (root, out_dir) = (paths.root.to_string_lossy(), paths.out_dir.to_string_lossy());
-    let mut includes = config.includes.iter().map(|folder| paths.portable(folder));
+    let mut includes = config.all_includes().map(|folder| paths.portable(folder));
     let leaks = config.dialect().prefix_map.is_none()
         || root.contains('=')
         || out_dir.contains('=')

@@ -22,5 +22,5 @@ pub(crate) use mode::Fingerprints;
 pub(crate) use settings::Settings;
 pub use settings::{Cudart, Group, ImageKind, Mode, WrapperKind};
 pub(crate) use source::{Language, Source};
-pub(crate) use unit::{Product, Unit, defines, own_parsing_args, units};
+pub(crate) use unit::{Product, Unit, defines, macro_name, own_parsing_args, units};
 pub(crate) use variant::{MAX_VARIANTS, Variant};

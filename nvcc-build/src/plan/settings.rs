@@ -11,11 +11,14 @@ pub(crate) struct Settings {
     /// The files, flags and defines that belong to no group.
     pub(crate) main: Group,
     pub(crate) groups: Vec<Group>,
-    pub(crate) source_dirs: Vec<PathBuf>,
+    /// The sources that are CUDA whatever their ending, in any group.
+    pub(crate) cuda_files: Vec<PathBuf>,
+    pub(crate) objects: Vec<PathBuf>,
     pub(crate) excludes: Vec<String>,
-    pub(crate) includes: Vec<PathBuf>,
     pub(crate) exported_includes: Vec<PathBuf>,
-    pub(crate) host_flags: Vec<String>,
+    /// Those among the flags of `main` that are left out if nvcc objects to them.
+    pub(crate) optional_flags: Vec<String>,
+    pub(crate) undefines: Vec<String>,
     pub(crate) std: Option<String>,
     pub(crate) opt_level: Option<u32>,
     pub(crate) debug: Option<bool>,
@@ -24,7 +27,10 @@ pub(crate) struct Settings {
     pub(crate) line_info: bool,
     pub(crate) device_debug: bool,
 
+    pub(crate) toolkit_dir: Option<PathBuf>,
     pub(crate) ccbin: Option<PathBuf>,
+    pub(crate) archiver: Option<PathBuf>,
+    pub(crate) env: BTreeMap<String, String>,
     pub(crate) target: Option<String>,
     pub(crate) host: Option<String>,
     pub(crate) out_dir: Option<PathBuf>,
@@ -41,6 +47,10 @@ pub(crate) struct Settings {
     pub(crate) shared: bool,
     pub(crate) cudart: Cudart,
     pub(crate) link_libs: Vec<String>,
+    pub(crate) link_search: Vec<PathBuf>,
+    /// `Some(None)` links none.
+    pub(crate) cpp_library: Option<Option<String>>,
+    pub(crate) static_crt: Option<bool>,
     pub(crate) whole_archive: bool,
 
     pub(crate) bindings: BindingSettings,
@@ -70,11 +80,17 @@ pub(crate) struct BindingSettings {
     pub(crate) clang_args: Vec<String>,
     pub(crate) allow: Vec<String>,
     pub(crate) block: Vec<String>,
+    pub(crate) derives: Vec<String>,
     /// From the name of a C++ type to the Rust type that stands for it.
     pub(crate) mapped: BTreeMap<String, String>,
 }
 
 impl Settings {
+    /// The process's variables, with those of `env` in their place.
+    pub(crate) fn cargo(&self) -> Cargo {
+        Cargo::of_process().with_variables(&self.env)
+    }
+
     pub(crate) fn resolve_target(&self, cargo: &Cargo) -> Target {
         Target::new(cargo, self.target.as_deref(), self.host.as_deref())
     }
@@ -142,7 +158,10 @@ pub enum Cudart {
 pub struct Group {
     pub(crate) name: String,
     pub(crate) files: Vec<PathBuf>,
+    pub(crate) source_dirs: Vec<PathBuf>,
+    pub(crate) includes: Vec<PathBuf>,
     pub(crate) flags: Vec<String>,
+    pub(crate) host_flags: Vec<String>,
     pub(crate) defines: Vec<(String, Option<String>)>,
     /// Each macro that varies, with its values.
     pub(crate) varied: Vec<(String, Vec<String>)>,

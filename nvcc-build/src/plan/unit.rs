@@ -5,7 +5,7 @@ use crate::cuda::dialect::fill;
 use crate::cuda::host::link_line::{asks_for_lto, flags_for_link};
 use crate::cuda::{Archs, NvccArgs, Origin, ParsingArg, Role, args};
 use crate::engine::inputs::Scope;
-use crate::plan::{Config, Language, Settings, Source, Variant};
+use crate::plan::{Config, Group, Language, Settings, Source, Variant};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -29,6 +29,8 @@ pub(crate) struct Unit {
     pub(crate) language: Language,
     pub(crate) product: Product,
     pub(crate) archs: Archs,
+    /// Its group's, then the build's.
+    pub(crate) includes: Vec<String>,
     pub(super) nvcc_flags: Vec<String>,
     pub(super) host_flags: Vec<String>,
     /// Whether `-flto` was asked for and is turned off.
@@ -68,8 +70,15 @@ impl Unit {
             language: source.language,
             product,
             archs,
+            includes: source
+                .group
+                .iter()
+                .flat_map(|&index| &config.group_includes[index])
+                .chain(&config.includes)
+                .cloned()
+                .collect(),
             nvcc_flags: Vec::new(),
-            host_flags: host_flags(config, source.language),
+            host_flags: host_flags(config, group, source.language),
             forgoes_host_lto: false,
             defines: defines(&config.settings, Some(source)),
         };
@@ -78,6 +87,11 @@ impl Unit {
             let groups = std::iter::once(&config.settings.main).chain(group);
             unit.nvcc_flags.extend(groups.flat_map(|group| group.flags.clone()));
         }
+        let is_defined = |name: &&String| unit.defines.iter().any(|it| macro_name(it) == *name);
+        let undefines = config.settings.undefines.iter().filter(|name| !is_defined(name));
+        let is_cuda = source.language == Language::Cuda;
+        let flags = if is_cuda { &mut unit.nvcc_flags } else { &mut unit.host_flags };
+        flags.extend(undefines.map(|name| format!("-U{name}")));
         if asks_for_lto(&unit.host_words(config)) && !unit.can_have_host_lto(config) {
             unit.turn_host_lto_off(config);
         }
@@ -208,7 +222,7 @@ impl Unit {
             .with_list("the flags", nvcc_flags().filter(|flag| !is_gencode(flag)))
             .with_list("the host compiler's flags", &self.host_flags)
             .with_list("the defines", &self.defines)
-            .with_list("the include folders", config.includes.iter().map(portable))
+            .with_list("the include folders", self.includes.iter().map(portable))
     }
 
     /// The architectures are in the description already.
@@ -232,7 +246,7 @@ impl Unit {
     }
 }
 
-fn host_flags(config: &Config, language: Language) -> Vec<String> {
+fn host_flags(config: &Config, group: Option<&Group>, language: Language) -> Vec<String> {
     let settings = &config.settings;
     let dialect = config.dialect();
     // nvcc passes on its own flags for warnings and for the standard.
@@ -255,7 +269,8 @@ fn host_flags(config: &Config, language: Language) -> Vec<String> {
     if let (Language::Cpp, Some(std)) = (language, &settings.std) {
         flags.push(fill(dialect.standard, std));
     }
-    flags.extend_from_slice(&settings.host_flags);
+    flags.extend_from_slice(&settings.main.host_flags);
+    flags.extend(group.iter().flat_map(|group| group.host_flags.clone()));
     flags.extend_from_slice(match language {
         Language::Cuda => &[],
         Language::C => &config.c_flags,
@@ -272,9 +287,14 @@ pub(crate) fn defines(settings: &Settings, source: Option<&Source>) -> Vec<Strin
     let mut by_name = BTreeMap::new();
     for (name, value) in fixed.chain(&varied) {
         let define = value.as_ref().map_or(name.clone(), |value| format!("{name}={value}"));
-        by_name.insert(name.split(['(', '=']).next(), define);
+        by_name.insert(macro_name(name), define);
     }
     by_name.into_values().collect()
+}
+
+/// `cc` lets a name carry parameters and a value, as in `define("N=4", None)`.
+pub(crate) fn macro_name(define: &str) -> &str {
+    define.split(['(', '=']).next().unwrap_or(define)
 }
 
 fn sanitise(name: &str) -> String {

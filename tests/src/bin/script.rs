@@ -3,7 +3,7 @@
 //! `script file=k.cu define=N=4 rdc compile=kernels`. After `group=NAME`, a call that starts with
 //! `group.` applies to that group.
 
-use nvcc_build::{Build, Cudart, Group, ImageKind, WrapperKind};
+use nvcc_build::{Build, Cudart, Error, Group, ImageKind, Output, WrapperKind};
 
 fn main() {
     let mut build = Build::new();
@@ -22,6 +22,8 @@ fn main() {
             "compile" => drop(build.compile(value)),
             "compile_objects" => drop(build.compile_objects(value)),
             "compile_fatbins" => drop(build.compile_fatbins(value)),
+            "show_library" => show(build.try_compile(value)),
+            "show_fatbins" => show(build.try_compile_fatbins(value)),
             "archs" => println!("archs: {}", build.archs()),
             "toolkit" => match build.toolkit() {
                 Some(toolkit) => {
@@ -34,11 +36,38 @@ fn main() {
     }
 }
 
+/// Prints what a script can learn of a build, with the links in the form of cargo's directives.
+fn show(result: Result<Output, Error>) {
+    let output = match result {
+        Ok(output) => output,
+        Err(error) => {
+            return println!("hints: {:?}\noutput: {:?}", error.hints(), error.compiler_output());
+        }
+    };
+    for folder in output.link_search() {
+        println!("cargo::rustc-link-search=native={}", folder.display());
+    }
+    output.link_libs().iter().for_each(|value| println!("cargo::rustc-link-lib={value}"));
+    output.link_args().iter().for_each(|value| println!("cargo::rustc-link-arg={value}"));
+    output.images().for_each(|(name, path)| println!("cargo::image={name}={}", path.display()));
+    output.image("./k.cu").inspect(|path| println!("cargo::image_of_k={}", path.display()));
+}
+
 fn set(build: &mut Build, call: &str, value: &str) {
     let on = value == "true";
     match call {
         "file" => build.file(value),
         "source_dir" => build.source_dir(value),
+        "cuda_file" => build.cuda_file(value),
+        "object" => build.object(value),
+        "undefine" => build.undefine(value),
+        "flag_if_supported" => build.flag_if_supported(value),
+        "env" => build.env(name_and_value(value).0, name_and_value(value).1.unwrap()),
+        "toolkit_dir" => build.toolkit_dir(value),
+        "archiver" => build.archiver(value),
+        "link_search" => build.link_search(value),
+        "cpp_link_stdlib" => build.cpp_link_stdlib(Some(value).filter(|name| *name != "none")),
+        "derive" => build.derive(value),
         "exclude" => build.exclude(value),
         "include" => build.include(value),
         "export_include" => build.export_include(value),
@@ -87,7 +116,11 @@ fn set(build: &mut Build, call: &str, value: &str) {
 fn set_on_group(group: &mut Group, call: &str, value: &str) {
     match call {
         "file" => group.file(value),
+        "source_dir" => group.source_dir(value),
+        "include" => group.include(value),
         "flag" => group.flag(value),
+        "flags" => group.flags(value.split(' ')),
+        "host_flag" => group.host_flag(value),
         "define" => group.define(name_and_value(value).0, name_and_value(value).1),
         "vary" => {
             let (name, values) = name_and_value(value);

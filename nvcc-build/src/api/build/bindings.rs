@@ -87,6 +87,13 @@ impl Build {
         self
     }
 
+    /// Derives `PartialEq`, `Eq`, `PartialOrd`, `Ord` or `Hash`, and the traits that it needs, for
+    /// each generated struct whose fields allow it. One with a float gets no `Eq`.
+    pub fn derive(&mut self, name: &str) -> &mut Self {
+        self.settings.bindings.derives.push(name.to_owned());
+        self
+    }
+
     /// Makes a struct, enum or typedef an alias of a Rust type with the same layout, as in
     /// `map_type("__half", "half::f16")`.
     pub fn map_type(&mut self, name: &str, rust_type: &str) -> &mut Self {

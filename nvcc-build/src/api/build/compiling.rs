@@ -1,26 +1,34 @@
 //! The builder's settings for how sources are compiled.
 
 use super::Build;
-use crate::plan::Mode;
+use crate::plan::{Mode, macro_name};
 use std::ffi::OsStr;
 use std::path::Path;
 
 impl Build {
     /// Adds a folder to search for headers.
     pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
-        self.includes([folder])
+        self.settings.main.include(folder);
+        self
     }
 
     /// Adds folders to search for headers.
     pub fn includes(&mut self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> &mut Self {
-        let folders = folders.into_iter().map(|folder| folder.as_ref().to_owned());
-        self.settings.includes.extend(folders);
-        self
+        folders.into_iter().fold(self, Self::include)
     }
 
     /// Defines a macro. Any value that has no line break arrives intact.
     pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
+        self.settings.undefines.retain(|earlier| earlier != macro_name(name));
         self.settings.main.define(name, value);
+        self
+    }
+
+    /// Removes a macro (`-U`), in every language. A later [`define`](Self::define) brings it back,
+    /// and so does a group's.
+    pub fn undefine(&mut self, name: &str) -> &mut Self {
+        self.settings.main.defines.retain(|(earlier, _)| macro_name(earlier) != name);
+        self.settings.undefines.push(name.to_owned());
         self
     }
 
@@ -38,10 +46,16 @@ impl Build {
         flags.into_iter().fold(self, Self::flag)
     }
 
+    /// Adds one argument for nvcc, unless a trial compile with it fails or warns. It has to be one
+    /// word, as `-maxrregcount=64` and `-Xcompiler=-fno-plt` are.
+    pub fn flag_if_supported(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
+        self.settings.optional_flags.push(flag.as_ref().to_string_lossy().into_owned());
+        self.flag(flag)
+    }
+
     /// Adds one argument for the host compiler, both under nvcc and for `.c` and `.cpp` files.
     pub fn host_flag(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
-        let flag = flag.as_ref().to_string_lossy().into_owned();
-        self.settings.host_flags.push(flag);
+        self.settings.main.host_flag(flag);
         self
     }
 

@@ -40,6 +40,26 @@ impl Build {
         self
     }
 
+    /// Adds a folder in which [`link_lib`](Self::link_lib) looks first. It need not exist.
+    pub fn link_search(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.settings.link_search.push(folder.as_ref().to_owned());
+        self
+    }
+
+    /// Names the C++ runtime, such as `c++` or `static=stdc++`, in place of `CXXSTDLIB`. With `None`,
+    /// cargo is told of none. MSVC's objects name their own.
+    pub fn cpp_link_stdlib<'a>(&mut self, library: impl Into<Option<&'a str>>) -> &mut Self {
+        self.settings.cpp_library = Some(library.into().map(str::to_owned));
+        self
+    }
+
+    /// For MSVC, chooses between `/MT` and `/MD`. The default follows the target feature
+    /// `crt-static`. Other compilers have no such choice.
+    pub fn static_crt(&mut self, static_crt: bool) -> &mut Self {
+        self.settings.static_crt = Some(static_crt);
+        self
+    }
+
     /// Links each object of a static library, even one that nothing refers to.
     pub fn whole_archive(&mut self, whole: bool) -> &mut Self {
         self.settings.whole_archive = whole;

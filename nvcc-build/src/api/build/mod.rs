@@ -46,12 +46,24 @@ impl Build {
         self
     }
 
+    /// Adds a source that nvcc compiles as CUDA whatever its ending, also in a group that has it.
+    pub fn cuda_file(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.settings.cuda_files.push(path.as_ref().to_owned());
+        self.file(path)
+    }
+
+    /// Adds an object that is compiled already to the library, and to its device link.
+    pub fn object(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.settings.objects.push(path.as_ref().to_owned());
+        self
+    }
+
     /// Adds each `.cu` file in a folder and below it, and notices files that are added later.
     ///
     /// Hidden folders and build folders are passed over. C and C++ files are added with
     /// [`file`](Self::file).
     pub fn source_dir(&mut self, folder: impl AsRef<Path>) -> &mut Self {
-        self.settings.source_dirs.push(folder.as_ref().to_owned());
+        self.settings.main.source_dir(folder);
         self
     }
 
@@ -72,8 +84,9 @@ impl Build {
     /// Builds `libNAME.a`, or `libNAME.so` if [`shared`](Self::shared), and has cargo link it with
     /// the CUDA and C++ runtimes. On failure it prints a report and exits with status 1.
     ///
-    /// It also writes `$OUT_DIR/NAME.info.rs`, with the constants `CUDA_VERSION`, `SASS` and `PTX`,
-    /// and sets the `cfg`s `cuda_built` and, for each architecture, `cuda_arch = "90a"`.
+    /// It also writes `$OUT_DIR/NAME.info.rs`, with the constants `CUDA_VERSION`, `SASS` and `PTX`
+    /// and the module `cuda_groups`, and sets the `cfg`s `cuda_built` and, for each architecture,
+    /// `cuda_arch = "90a"`.
     pub fn compile(&self, name: &str) -> Output {
         or_exit(self.try_compile(name))
     }

@@ -5,6 +5,7 @@ use crate::base::error::or_exit;
 use crate::base::{Cargo, Result};
 use crate::cuda::{Archs, Toolkit};
 use crate::driver::archs;
+use std::ffi::OsStr;
 use std::path::Path;
 
 impl Build {
@@ -41,6 +42,28 @@ impl Build {
     /// again. A download with a wrong hash is an error.
     pub fn optional(&mut self, optional: bool) -> &mut Self {
         self.settings.optional = optional;
+        self
+    }
+
+    /// Names the toolkit's folder, in place of `CUDA_HOME` and of any search. It is an error if no
+    /// usable toolkit is there.
+    pub fn toolkit_dir(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.settings.toolkit_dir = Some(folder.as_ref().to_owned());
+        self
+    }
+
+    /// Names the archiver, in place of `AR`.
+    pub fn archiver(&mut self, archiver: impl AsRef<Path>) -> &mut Self {
+        self.settings.archiver = Some(archiver.as_ref().to_owned());
+        self
+    }
+
+    /// Sets a variable for the compilers, the archiver and the linker of a shared library, and for
+    /// this crate, which reads it in place of the user's. Its value is part of each cache key.
+    /// libclang does not see it.
+    pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
+        let [name, value] = [name.as_ref(), value.as_ref()].map(|text| text.to_string_lossy());
+        self.settings.env.insert(name.into_owned(), value.into_owned());
         self
     }
 
@@ -102,7 +125,7 @@ impl Build {
 
     /// A script chooses files by the answer, so what it rests on is watched.
     fn ask<T>(&self, question: impl FnOnce(&Cargo, Toolkit) -> Result<T>) -> Result<Option<T>> {
-        let cargo = Cargo::of_process();
+        let cargo = self.settings.cargo();
         let toolkit = self.settings.find_toolkit(&cargo)?;
         let answer = toolkit.map(|toolkit| question(&cargo, toolkit)).transpose()?;
         cargo.print(!self.settings.without_directives)?;

@@ -65,6 +65,12 @@ impl Cargo {
         Ok(())
     }
 
+    /// The values of the directives with this key, such as `rustc-link-lib`, in order.
+    pub(crate) fn directives(&self, key: &str) -> Vec<String> {
+        let told = self.told.lock();
+        told.lines.iter().filter(|line| line.0 == key).map(|line| line.1.clone()).collect()
+    }
+
     fn push(&self, key: &'static str, value: String) {
         self.told.lock().lines.push((key, value));
     }

@@ -53,6 +53,15 @@ impl Cargo {
         cargo
     }
 
+    pub(crate) fn with_variables(mut self, variables: &BTreeMap<String, String>) -> Self {
+        if !variables.is_empty() {
+            let pairs = variables.iter().map(|(name, value)| (fold_case(name), value.into()));
+            self.variables.extend(pairs);
+            self.clean_paths();
+        }
+        self
+    }
+
     /// The folders for building the library `name`. `out_dir` replaces cargo's own.
     pub(crate) fn paths(&self, out_dir: Option<&Path>, name: &str) -> Result<Paths> {
         let folder = |variable| self.peek(variable).map(PathBuf::from);

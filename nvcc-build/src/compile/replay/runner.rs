@@ -194,8 +194,11 @@ impl<'a> Replay<'a> {
                 step.program
             ))
         };
-        let command =
-            Cmd::new(program.filter(is_known).ok_or_else(unknown)?).cwd(&config.paths.root);
+        let command = config
+            .tools
+            .host
+            .command(&program.filter(is_known).ok_or_else(unknown)?)
+            .cwd(&config.paths.root);
         let command =
             self.recipe.env.iter().fold(command, |command, (name, value)| command.env(name, value));
         Ok(command)

@@ -144,6 +144,12 @@ impl Archs {
         self.virtuals().first().map(|arch| arch.number)
     }
 
+    /// The highest [`Arch::number`] that has an image, or `None` if the list is empty. A group
+    /// with a [`min_arch`](crate::Group::min_arch) up to this one is built.
+    pub fn highest(&self) -> Option<u32> {
+        self.all().last().map(|arch| arch.number)
+    }
+
     /// The `-gencode` flags that make nvcc build these images.
     pub fn nvcc_flags(&self) -> Vec<String> {
         self.gencodes("sm")
@@ -171,6 +177,16 @@ impl Archs {
         codes.sort_by_key(|(from, _)| *from);
         let flag = |(from, code)| format!("-gencode=arch=compute_{from},code={code}");
         codes.into_iter().map(flag).collect()
+    }
+
+    /// For each image, the numbers of the first and the last GPU that it runs on.
+    pub(crate) fn gpu_ranges(&self) -> BTreeSet<(u32, u32)> {
+        let range = |arch: &Arch, runs_on: fn(Arch, u32) -> bool| {
+            let ends = [u32::MAX, arch.major() * 10 + 9];
+            (arch.number, ends.into_iter().find(|&gpu| runs_on(*arch, gpu)).unwrap_or(arch.number))
+        };
+        let sass = self.sass.keys().map(|arch| range(arch, Arch::sass_runs_on));
+        sass.chain(self.ptx.iter().map(|arch| range(arch, Arch::ptx_runs_on))).collect()
     }
 
     pub(crate) fn all(&self) -> BTreeSet<Arch> {

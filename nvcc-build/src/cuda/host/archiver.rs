@@ -17,7 +17,15 @@ impl Request<'_> {
         for name in self.target.forms_of("ARFLAGS") {
             self.cargo.get(&name)?;
         }
-        let command = self.cc().try_get_archiver().map_err(|cause| {
+        let mut cc = self.cc();
+        if let Some(named) = self.archiver {
+            let program = self.cargo.find_program(&named.to_string_lossy()).ok_or_else(|| {
+                error(format!("`archiver({named:?})` names no program"))
+                    .help("name ar, llvm-ar or lib.exe, or remove the call")
+            })?;
+            cc.archiver(program);
+        }
+        let command = cc.try_get_archiver().map_err(|cause| {
             error(format!("no archiver was found: {cause}")).help("install binutils, or set AR")
         })?;
         // It runs in another folder, where a relative path would lead nowhere.
@@ -39,7 +47,7 @@ impl Request<'_> {
         for (name, value) in command.get_envs() {
             archiver = archiver.env(name, value.unwrap_or_default());
         }
-        Ok(archiver)
+        Ok(self.env.iter().fold(archiver, |archiver, (name, value)| archiver.env(name, value)))
     }
 }
 

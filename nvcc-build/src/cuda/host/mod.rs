@@ -9,6 +9,7 @@ pub(crate) use archiver::check_archiver;
 use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, Version, fs};
 use crate::cuda::{Target, Toolkit};
 use limits::Limits;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +34,7 @@ pub(crate) struct Host {
     pub(crate) parts: Vec<PathBuf>,
     /// Where it looks for `<headers>` by itself, folders that do not exist yet included.
     pub(crate) search_dirs: Vec<String>,
-    /// What MSVC needs set outside a developer prompt.
+    /// What MSVC needs set outside a developer prompt, then the script's variables.
     pub(crate) env: Vec<(String, String)>,
 }
 
@@ -45,6 +46,9 @@ pub(crate) struct Request<'a> {
     pub(crate) named: Option<(String, String)>,
     /// Whether the user passes `-allow-unsupported-compiler`.
     pub(crate) allow_unsupported: bool,
+    pub(crate) archiver: Option<&'a Path>,
+    /// The script's variables.
+    pub(crate) env: &'a BTreeMap<String, String>,
     /// For `cc`'s test files.
     pub(crate) scratch: &'a Path,
 }
@@ -78,7 +82,7 @@ impl Request<'_> {
             Err(refusal) => refusal,
         };
         let host = self.substitute(&limits).ok_or(refusal)?;
-        let trial = Cmd::new(&host.path).args(&args).args(["-E", "-x", "c++", "/dev/null"]);
+        let trial = host.command(&host.path).args(&args).args(["-E", "-x", "c++", "/dev/null"]);
         if args.is_empty() || trial.ask().is_ok() {
             return Ok(Host { args, ..host });
         }
@@ -98,7 +102,7 @@ impl Request<'_> {
         let mut host =
             self.probe(path.ok_or("there is no such program")?, format!("named by {origin}"))?;
         if host.family == Family::Msvc {
-            host.env = self.default().map(|default| default.env).unwrap_or_default();
+            host.env = self.default().map_or(host.env, |default| default.env);
         }
         Ok(host)
     }
@@ -132,7 +136,8 @@ impl Request<'_> {
             .get_envs()
             .filter_map(|(name, value)| Some((text(name), text(value?))))
             .collect();
-        host.env.retain(|_| host.family == Family::Msvc);
+        host.env.retain(|(name, _)| host.family == Family::Msvc && !self.env.contains_key(name));
+        host.env.extend(self.env.clone());
         let include = host.env.iter().find(|(name, _)| name == "INCLUDE");
         host.search_dirs
             .extend(include.iter().flat_map(|(_, list)| list.split(';').map(str::to_owned)));
@@ -172,7 +177,7 @@ impl Request<'_> {
             version: None,
             shares_lto_with_rustc: false,
             search_dirs: Vec::new(),
-            env: Vec::new(),
+            env: self.env.clone().into_iter().collect(),
             path,
             origin,
         };
@@ -181,7 +186,7 @@ impl Request<'_> {
             host.search_dirs.extend(include.split_terminator(';').map(str::to_owned));
             return Ok(host);
         }
-        let question = Cmd::new(&host.path).args(["-E", "-dM", "-v", "-x", "c++", "/dev/null"]);
+        let question = host.command(&host.path).args(["-E", "-dM", "-v", "-x", "c++", "/dev/null"]);
         let answer = question.ask().map_err(|cause| {
             format!("`{question}` failed: {}", cause.lines().last().unwrap_or_default())
         })?;
@@ -215,7 +220,7 @@ impl Request<'_> {
                 }
             }
         }
-        let assembler = Cmd::new(&host.path).arg("-print-prog-name=as").ask();
+        let assembler = host.command(&host.path).arg("-print-prog-name=as").ask();
         host.parts.extend(assembler.ok().and_then(|name| self.cargo.find_program(name.trim())));
         Ok(host)
     }
@@ -235,6 +240,9 @@ impl Request<'_> {
             .cargo_warnings(false)
             .cargo_output(false)
             .emit_rerun_if_env_changed(false);
+        for (name, value) in self.env {
+            build.env(name, value);
+        }
         build
     }
 }

@@ -58,6 +58,21 @@ pub(crate) fn find(cargo: &Cargo, target: &Target, fetch_by_default: bool) -> Re
     Ok(toolkit)
 }
 
+/// The toolkit of `toolkit_dir`, for which no other stands in.
+pub(crate) fn named_by_script(cargo: &Cargo, target: &Target, folder: &Path) -> Result<Toolkit> {
+    let place = Place::folder(format!("toolkit_dir({folder:?})"), "named by the script", folder);
+    let mut toolkit = place.verdict(target).map_err(|reason| {
+        Error::new(ErrorKind::Toolkit, format!("{} is not a usable CUDA toolkit", place.name))
+            .note(reason)
+            .help(
+                "name the folder that holds bin/nvcc, or remove the call to have one searched for",
+            )
+    })?;
+    toolkit.add_wheels(cargo, target)?;
+    toolkit.watch(cargo);
+    Ok(toolkit)
+}
+
 /// Shows each candidate until `judge` breaks. A variable is watched only if the search reaches it.
 pub(crate) fn visit<T>(
     cargo: &Cargo,
@@ -66,11 +81,7 @@ pub(crate) fn visit<T>(
 ) -> Result<Option<T>> {
     for stage in STAGES {
         for place in stage(cargo)? {
-            let verdict = place.nvcc.map_err(str::to_owned).and_then(|nvcc| {
-                let nvcc = std::path::absolute(&nvcc).unwrap_or(nvcc);
-                let toolkit = probe(&nvcc, &place.origin, target);
-                toolkit.map_err(|reason| format!("{} does not work: {reason}", nvcc.display()))
-            });
+            let verdict = place.verdict(target);
             let candidate = Candidate { place: place.name, is_named: place.is_named, verdict };
             if let ControlFlow::Break(result) = judge(candidate) {
                 return Ok(Some(result));
@@ -88,6 +99,13 @@ struct Place {
 }
 
 impl Place {
+    fn verdict(&self, target: &Target) -> Result<Toolkit, String> {
+        let nvcc = self.nvcc.clone()?;
+        let nvcc = std::path::absolute(&nvcc).unwrap_or(nvcc);
+        let toolkit = probe(&nvcc, &self.origin, target);
+        toolkit.map_err(|reason| format!("{} does not work: {reason}", nvcc.display()))
+    }
+
     fn folder(name: String, origin: &str, folder: &Path) -> Self {
         let reason = if folder.is_dir() { "it has no bin/nvcc" } else { "there is no such folder" };
         Self {

@@ -3,7 +3,7 @@
 use super::{Generated, Request};
 use crate::base::Result;
 use crate::cuda::dialect;
-use crate::generate::{error, libclang};
+use crate::generate::{derives, error, libclang};
 use bindgen::{BindgenError, RustEdition, RustTarget};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -68,6 +68,7 @@ fn run(request: &Request, as_cpp: bool) -> Result<Generated> {
 
 fn builder(request: &Request) -> bindgen::Builder {
     let wanted = &request.settings.bindings;
+    let derives = derives::wanted(request.settings);
     // Fixed, so that a checked-in file does not depend on who made it.
     let mut builder = bindgen::Builder::default()
         .rust_target(RustTarget::stable(82, 0).unwrap_or_default())
@@ -78,6 +79,11 @@ fn builder(request: &Request) -> bindgen::Builder {
         .emit_builtins()
         .use_core()
         .derive_default(true)
+        .derive_partialeq(derives.contains(&"PartialEq"))
+        .derive_eq(derives.contains(&"Eq"))
+        .derive_partialord(derives.contains(&"PartialOrd"))
+        .derive_ord(derives.contains(&"Ord"))
+        .derive_hash(derives.contains(&"Hash"))
         .merge_extern_blocks(true)
         .headers(&request.headers);
     if wanted.allow.is_empty() {

@@ -2,9 +2,9 @@
 
 use crate::base::{Cargo, Digest, Error, Paths, Result, fs};
 use crate::cuda::{NvccArgs, ParsingArg, Toolkit};
-use crate::generate::check_mapped_types;
+use crate::generate::{check_mapped_types, derives};
 use crate::plan;
-use crate::plan::{Config, Settings, Source, own_parsing_args};
+use crate::plan::{Config, Language, Settings, Source, own_parsing_args};
 use std::path::{Path, PathBuf};
 
 pub(super) struct Request<'a> {
@@ -63,6 +63,11 @@ impl<'a> Request<'a> {
             if !includes.contains(&folder) && paths.root.join(&folder).is_dir() {
                 includes.push(folder);
             }
+        }
+        for folder in
+            settings.groups.iter().filter(|_| wanted.launchers).flat_map(|it| &it.includes)
+        {
+            includes.push(paths.spell(folder)?);
         }
         let headers = wanted.headers.iter().map(|path| paths.spell(path)).collect::<Result<_>>()?;
         let sources = if wanted.launchers { sources.to_vec() } else { Vec::new() };
@@ -129,9 +134,9 @@ impl<'a> Request<'a> {
             Digest::of_parts(&wanted.block),
             Digest::of_parts(wanted.mapped.iter().flat_map(|(name, rust)| [name, rust])),
         ];
-        Digest::of_parts(
-            common.into_iter().chain(self.sources.iter().map(|file| self.digest_of(file))),
-        )
+        let sources = self.sources.iter().map(|file| self.digest_of(file));
+        let derives = derives::wanted(self.settings).into_iter().map(Digest::of);
+        Digest::of_parts(common.into_iter().chain(sources).chain(derives))
     }
 
     /// nvcc itself reads a source, so any flag may matter.
@@ -139,12 +144,22 @@ impl<'a> Request<'a> {
         let settings = self.settings;
         let group = source.group.map(|index| &settings.groups[index]);
         let own_flags = group.iter().flat_map(|group| &group.flags);
-        Digest::of_parts([
+        let own_host_flags = group.iter().flat_map(|group| &group.host_flags);
+        let own_includes = group.iter().flat_map(|group| &group.includes);
+        let places = own_includes.map(|folder| {
+            let folder = self.paths.spell(folder).ok();
+            format!("{:?}", self.includes.iter().position(|it| Some(it) == folder.as_ref()))
+        });
+        let is_renamed = Language::of(source.path.as_ref()) != Some(source.language);
+        // What is usually absent adds nothing then, so that older checked-in files stay current.
+        let rare = places.chain(is_renamed.then(|| "cuda_file".to_owned())).map(Digest::of);
+        let usual = [
             Digest::of(fs::file_name(source.path.as_ref())),
             Digest::of_parts(plan::defines(settings, Some(source))),
             Digest::of_parts(settings.main.flags.iter().chain(own_flags)),
-            Digest::of_parts(&settings.host_flags),
-        ])
+            Digest::of_parts(settings.main.host_flags.iter().chain(own_host_flags)),
+        ];
+        Digest::of_parts(usual.into_iter().chain(rare))
     }
 
     /// The folders of the project's files, under names that hold wherever the package is.
@@ -209,5 +224,5 @@ fn folders_from_variables(
 }
 
 fn script_flags(settings: &Settings) -> impl Iterator<Item = &String> {
-    settings.main.flags.iter().chain(&settings.host_flags).chain(&settings.bindings.clang_args)
+    settings.main.flags.iter().chain(&settings.main.host_flags).chain(&settings.bindings.clang_args)
 }

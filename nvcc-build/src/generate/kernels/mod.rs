@@ -8,7 +8,7 @@ mod render;
 mod signatures;
 mod wrappers;
 
-use crate::base::{Cargo, Error, ErrorKind, Result};
+use crate::base::{Cargo, Error, ErrorKind, Result, fs};
 use crate::generate::items::Declarations;
 use crate::generate::names::Scope;
 use crate::generate::{check_mapped_types, names};
@@ -31,6 +31,15 @@ struct Module {
     wrapped: Vec<bool>,
     /// What libclang read of their parameters.
     typed: Declarations,
+}
+
+/// The device code of one source, or of one of its variants.
+#[derive(Clone, Debug)]
+pub(crate) struct Image {
+    /// The real path.
+    pub(crate) source: PathBuf,
+    pub(crate) module: String,
+    pub(crate) path: PathBuf,
 }
 
 /// Refuses the settings that make no sense where nothing is linked.
@@ -76,7 +85,7 @@ fn check_sources(sources: &[Source]) -> Result<()> {
     match sources.iter().find(|source| source.language != Language::Cuda) {
         Some(source) => {
             Err(Error::invalid(format!("{} has no device code for `compile_fatbins`", source.path))
-                .help("give it .cu files only"))
+                .help("give it only .cu files, and those of `cuda_file(..)`"))
         }
         None => Ok(()),
     }
@@ -97,11 +106,12 @@ pub(crate) fn empty_modules(
     Ok(render::file(settings, &modules))
 }
 
+/// The Rust source, and the images that it embeds.
 pub(crate) fn modules(
     context: Context,
     sources: &[Source],
     compiled: &[Compiled],
-) -> Result<String> {
+) -> Result<(String, Vec<Image>)> {
     let settings = &context.config.settings;
     let named: Vec<_> = sources.iter().zip(module_names(settings, sources)).collect();
     let results = context.engine.jobs.map(&named, |_lane, (source, name)| {
@@ -128,7 +138,11 @@ pub(crate) fn modules(
     let (modules, warnings): (Vec<_>, Vec<_>) = results.into_iter().unzip();
     warnings.into_iter().flatten().for_each(|warning| context.cargo.warn(warning));
     kind::check_modules(context.cargo, settings, &modules)?;
-    Ok(render::file(settings, &modules))
+    let image = |(source, module): (&Source, &Module)| {
+        let source = fs::real_path(source.path.as_ref()).ok()?;
+        Some(Image { source, module: module.name.clone(), path: module.image.clone()? })
+    };
+    Ok((render::file(settings, &modules), sources.iter().zip(&modules).filter_map(image).collect()))
 }
 
 /// The stem of each file, with the values of its variant. Where that is not enough, its group or its folder comes before it.

@@ -46,6 +46,7 @@ pub(crate) fn declarations(
         (unit.describe(context.config).and(&context.identity.whole).with(what, wanted))
             .with_list("clang's arguments", &settings.clang_args)
             .with_list("blocked", &settings.block)
+            .with_list("derives", &settings.derives)
             .with_list("mapped", settings.mapped.iter().flat_map(|(name, rust)| [name, rust]));
     let action = Action { scope: Some(unit.scope()), ..Action::new(what, description) };
     Task::aside(context.engine, &format!("{}-{what}", unit.name), &unit.label(), |task| {

@@ -3,7 +3,7 @@
 use super::types::{Definition, Problem, Reader, Spelled, is_array, is_unnamed, source_spelling};
 use super::{Cursor, Type};
 use crate::base::Result;
-use crate::generate::items::TypeKind;
+use crate::generate::items::{MARK, TypeKind};
 use crate::generate::names;
 use crate::generate::names::Scope;
 use clang_sys as sys;
@@ -46,7 +46,8 @@ impl Reader<'_> {
             return Ok((TypeKind::Opaque, code, String::new()));
         };
         if let Some(bits) = small_float(ty) {
-            let derives = "#[derive(Clone, Copy, Debug, Default)]";
+            let derives =
+                format!("#[derive(Clone, Copy, Debug, Default{})]", self.more_derives(&[bits]));
             let code =
                 format!("#[repr(C)]\n{derives}\npub struct {name} {{\n    pub bits: {bits},\n}}\n");
             return Ok((TypeKind::Record, code, self.claim(ty, name, &[])));
@@ -72,11 +73,42 @@ impl Reader<'_> {
              f.debug_struct(\"{name}\").finish_non_exhaustive()\n    }}\n}}\n"
             )
         } else {
+            let types: Vec<_> = fields.iter().map(|field| &*field.rust_type).collect();
+            let more = self.more_derives(&types);
             format!(
-                "#[repr({repr})]\n#[derive(Clone, Copy, Debug)]\npub struct {name} {{\n{body}}}\n"
+                "#[repr({repr})]\n#[derive(Clone, Copy, Debug{more})]\npub struct {name} {{\n{body}}}\n"
             )
         };
         Ok((TypeKind::Record, code, self.claim(ty, name, &fields)))
+    }
+
+    /// Each after a comma. A struct of bytes has no fields, and gets none, since some are padding.
+    fn more_derives(&self, field_types: &[&str]) -> String {
+        let is_derivable = |name: &&&str| {
+            !field_types.is_empty() && field_types.iter().all(|ty| self.implements(ty, name))
+        };
+        self.derives.iter().filter(is_derivable).map(|name| format!(", {name}")).collect()
+    }
+
+    /// Of a type that is mapped or blocked nothing is known, and functions do not compare reliably.
+    fn implements(&self, rust_type: &str, derive: &str) -> bool {
+        let element = rust_type.trim_start_matches('[').split(';').next().unwrap_or_default();
+        let Some(name) = element.strip_prefix(MARK).and_then(|rest| rest.strip_suffix(MARK)) else {
+            let is_float = ["f32", "f64"].contains(&element);
+            return element.starts_with('*')
+                || !element.contains("Option<") && (!is_float || derive.starts_with("Partial"));
+        };
+        let found = self.found.types.iter().find(|found| found.name == name);
+        let Some(found) = found.filter(|_| !self.mapped.contains_key(name)) else {
+            return false;
+        };
+        match found.definition.split_once(" = ").filter(|_| found.kind == TypeKind::Alias) {
+            Some((_, aliased)) => self.implements(aliased, derive),
+            None => {
+                let list = found.definition.lines().find(|line| line.starts_with("#[derive("));
+                list.is_some_and(|list| list.split([' ', ',', ')']).any(|word| word == derive))
+            }
+        }
     }
 
     fn fields(&mut self, declaration: Cursor) -> Result<Vec<Field>, Problem> {

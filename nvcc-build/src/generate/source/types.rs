@@ -40,6 +40,7 @@ pub(super) type Spelled = Result<String, Problem>;
 pub(crate) struct Reader<'a> {
     pub(super) mapped: &'a BTreeMap<String, String>,
     pub(super) filter: &'a Filter,
+    pub(super) derives: Vec<&'static str>,
     /// The Rust name of each type that has been met, by its C++ name.
     known: BTreeMap<String, Spelled>,
     scope: Scope,
@@ -55,6 +56,7 @@ impl<'a> Reader<'a> {
         Self {
             mapped: &settings.bindings.mapped,
             filter,
+            derives: crate::generate::derives::wanted(settings),
             known: BTreeMap::new(),
             scope: Scope::default(),
             found: Declarations::default(),
