@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Writes the pip requirements, with hashes, from which a version of the toolkit is fetched.
-# Usage: scripts/pin-toolkit.sh 13.0.2; then list the file in nvcc-build/src/cuda/toolkit/fetch.rs.
+# Usage: scripts/pin-toolkit.sh 13.0.2; then list the version in nvcc-build/src/cuda/toolkit/fetch.rs.
 set -euo pipefail
 
 version=${1:?usage: pin-toolkit.sh VERSION}

@@ -38,6 +38,7 @@ pub use api::internal;
 pub use base::error::{Error, ErrorKind};
 pub use base::version::Version;
 pub use cuda::arch::{Arch, ArchSpec, Archs};
+pub use cuda::dependency::Dependency;
 pub use cuda::toolkit::Toolkit;
 pub use driver::Output;
 pub use plan::{Cudart, Group, ImageKind, Mode, WrapperKind};

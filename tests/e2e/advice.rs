@@ -39,7 +39,7 @@ fn libraries_are_added_one_by_one_and_the_fetched_toolkit_stays_as_it_is() {
     assert_eq!(project.run_c(&project.build(&calls).ok(), PRINT_ANSWER), "13");
 
     let calls = ["file=k.c", "header=k.h", "allow=nvmlInit_v2", "link_lib=nvidia-ml"];
-    follow(&project, &project.build(&calls).fails_with(&["header of NVML"]), "install");
+    follow(&project, &project.build(&calls[..3]).fails_with(&["header of NVML"]), "install");
     let program = "int nvmlInit_v2(void); int main(void) { return nvmlInit_v2(); }";
     project.link_c("cc", &project.build(&calls).ok(), program);
     assert!(files_below(&toolkit) == before, "the toolkit's folder was changed");

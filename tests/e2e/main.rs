@@ -13,6 +13,7 @@ mod calls;
 mod cmake;
 mod compatibility;
 mod debian;
+mod dependencies;
 mod differential;
 mod failures;
 mod fatbins;

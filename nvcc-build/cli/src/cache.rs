@@ -6,6 +6,9 @@ use anyhow::Result;
 use nvcc_build::internal::{self, Store, Usage, folder_size, show_size};
 use serde_json::{Value, json};
 use std::path::PathBuf;
+use std::time::Duration;
+
+const A_MONTH: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// Show, shrink or share the cache of compiled code
 #[derive(clap::Args)]
@@ -30,12 +33,18 @@ enum Action {
         /// What may remain, such as 500M [default: NVCC_BUILD_CACHE_SIZE, or 5G]
         #[arg(long, value_parser = size)]
         size: Option<u64>,
+        /// Also remove the fetched dependencies that no build has asked for in 30 days
+        #[arg(long)]
+        dependencies: bool,
     },
     /// Remove all entries. Safe beside a build
     Clean {
         /// Remove the fetched toolkits and added libraries too. A build that is using one will fail
         #[arg(long)]
         toolkits: bool,
+        /// Remove the fetched dependencies too. A build that is using one will fail
+        #[arg(long)]
+        dependencies: bool,
     },
     /// Write the results that the last build needs into one file, a pack
     Export {
@@ -58,15 +67,19 @@ fn size(text: &str) -> Result<u64, &'static str> {
 pub fn run(args: Args) -> Result<Answer> {
     match args.action.unwrap_or(Action::Info) {
         Action::Info => Ok(info(&Store::open()?)),
-        Action::Prune { size } => shrink(size, false),
-        Action::Clean { toolkits } => shrink(Some(0), toolkits),
+        Action::Prune { size, dependencies } => {
+            shrink(size, false, dependencies.then_some(A_MONTH))
+        }
+        Action::Clean { toolkits, dependencies } => {
+            shrink(Some(0), toolkits, dependencies.then_some(Duration::ZERO))
+        }
         Action::Export { file, selection } => share::export(&file, &selection),
         Action::Import { file } => share::import(&file, &Store::open()?),
     }
 }
 
-/// With no size, the cache shrinks to its cap.
-fn shrink(size: Option<u64>, with_toolkits: bool) -> Result<Answer> {
+/// With no size, the cache shrinks to its cap. Dependencies go if they are `unused_for` that long.
+fn shrink(size: Option<u64>, with_toolkits: bool, unused_for: Option<Duration>) -> Result<Answer> {
     let store = Store::open()?;
     let limit = size.unwrap_or(store.cap);
     let before = store.usage();
@@ -84,7 +97,13 @@ fn shrink(size: Option<u64>, with_toolkits: bool) -> Result<Answer> {
     for toolkit in &toolkits {
         text += &format!("Removed the toolkit {}\n", toolkit.display());
     }
+    let trees =
+        unused_for.map(|age| store.remove_dependencies(age)).transpose()?.unwrap_or_default();
+    for tree in &trees {
+        text += &format!("Removed the dependency {}\n", tree.display());
+    }
     let json = json!({
+        "removed_dependencies": trees.iter().map(|it| it.to_string_lossy()).collect::<Value>(),
         "removed_bytes": freed,
         "bytes": remaining,
         "removed_toolkits": toolkits.iter().map(|it| it.to_string_lossy()).collect::<Value>(),
@@ -102,19 +121,23 @@ fn info(store: &Store) -> Answer {
     if !store.is_on {
         text += "Builds do not use it, since NVCC_BUILD_CACHE is off.\n";
     }
-    let mut toolkits = Vec::new();
-    for folder in store.toolkits() {
-        let bytes = folder_size(&folder);
-        text += &format!("toolkit: {} ({})\n", folder.display(), show_size(bytes));
-        toolkits.push(json!({ "folder": folder.to_string_lossy(), "bytes": bytes }));
-    }
+    let mut list = |kind: &str, folders: Vec<PathBuf>| -> Value {
+        let describe = |folder: &PathBuf| {
+            let bytes = folder_size(folder);
+            text += &format!("{kind}: {} ({})\n", folder.display(), show_size(bytes));
+            json!({ "folder": folder.to_string_lossy(), "bytes": bytes })
+        };
+        folders.iter().map(describe).collect()
+    };
     let json = json!({
         "folder": store.home.to_string_lossy(),
         "enabled": store.is_on,
         "entries": entries,
         "bytes": bytes,
         "max_bytes": store.cap,
-        "toolkits": toolkits,
+        "toolkits": list("toolkit", store.toolkits()),
+    "libraries": list("library", store.libraries()),
+    "dependencies": list("dependency", store.dependencies()),
     });
     Answer::new(text, json)
 }

@@ -4,21 +4,25 @@ use crate::Answer;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use nvcc_build::internal;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
 
-/// Download a CUDA toolkit with pip, for builds on a machine that has none
+/// Download a CUDA toolkit and its libraries with pip, for builds on a machine that has none
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   cargo nvcc fetch
-  cargo nvcc fetch 13.1")]
+  cargo nvcc fetch 13.1
+  cargo nvcc fetch --lib cublas,nvtx")]
 pub struct Args {
     /// A release of CUDA 13, such as 13.1 or 13.1.1 [default: the one that a build would fetch]
     version: Option<String>,
+    /// Libraries of that release to download too, such as cublas, curand or nvtx
+    #[arg(long = "lib", value_name = "NAME", value_delimiter = ',')]
+    libraries: Vec<String>,
 }
 
 pub fn run(args: Args) -> Result<Answer> {
@@ -27,14 +31,14 @@ pub fn run(args: Args) -> Result<Answer> {
         of_builds.filter(|value| value.trim().starts_with(|c: char| c.is_ascii_digit()));
     let version = args.version.or(of_builds);
     let mut downloaded = false;
-    let toolkit = std::thread::scope(|scope| {
+    let (toolkit, libraries) = std::thread::scope(|scope| {
         let (sender, receiver) = channel();
         scope.spawn(move || show_progress(&receiver));
-        internal::fetch(version.as_deref(), &mut |version, folder| {
-            downloaded = true;
+        internal::fetch(version.as_deref(), &args.libraries, &mut |title, folder| {
+            downloaded |= title.starts_with("CUDA ");
             let _ = writeln!(
                 std::io::stderr(),
-                "Fetching CUDA {version} with pip. NVIDIA's licence applies: \
+                "Fetching {title} with pip. NVIDIA's licence applies: \
                  https://docs.nvidia.com/cuda/eula/"
             );
             let _ = sender.send(folder.to_owned());
@@ -46,6 +50,9 @@ pub fn run(args: Args) -> Result<Answer> {
         true => format!("Fetched CUDA {version} into {root}\n"),
         false => format!("CUDA {version} is already in {root}\n"),
     };
+    for (name, folder) in args.libraries.iter().zip(&libraries) {
+        text += &format!("{name} is in {}\n", folder.display());
+    }
     let is_used = internal::installed_toolkit().is_ok_and(|used| used.root() == toolkit.root());
     if !is_used {
         text += "Builds find another toolkit first. To use this one, set CUDA_HOME to its folder.";
@@ -55,22 +62,31 @@ pub fn run(args: Args) -> Result<Answer> {
         "root": root.to_string(),
         "downloaded": downloaded,
         "used_by_builds": is_used,
+        "libraries": libraries.iter().map(|it| it.to_string_lossy()).collect::<Value>(),
     });
     Ok(Answer::new(text, json))
 }
 
 /// pip tells no progress to a pipe, so this watches its folder grow until the sender is dropped.
 fn show_progress(receiver: &Receiver<PathBuf>) {
-    let Ok(folder) = receiver.recv() else {
+    let Ok(mut folder) = receiver.recv() else {
         return;
     };
     let style =
         ProgressStyle::with_template("{spinner} {bytes} downloaded and unpacked, {elapsed}");
     let bar = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
-    while receiver.recv_timeout(Duration::from_millis(250)) == Err(RecvTimeoutError::Timeout) {
-        if !bar.is_hidden() {
-            bar.set_position(internal::folder_size(&folder).max(bar.position()));
-            bar.tick();
+    loop {
+        match receiver.recv_timeout(Duration::from_millis(250)) {
+            Ok(next) => {
+                folder = next;
+                bar.reset();
+            }
+            Err(RecvTimeoutError::Timeout) if bar.is_hidden() => {}
+            Err(RecvTimeoutError::Timeout) => {
+                bar.set_position(internal::folder_size(&folder).max(bar.position()));
+                bar.tick();
+            }
+            Err(RecvTimeoutError::Disconnected) => break,
         }
     }
     bar.finish_and_clear();

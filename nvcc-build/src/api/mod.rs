@@ -3,6 +3,7 @@
 pub(crate) mod build;
 #[cfg(feature = "cmake")]
 pub(crate) mod cmake;
+mod dependency;
 mod group;
 pub mod internal;
 mod output;

@@ -3,6 +3,7 @@
 pub(crate) mod archs;
 mod arguments;
 mod checks;
+mod downloads;
 mod exclusion;
 mod names;
 mod optional_flags;
@@ -63,7 +64,7 @@ pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output>
     checks::own_flags(&cargo, settings, &args)?;
     export_headers(&cargo, settings, &paths, name)?;
 
-    let toolkit = settings.find_toolkit(&cargo)?;
+    let toolkit = downloads::complete(&cargo, settings, goal, settings.find_toolkit(&cargo)?)?;
     let resolve =
         |found| Config::resolve(&cargo, settings, name, paths.clone(), args.clone(), found);
     let mut config = toolkit.map(resolve).transpose()?;

@@ -2,9 +2,11 @@
 
 use crate::base::{Cargo, Error, ErrorKind, Paths, Result, fs};
 use crate::cuda::args::ArgsReader;
-use crate::cuda::{NvccArgs, Origin, Toolkit, args, host, shell, toolkit};
+use crate::cuda::{NvccArgs, Origin, Toolkit, args, download, host, shell, toolkit};
 use crate::driver::{archs, optional_flags};
-use crate::plan::{Config, Fingerprints, Group, Mode, Settings, Toolchain, Wrapper, includes};
+use crate::plan::{
+    Config, Fingerprints, Group, Mode, Settings, Toolchain, Wrapper, includes, quiet_includes,
+};
 use std::path::Path;
 
 impl Settings {
@@ -49,8 +51,19 @@ impl Settings {
                 cargo.warn(format!("building without CUDA: {}", error.message()));
                 Ok(None)
             }
-            Err(error) if self.optional && toolkit::fetch::is_unavailable(&error) => {
-                let when = toolkit::fetch::try_again_later(cargo)?;
+            found => self.unless_unavailable(cargo, found),
+        }
+    }
+
+    /// `None` if the build is optional, and a download failed for a reason that may pass.
+    pub(super) fn unless_unavailable<T>(
+        &self,
+        cargo: &Cargo,
+        result: Result<T>,
+    ) -> Result<Option<T>> {
+        match result {
+            Err(error) if self.optional && download::is_unavailable(&error) => {
+                let when = download::try_again_later(cargo)?;
                 cargo.warn(format!("building without CUDA: {}; {when}", error.message()));
                 Ok(None)
             }
@@ -136,6 +149,7 @@ impl Config {
             name: name.to_owned(),
             package: package(cargo),
             includes: includes(cargo, settings, &paths)?,
+            quiet_includes: quiet_includes(cargo, settings, &paths, &tools.toolkit)?,
             opt_level: opt_level.or(cargo.setting("OPT_LEVEL")).unwrap_or("2".into()),
             debug: settings
                 .debug

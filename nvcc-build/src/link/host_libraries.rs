@@ -153,7 +153,7 @@ fn rustc_finds(cargo: &Cargo, tools: &Toolchain, library: &Path) -> bool {
 
 fn is_of_system(tools: &Toolchain, library: &Path) -> bool {
     let real = fs::real_path(library).unwrap_or_default();
-    libraries::system_folders(tools).iter().any(|folder| real.parent() == Some(folder))
+    libraries::system_folders(&tools.target).iter().any(|folder| real.parent() == Some(folder))
 }
 
 /// `[6, 0, 33]` for what leads to `libstdc++.so.6.0.33`.

@@ -3,7 +3,8 @@
 use super::stub;
 use crate::base::{Cargo, Error, ErrorKind, Result, fs};
 use crate::cuda::toolkit::Package;
-use crate::plan::Toolchain;
+use crate::cuda::{Target, Toolkit};
+use crate::plan::{Settings, Toolchain};
 use std::path::{Path, PathBuf};
 
 /// They come with the driver. A toolkit has stubs of them, which link but do not run.
@@ -44,17 +45,7 @@ pub(crate) fn companions(name: &str) -> &'static [&'static str] {
 
 /// `name` is such as `cublas`, `cuBLAS` or `cublas_static`.
 pub(crate) fn find(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Library> {
-    let is_of_driver = OF_THE_DRIVER.iter().any(|driver| driver.eq_ignore_ascii_case(name));
-    let mut folders = tools.toolkit.lib_dirs().to_vec();
-    if is_of_driver {
-        let stubs = folders.iter().map(|folder| folder.join("stubs"));
-        folders = stubs.chain(folders.clone()).collect();
-    }
-    // The runtime has to match the compiler. Others, such as cuDNN, are often installed apart.
-    if !name.starts_with("cudart") && name != "cudadevrt" {
-        folders.splice(..0, tools.link_search.clone());
-        folders.extend(other_folders(cargo, tools)?);
-    }
+    let folders = folders_for(cargo, &tools.toolkit, &tools.target, &tools.link_search, name)?;
     let found = folders.iter().find_map(|folder| find_in(folder, name, tools.target.is_msvc()));
     if found.is_none() {
         if let Some((name, path)) = stub::make(tools, name)? {
@@ -62,32 +53,76 @@ pub(crate) fn find(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Libra
         }
     }
     let mut library = found.ok_or_else(|| not_found(cargo, tools, name, &folders))?;
-    if is_of_driver {
+    if is_of_the_driver(name) {
         library.kind = Kind::Driver;
     }
     Ok(library)
 }
 
-fn other_folders(cargo: &Cargo, tools: &Toolchain) -> Result<Vec<PathBuf>> {
+/// Gives a fetched toolkit those of NVIDIA's libraries that the build links and that are nowhere.
+pub(crate) fn fetch_missing(
+    cargo: &Cargo,
+    settings: &Settings,
+    toolkit: &mut Toolkit,
+) -> Result<()> {
+    let target = settings.resolve_target(cargo);
+    let mut names: Vec<_> = settings.link_libs.iter().filter(|name| is_nvidias(name)).collect();
+    // cuSOLVER brings cuBLAS along, which then needs no download of its own.
+    names.sort_by_key(|name| !name.eq_ignore_ascii_case("cusolver"));
+    for name in names {
+        let folders = folders_for(cargo, toolkit, &target, &settings.link_search, name)?;
+        if !folders.iter().any(|folder| find_in(folder, name, target.is_msvc()).is_some()) {
+            toolkit.fetch_library(cargo, &target, name)?;
+        }
+    }
+    Ok(())
+}
+
+fn is_of_the_driver(name: &str) -> bool {
+    OF_THE_DRIVER.iter().any(|driver| driver.eq_ignore_ascii_case(name))
+}
+
+/// In the order of the search.
+fn folders_for(
+    cargo: &Cargo,
+    toolkit: &Toolkit,
+    target: &Target,
+    link_search: &[PathBuf],
+    name: &str,
+) -> Result<Vec<PathBuf>> {
+    let mut folders = toolkit.lib_dirs().to_vec();
+    if is_of_the_driver(name) {
+        let stubs = folders.iter().map(|folder| folder.join("stubs"));
+        folders = stubs.chain(folders.clone()).collect();
+    }
+    // The runtime has to match the compiler. Others, such as cuDNN, are often installed apart.
+    if !name.starts_with("cudart") && name != "cudadevrt" {
+        folders.splice(..0, link_search.to_vec());
+        folders.extend(other_folders(cargo, toolkit, target)?);
+    }
+    Ok(folders)
+}
+
+fn other_folders(cargo: &Cargo, toolkit: &Toolkit, target: &Target) -> Result<Vec<PathBuf>> {
     // Some wheels install beside the toolkit's folder, as `nvidia/cudnn`.
-    let beside = tools.toolkit.folder_of_wheels().filter(|_| !tools.target.is_cross());
+    let beside = toolkit.folder_of_wheels().filter(|_| !target.is_cross());
     let mut folders: Vec<_> = beside
         .iter()
         .flat_map(|parent| fs::children(parent))
         .map(|wheel| wheel.join("lib"))
         .collect();
-    let variable = tools.target.dialect().library_path_variable;
+    let variable = target.dialect().library_path_variable;
     folders.extend(cargo.get(variable)?.iter().flat_map(std::env::split_paths));
-    folders.extend(system_folders(tools));
+    folders.extend(system_folders(target));
     folders.retain(|folder| folder.is_absolute() && folder.is_dir());
     Ok(folders)
 }
 
 /// The dynamic loader searches these by itself.
-pub(crate) fn system_folders(tools: &Toolchain) -> Vec<PathBuf> {
-    let multiarch = tools.target.multiarch();
+pub(crate) fn system_folders(target: &Target) -> Vec<PathBuf> {
+    let multiarch = target.multiarch();
     let mut folders = vec![format!("/usr/lib/{multiarch}"), format!("/usr/{multiarch}/lib")];
-    if !tools.target.is_cross() {
+    if !target.is_cross() {
         folders.extend(
             ["/usr/local/lib", "/usr/lib64", "/usr/lib", "/usr/lib/wsl/lib"].map(String::from),
         );

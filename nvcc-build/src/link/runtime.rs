@@ -118,7 +118,7 @@ impl Runtime {
         let shared = self.libraries.iter().filter(|library| library.kind == Kind::Shared);
         let mut folders: Vec<_> =
             shared.filter_map(|library| Some(library.path.parent()?.to_owned())).collect();
-        let system = libraries::system_folders(tools);
+        let system = libraries::system_folders(&tools.target);
         folders.retain(|folder| !system.contains(folder));
         folders.dedup();
         folders

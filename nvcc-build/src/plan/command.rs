@@ -30,7 +30,8 @@ impl Unit {
 
     /// The compiler and its options, without the source, the kind of output and its path.
     pub(crate) fn invocation(&self, config: &Config) -> Cmd {
-        let includes = self.includes.iter().map(|folder| format!("-I{folder}")).collect();
+        let includes = self.includes.iter().filter(|it| !config.quiet_includes.contains(it));
+        let includes = includes.map(|folder| format!("-I{folder}")).collect();
         let defines = self.defines.iter().map(|define| format!("-D{define}")).collect();
         let host_flags = [self.host_flags.clone(), prefix_maps(config)].concat();
         let command = match self.language {
@@ -61,12 +62,14 @@ impl Unit {
         } else {
             indirect.extend(includes);
         }
-        let added = &config.tools.toolkit.added_include_dirs;
-        if added.iter().all(|folder| passes(&folder.display().to_string())) {
-            direct.extend(added.iter().map(|folder| format!("-isystem={}", folder.display())));
+        let added =
+            config.tools.toolkit.added_include_dirs.iter().map(|it| it.display().to_string());
+        let quiet: Vec<_> = config.quiet_includes.iter().cloned().chain(added).collect();
+        if quiet.iter().all(passes) {
+            direct.extend(quiet.iter().map(|folder| format!("-isystem={folder}")));
         } else {
             let template = config.dialect().system_include;
-            indirect.extend(added.iter().flat_map(|folder| fill_all(template, folder)));
+            indirect.extend(quiet.iter().flat_map(|folder| fill_all(template, folder)));
         }
         if host_flags.iter().all(passes) {
             direct.extend(host_flags.iter().map(|flag| format!("-Xcompiler={flag}")));
@@ -84,6 +87,9 @@ impl Unit {
 
     fn for_host(&self, config: &Config, mut args: Vec<String>) -> Cmd {
         let (dialect, host) = (config.dialect(), &config.tools.host);
+        args.extend(
+            config.quiet_includes.iter().flat_map(|it| fill_all(dialect.system_include, it)),
+        );
         args.extend(config.tools.toolkit.include_args(dialect));
         let language = if self.language == Language::C { dialect.as_c } else { dialect.as_cpp };
         let command = host.command(&host.path);

@@ -1,6 +1,7 @@
 //! The builder's settings and the environment, once they are checked and resolved.
 
 use crate::base::{Cargo, Cmd, Paths, Result};
+use crate::cuda::dependency::Dependency;
 use crate::cuda::toolkit::Advisor;
 use crate::cuda::{Archs, Dialect, Host, NvccArgs, Target, Toolkit};
 use crate::plan::Settings;
@@ -46,10 +47,12 @@ pub(crate) struct Config {
     pub(crate) tools: Toolchain,
     /// Beside `Settings::groups`. Empty for a group that is left out.
     pub(crate) group_archs: Vec<Archs>,
-    /// The build's, then the dependencies', as `Paths::spell` gives them.
+    /// The build's, those that other crates export, then those of pinned trees, as `Paths::spell` gives them.
     pub(crate) includes: Vec<String>,
     /// Beside `Settings::groups`, and spelled likewise.
     pub(crate) group_includes: Vec<Vec<String>>,
+    /// Folders that compilers take for the system's, and give no warnings about.
+    pub(crate) quiet_includes: Vec<String>,
     /// `0` to `3`, `s` or `z`.
     pub(crate) opt_level: String,
     pub(crate) debug: bool,
@@ -94,5 +97,25 @@ pub(crate) fn includes(cargo: &Cargo, settings: &Settings, paths: &Paths) -> Res
     let inherited = cargo.dependency_paths(INCLUDE_KEY);
     let folders =
         settings.main.includes.iter().chain(&settings.exported_includes).chain(&inherited);
+    let trees = Dependency::locate_all(cargo, &settings.dependencies)?;
+    let folders = folders.chain(trees.iter().flat_map(|tree| &tree.includes));
     folders.map(|folder| paths.spell(folder)).collect()
+}
+
+/// Those of the fetched trees, and then the toolkit's.
+pub(crate) fn quiet_includes(
+    cargo: &Cargo,
+    settings: &Settings,
+    paths: &Paths,
+    toolkit: &Toolkit,
+) -> Result<Vec<String>> {
+    let trees = Dependency::locate_all(cargo, &settings.dependencies)?;
+    let fetched = trees.iter().filter(|tree| !tree.is_local_copy);
+    let mut folders: Vec<_> = fetched.flat_map(|tree| &tree.includes).collect();
+    // nvcc names its own folder with `-I`, which would hide a tree's newer CUB or Thrust. Named as a
+    // system's folder too, it moves behind the tree. Debian's is /usr/include, and is behind it already.
+    if !folders.is_empty() {
+        folders.extend(toolkit.include_dirs().first().filter(|it| !it.join("stdlib.h").exists()));
+    }
+    folders.into_iter().map(|folder| paths.spell(folder)).collect()
 }

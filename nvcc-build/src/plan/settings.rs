@@ -2,6 +2,7 @@
 
 use crate::base::Cargo;
 use crate::cuda::Target;
+use crate::cuda::dependency::Dependency;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -16,6 +17,7 @@ pub(crate) struct Settings {
     pub(crate) objects: Vec<PathBuf>,
     pub(crate) excludes: Vec<String>,
     pub(crate) exported_includes: Vec<PathBuf>,
+    pub(crate) dependencies: Vec<Dependency>,
     /// Those among the flags of `main` that are left out if nvcc objects to them.
     pub(crate) optional_flags: Vec<String>,
     pub(crate) undefines: Vec<String>,

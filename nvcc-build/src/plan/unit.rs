@@ -222,7 +222,10 @@ impl Unit {
             .with_list("the flags", nvcc_flags().filter(|flag| !is_gencode(flag)))
             .with_list("the host compiler's flags", &self.host_flags)
             .with_list("the defines", &self.defines)
-            .with_list("the include folders", self.includes.iter().map(portable))
+            .with_list(
+                "the include folders",
+                self.includes.iter().chain(&config.quiet_includes).map(portable),
+            )
     }
 
     /// The architectures are in the description already.

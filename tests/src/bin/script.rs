@@ -3,7 +3,7 @@
 //! `script file=k.cu define=N=4 rdc compile=kernels`. After `group=NAME`, a call that starts with
 //! `group.` applies to that group.
 
-use nvcc_build::{Build, Cudart, Error, Group, ImageKind, Output, WrapperKind};
+use nvcc_build::{Build, Cudart, Dependency, Error, Group, ImageKind, Output, WrapperKind};
 
 fn main() {
     let mut build = Build::new();
@@ -70,6 +70,7 @@ fn set(build: &mut Build, call: &str, value: &str) {
         "derive" => build.derive(value),
         "exclude" => build.exclude(value),
         "include" => build.include(value),
+        "dependency" => build.dependency(&dependency(value)),
         "export_include" => build.export_include(value),
         "define" => build.define(name_and_value(value).0, name_and_value(value).1),
         "flag" => build.flag(value),
@@ -130,6 +131,19 @@ fn set_on_group(group: &mut Group, call: &str, value: &str) {
         "min_arch" => group.min_arch(number(value)),
         _ => panic!("no such call on a group: {call}"),
     };
+}
+
+/// `cutlass,VERSION` or `NAME,URL,COMMIT`, then any include folders.
+fn dependency(value: &str) -> Dependency {
+    let words: Vec<_> = value.split(',').collect();
+    let (mut dependency, folders) = match words[..] {
+        ["cutlass", version] => (Dependency::cutlass(version), &words[2..]),
+        _ => (Dependency::git(words[0], words[1], words[2]), &words[3..]),
+    };
+    for folder in folders {
+        dependency.include(folder);
+    }
+    dependency
 }
 
 fn name_and_value(define: &str) -> (&str, Option<&str>) {

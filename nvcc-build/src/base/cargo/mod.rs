@@ -29,6 +29,8 @@ pub(crate) struct Cargo {
 struct Told {
     variables: BTreeSet<String>,
     files: BTreeSet<PathBuf>,
+    /// Folders that are watched as one, so that nothing in them is named by itself.
+    whole: BTreeSet<PathBuf>,
     /// Paths that do not exist, and would matter if they did.
     awaited: BTreeSet<PathBuf>,
     /// The paths that have been searched for symlinks.

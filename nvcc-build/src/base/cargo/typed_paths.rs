@@ -2,6 +2,7 @@
 //! Dockerfile, a `.env` file, or quotes.
 
 use super::Cargo;
+use crate::base::Result;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf, is_separator};
 
@@ -47,6 +48,11 @@ impl Cargo {
                 list.and_then(|list| std::env::join_paths(list.map(clean)).ok());
             self.variables.extend(list.map(|list| (name.to_owned(), list)));
         }
+    }
+
+    /// The path in a variable whose name is not known beforehand. Cargo will watch the variable.
+    pub(crate) fn path(&self, name: &str) -> Result<Option<PathBuf>> {
+        Ok(self.get(name)?.map(|typed| self.clean_path(&typed)))
     }
 
     /// Without blanks and quotes around it, and with the home folder for a leading `~`.

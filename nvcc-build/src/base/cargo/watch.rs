@@ -8,7 +8,7 @@ use crate::base::paths::tails;
 use crate::base::{Result, fs, os};
 use std::collections::BTreeSet;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 /// Their symlinks belong to the package manager, and they are too large to search on every build.
@@ -22,11 +22,38 @@ impl Cargo {
     /// Three things are left out, since each would rerun it on every build: what is missing, what
     /// the script writes itself, and a folder that holds the output.
     pub(crate) fn watch(&self, path: &Path) {
+        if self.is_in_a_whole(path) {
+            return;
+        }
         self.watch_as_it_is(path);
         let steps = fs::way_to(path, &mut self.told.lock().followed);
         for (link, _) in steps.iter().filter(|(_, metadata)| metadata.is_symlink()) {
             self.watch_symlink(link);
         }
+    }
+
+    /// Watches a folder with one directive, which stands for all that lies below it.
+    pub(crate) fn watch_as_one(&self, folder: &Path) {
+        self.watch(folder);
+        let mut told = self.told.lock();
+        if told.files.contains(folder) {
+            told.whole.insert(folder.to_owned());
+        }
+    }
+
+    fn is_in_a_whole(&self, path: &Path) -> bool {
+        let stays_inside = |rest: &Path| {
+            let step = |depth: usize, part| match part {
+                Component::ParentDir => depth.checked_sub(1),
+                _ => Some(depth + 1),
+            };
+            rest.components().try_fold(0, step).is_some()
+        };
+        self.told
+            .lock()
+            .whole
+            .iter()
+            .any(|folder| path.strip_prefix(folder).is_ok_and(stays_inside))
     }
 
     fn watch_as_it_is(&self, path: &Path) {
@@ -66,6 +93,9 @@ impl Cargo {
 
     /// Has cargo rerun the script when a path that is missing comes into being.
     pub(crate) fn watch_for(&self, path: &Path) {
+        if self.is_in_a_whole(path) {
+            return;
+        }
         let missing = path.ancestors().take_while(|step| !step.exists()).last();
         if let (Some(missing), Some(paths)) = (missing, self.paths.get()) {
             if !paths.is_written(missing) {

@@ -1,14 +1,11 @@
 //! Tells how to add a missing library or header, in the way that the toolkit was installed.
 
-use super::fetch::{self, Pin};
+use super::fetch::Pin;
 use super::packages::Package;
 use super::{Toolkit, wheels};
 use crate::base::{Cargo, Cmd, Error, home};
 use crate::cuda::Target;
-
-/// The tags of NVIDIA's wheels. With `--platform`, pip takes no older tag than those that it is given.
-const PLATFORMS: [&str; 4] =
-    ["manylinux2014", "manylinux_2_25", "manylinux_2_27", "manylinux_2_28"];
+use crate::cuda::download::pip;
 
 pub(crate) struct Advisor<'a> {
     pub(crate) cargo: &'a Cargo,
@@ -58,8 +55,14 @@ impl Advisor<'_> {
         let title = package.title;
         let release = toolkit.version().release().replace('.', "-");
         if toolkit.folder_of_wheels().is_some() {
+            let pin =
+                toolkit.pin_if_fetched(self.cargo).ok().flatten().filter(|_| !target.is_cross());
+            let by_us = pin.and_then(|pin| wheels::fetch_command(pin, package));
+            let by_us = by_us.map(|command| format!(", or `{command}`")).unwrap_or_default();
             return match self.pip_command(package) {
-                Some(command) => format!("install {title} where builds find it: `{command}`"),
+                Some(command) => {
+                    format!("install {title} where builds find it: `{command}`{by_us}")
+                }
                 None => format!(
                     "set NVCC_BUILD_CACHE_DIR to a folder that you can write, for {title} to be installed in"
                 ),
@@ -104,15 +107,8 @@ impl Advisor<'_> {
             let version = pinned.unwrap_or(format!("{release}.*"));
             format!("cuda-toolkit[{}]=={version}", package.extras.join(","))
         };
-        let mut command = fetch::installer(cargo).unwrap_or(Cmd::new("pip").arg("install"));
-        if target.is_cross() && fetch::is_uv(&command) {
-            command =
-                command.option("--python-platform", format!("{}-manylinux_2_28", target.cpu()));
-        } else if target.is_cross() {
-            command = command.arg("--only-binary=:all:");
-            command =
-                command.args(PLATFORMS.map(|tag| format!("--platform={tag}_{}", target.cpu())));
-        }
+        let installer = pip::installer(cargo).unwrap_or(Cmd::new("pip").arg("install"));
+        let command = pip::for_target(installer, target);
         // Without `--upgrade`, pip would leave a folder that is there but damaged.
         let folder = toolkit.libraries_in(&home, target).join(name);
         Some(command.arg("--upgrade").option("--target", folder).arg(requirement))

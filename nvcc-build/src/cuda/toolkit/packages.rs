@@ -2,7 +2,7 @@
 
 pub(crate) struct Package {
     /// As NVIDIA's manuals name it.
-    pub(super) title: &'static str,
+    pub(crate) title: &'static str,
     /// Its name for conda-forge and NVIDIA's apt repository, before `-dev` or `-static`.
     pub(super) stem: &'static str,
     /// The extras of the wheel `cuda-toolkit` that bring it, then those that it calls into, which
@@ -60,6 +60,16 @@ impl Package {
         let base = if base.starts_with("npp") { "nppc" } else { base };
         let is_it = |library: &&str| library.eq_ignore_ascii_case(base);
         PACKAGES.iter().find(|package| package.libraries.iter().any(is_it))
+    }
+
+    /// `name` is a library's, or the one word for a package, such as `nvtx`.
+    pub(super) fn named(name: &str) -> Option<&'static Self> {
+        let by_word = || Self::all().find(|it| it.short_name().eq_ignore_ascii_case(name));
+        Self::of_library(name).or_else(by_word)
+    }
+
+    pub(super) fn all() -> impl Iterator<Item = &'static Self> {
+        PACKAGES.iter()
     }
 
     /// `name` is as in an `#include`.

@@ -49,7 +49,10 @@ pub(crate) fn find(cargo: &Cargo, target: &Target, fetch_by_default: bool) -> Re
             let version = fetch::allowed_version(cargo, fetch_by_default)?;
             let version = version.ok_or_else(|| not_found(tried))?;
             let toolkit = fetch::fetch(cargo, target, version, &mut |_| {})?;
-            cargo.warn(fetch::notice(&toolkit));
+            cargo.warn(fetch::notice(
+                &format!("CUDA {}", toolkit.version().release()),
+                toolkit.root(),
+            ));
             toolkit
         }
     };

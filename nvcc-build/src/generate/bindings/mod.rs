@@ -148,7 +148,7 @@ fn checked_in_or_fresh(request: &Request, mode: Mode, path: &Path) -> Result<Sta
         return Err(error(problem).help(HOW_TO_UPDATE));
     }
     // Any edit of a kernel gets here in an editor. Nothing is linked, so nothing can be miscalled.
-    if let Some(text) = text.ok().filter(|_| request.lacks_launchers()) {
+    if let Some(text) = text.ok().filter(|_| request.lacks_launchers() || request.lacks_a_tree()) {
         request.cargo.warn(format!("{problem}; they are used only because nothing is compiled"));
         return Ok(State::Settled(text));
     }

@@ -184,6 +184,14 @@ impl<'a> Request<'a> {
         self.settings.bindings.launchers && self.toolkit.is_none()
     }
 
+    /// Whether the build is skipped, and so has not fetched a dependency whose headers may be on record.
+    pub(super) fn lacks_a_tree(&self) -> bool {
+        let is_absent = |folder: &String| !self.paths.root.join(folder).is_dir();
+        self.toolkit.is_none()
+            && !self.settings.dependencies.is_empty()
+            && self.includes.iter().any(is_absent)
+    }
+
     pub(super) fn is_toolkits(&self, file: &Path) -> bool {
         let mut folders = self.toolkit.iter().flat_map(Toolkit::include_dirs);
         folders.any(|folder| file.starts_with(folder))

@@ -1,0 +1,43 @@
+//! The calls that declare a tree of third-party sources.
+
+use super::build::Build;
+use crate::cuda::dependency::{Dependency, Pin};
+use std::path::Path;
+
+impl Dependency {
+    /// One commit of a repository, which the user's own git fetches, without submodules.
+    ///
+    /// `commit` is a whole hash, since a branch or a tag can move. Unless
+    /// [`include`](Self::include) is called, the tree's root is searched for headers.
+    pub fn git(name: &str, url: &str, commit: &str) -> Self {
+        let pin = Pin::Git { url: url.trim().to_owned(), commit: commit.trim().to_owned() };
+        Self { name: name.to_owned(), pin, includes: Vec::new() }
+    }
+
+    /// CUTLASS 4.2.0, 3.8.0 or 3.5.1, which the user's own pip fetches from NVIDIA's wheel.
+    ///
+    /// Its name is `cutlass`, and its folders `include` and `tools/util/include` are searched.
+    /// CUDA 13 needs 4.2.0.
+    pub fn cutlass(version: &str) -> Self {
+        Self {
+            name: "cutlass".to_owned(),
+            pin: Pin::Cutlass { version: version.trim().to_owned() },
+            includes: vec!["include".into(), "tools/util/include".into()],
+        }
+    }
+
+    /// Adds a folder of the tree to those that are searched for headers.
+    pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.includes.push(folder.as_ref().to_owned());
+        self
+    }
+}
+
+impl Build {
+    /// Has a pinned tree fetched before anything is compiled. Its headers are found after the
+    /// build's own, and before the toolkit's. A build that is skipped fetches nothing.
+    pub fn dependency(&mut self, dependency: &Dependency) -> &mut Self {
+        self.settings.dependencies.push(dependency.clone());
+        self
+    }
+}
