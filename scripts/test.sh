@@ -30,7 +30,8 @@ tests() {
 examples() {
     local manifest out=target/cmake-drives-cargo
     for manifest in examples/*/Cargo.toml; do
-        [ "$manifest" = examples/cmake-drives-cargo/Cargo.toml ] || cargo run --quiet --locked --manifest-path "$manifest"
+        # CMake drives the first. The second takes long and downloads cuBLAS, so it is an ignored test.
+        [[ $manifest =~ /(cmake-drives-cargo|cutlass)/ ]] || cargo run --quiet --locked --manifest-path "$manifest"
     done
     rm -rf "$out"
     cmake -S examples/cmake-drives-cargo -B "$out" -DCARGO_TARGET_DIR="$PWD/target"
