@@ -14,7 +14,7 @@ fn diagnostics_come_first_whole_and_once_then_the_command() {
             .fails_with(&["could not compile k.cu"]);
         let (diagnostics, rest) = failed.stderr.split_once("\nerror: could not").unwrap();
         assert!(
-            diagnostics.starts_with("k.cu(3): error: identifier \"first\" is undefined"),
+            diagnostics.starts_with("k.cu:3: error: identifier \"first\" is undefined"),
             "{diagnostics}"
         );
         assert_eq!(diagnostics.matches("\"second\" is undefined").count(), 1);
@@ -35,7 +35,7 @@ fn a_warning_is_shown_once_and_can_be_made_an_error_or_silenced() {
         project
             .set("CUDA_ARCHS", "80")
             .build(&[engine, "file=k.cu", "warnings_into_errors"])
-            .fails_with(&["k.cu(1): error"]);
+            .fails_with(&["k.cu:1: error"]);
         assert_eq!(project.build(&[engine, "file=k.cu", "warnings=false"]).ok().warnings(), "");
     }
 }

@@ -20,6 +20,7 @@ mod fatbins;
 mod fetch;
 mod freshness;
 mod heavy;
+mod keep;
 mod launchers;
 mod linking;
 mod mutation;

@@ -88,7 +88,7 @@ fn diagnostics_follow_their_lines() {
     let source = "__global__ void k() {\n  int unused;\n}\nint host(int ignored) { return 0; }\n";
     let project = built(source, "80");
     project.write("k.cu", format!("\n\n\n{source}"));
-    assert!(project.build(&["file=k.cu"]).ok().warnings().starts_with("k.cu(5): warning"));
+    assert!(project.build(&["file=k.cu"]).ok().warnings().starts_with("k.cu:5: warning"));
     assert!(compilers_run(&project).is_empty());
 
     // gcc's warnings come from cudafe++'s stored output, whose line markers are by now out of date.
@@ -97,7 +97,7 @@ fn diagnostics_follow_their_lines() {
     project.write("k.cu", format!("\n{source}"));
     let warnings = project.build(&["file=k.cu", "warnings"]).ok().warnings();
     assert!(
-        warnings.contains("k.cu(3)")
+        warnings.contains("k.cu:3: ")
             && warnings.contains("k.cu:5:")
             && !warnings.contains("k.cu:7:"),
         "{warnings}"

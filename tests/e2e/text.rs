@@ -121,7 +121,7 @@ fn a_bom_crlf_and_gbk_comments_compile_and_their_diagnostics_show() {
         project.write("k.cu", source);
         let warnings = project.build(&[engine, "file=k.cu"]).ok().warnings();
         assert!(
-            warnings.contains("k.cu(3): warning") && warnings.contains("k.cu:5:2: warning"),
+            warnings.contains("k.cu:3: warning") && warnings.contains("k.cu:5:2: warning"),
             "{warnings}"
         );
     }

@@ -131,7 +131,7 @@ fn a_server_that_a_build_starts_serves_later_builds_and_headers_of_each_pass_cou
     let _stop = StopOnDrop(project.command(sccache()));
 
     let build = project.build(&["file=k.cu"]).ok();
-    assert!(build.warnings().starts_with("k.cu(8): warning"), "{}", build.warnings());
+    assert!(build.warnings().starts_with("k.cu:8: warning"), "{}", build.warnings());
     for header in ["device.h", "host.h"] {
         assert!(build.directives("rerun-if-changed").iter().any(|path| path.ends_with(header)));
     }

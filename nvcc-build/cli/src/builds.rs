@@ -39,6 +39,8 @@ pub struct Report {
     pub package: String,
     pub library: String,
     pub outcome: String,
+    /// The package's root.
+    pub directory: PathBuf,
     pub toolkit: String,
     pub toolkit_version: String,
     pub host_compiler: String,
@@ -85,6 +87,7 @@ pub struct Step {
 #[derive(Deserialize)]
 pub struct Workspace {
     pub workspace_root: PathBuf,
+    pub packages: Vec<Value>,
     target_directory: PathBuf,
     /// Where build scripts run, if `build.build-dir` has moved that.
     build_directory: Option<PathBuf>,
@@ -145,6 +148,10 @@ impl Selection {
             self.package.as_ref().map_or(String::new(), |name| format!(" of the package {name}")),
         );
         Ok(builds)
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.path.is_none() && self.package.is_none()
     }
 
     fn selects(&self, report: &Report) -> bool {

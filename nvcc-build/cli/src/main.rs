@@ -3,6 +3,9 @@
 mod archs;
 mod builds;
 mod cache;
+mod cargo_messages;
+mod check;
+mod commands;
 mod compile_commands;
 mod coverage;
 mod doctor;
@@ -13,6 +16,7 @@ mod kernels;
 mod pack;
 mod reader;
 mod share;
+mod show;
 mod text;
 
 use anyhow::Result;
@@ -26,6 +30,7 @@ Examples:
   cargo nvcc doctor                         Can this machine build CUDA, and with what?
   cargo nvcc inspect target/release/app     Which GPUs can run this program?
   cargo nvcc explain                        Why did the last build compile anything?
+  cargo nvcc check                          Do the kernels compile, after my edit?
   NVCC_BUILD_PROGRESS=1 cargo build         Watch a build's files being compiled
 
 Exit status: 0 on success, 1 if a check failed, 2 if the command could not be carried out.";
@@ -50,6 +55,8 @@ enum Command {
     Inspect(inspect::Args),
     Archs(archs::Args),
     Explain(explain::Args),
+    Check(check::Args),
+    Show(show::Args),
     CompileCommands(compile_commands::Args),
     Fetch(fetch::Args),
     Cache(cache::Args),
@@ -118,6 +125,8 @@ fn run(cli: Cli) -> Result<Option<String>> {
         Command::Inspect(args) => inspect::run(args),
         Command::Archs(args) => archs::run(args),
         Command::Explain(args) => explain::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Show(args) => show::run(args),
         Command::CompileCommands(args) => compile_commands::run(args),
         Command::Fetch(args) => fetch::run(args),
         Command::Cache(args) => cache::run(args),

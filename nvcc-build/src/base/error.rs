@@ -102,6 +102,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn map_tool_output(mut self, rewrite: impl FnOnce(&str) -> String) -> Self {
+        self.0.tool_output = rewrite(&self.0.tool_output);
+        self
+    }
+
     /// The first line of the report, without `error:`.
     pub(crate) fn message(&self) -> &str {
         &self.0.message

@@ -1,6 +1,7 @@
 //! Brings each unit's product into being: from the cache, step by step, or with one compiler run.
 
 mod database;
+mod keep;
 mod record;
 mod replay;
 mod verify;
@@ -142,7 +143,8 @@ impl<'a> Run<'a> {
     }
 
     fn job(&self, index: usize, unit: &'a Unit) -> Job<'a> {
-        let task = Task::new(self.context.engine, &unit.name, &unit.label());
+        let mut task = Task::new(self.context.engine, &unit.name, &unit.label());
+        task.ignores_cache = keep::is_wanted(self.config, unit);
         let is_cuda = unit.language == Language::Cuda;
         let by_steps = is_cuda && self.steps_refusal.is_none();
         let mut description = (unit.describe(self.config).and(&self.context.identity.whole))

@@ -2,11 +2,12 @@
 
 use crate::base::text::is_plain_path;
 use crate::base::{Cargo, Cmd, ErrorKind, Finished, Result, fs};
-use crate::compile::Artifact;
+use crate::compile::{Artifact, keep};
+use crate::cuda::args::{self, removal};
 use crate::cuda::{Archs, depfile, diagnostics};
 use crate::engine::{Engine, Lane, Made, Step, Task};
 use crate::plan::{Config, Context, Language, Product, Unit, Wrapper};
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, PathBuf};
 
 const WITHOUT_WRAPPER: &str = "NVCC_BUILD_WRAPPER=off builds without it";
 
@@ -32,34 +33,40 @@ pub(super) fn compile(
     width: usize,
 ) -> Result<Made<Artifact>> {
     let Context { cargo, config, engine, .. } = context;
-    let mut run = |unit: &Unit, keep_in: Option<&Path>| {
+    let is_kept = keep::is_wanted(config, unit);
+    // A wrapper hands back the output alone.
+    let wrapper = config.wrapper.as_ref().filter(|_| !is_kept);
+    let mut run = |unit: &Unit, needs_ptx: bool| {
         let output = task.scratch()?.join(unit.file_name(config));
         let depfile = output.with_extension("d");
         let mut command = unit.compile(config, &output, Some(&depfile));
-        if let Some(folder) = keep_in {
-            command = command.arg("--keep").option("--keep-dir", folder);
+        if is_kept || needs_ptx {
+            let own = removal::without(&removal::KEEP, command, cargo, &args::VARIABLES);
+            command = own.arg("--keep").option("--keep-dir", task.scratch()?);
         }
         let step = match unit.language {
             Language::Cuda => Step { width, ..Step::heavy("nvcc", urgency) },
             Language::C | Language::Cpp => Step::heavy("cc", urgency),
         };
         let compile = Compile { cargo, config, engine, task, unit, command, step, output, depfile };
-        match &config.wrapper {
+        let made = match wrapper {
             Some(wrapper) => compile.through(lane, wrapper),
             None => compile.plainly(lane),
-        }
+        };
+        // The files of a failed compile are often the ones that the user is after.
+        let kept = if is_kept { keep::hand_over(context, unit, task.scratch()?) } else { Ok(()) };
+        made.and_then(|made| kept.map(|()| made))
     };
     if matches!(unit.product, Product::Object | Product::Ptx) {
-        return run(unit, None);
+        return run(unit, false);
     }
-    // A wrapper hands back the output alone, and the user may want nvcc's files somewhere else.
-    if config.wrapper.is_some() || config.args.has("-keep-dir") || config.args.has("-keep") {
-        let mut made = run(unit, None)?;
+    if wrapper.is_some() {
+        let mut made = run(unit, false)?;
         let only_ptx = unit.uncompressed(Product::Fatbin, Archs::only_ptx(unit.archs.virtuals()));
-        made.value.ptx = run(&only_ptx, None)?.value.bytes;
+        made.value.ptx = run(&only_ptx, false)?.value.bytes;
         return Ok(made);
     }
-    let mut made = run(unit, Some(task.scratch()?))?;
+    let mut made = run(unit, true)?;
     for file in fs::children(task.scratch()?) {
         if file.extension().is_some_and(|ending| ending == "ptx") {
             made.value.ptx.extend(fs::read(&file)?);

@@ -154,7 +154,7 @@ pub(crate) fn without_repeats(output: &str) -> String {
 }
 
 /// A message is one headline, the context before it, and the excerpts and notes after it.
-fn messages(output: &str) -> Vec<&str> {
+pub(super) fn messages(output: &str) -> Vec<&str> {
     let (mut messages, mut start, mut at) = (Vec::new(), 0, 0);
     let mut has_headline = false;
     for line in output.split_inclusive('\n') {

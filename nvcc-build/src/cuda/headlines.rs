@@ -12,6 +12,15 @@ pub(super) struct Headline<'a> {
     pub(super) may_quote: bool,
 }
 
+/// The start of a line that names a place, and the rest of it.
+pub(super) struct Place<'a> {
+    pub(super) file: &'a str,
+    pub(super) line: u32,
+    pub(super) column: Option<u32>,
+    pub(super) text: &'a str,
+    is_gccs: bool,
+}
+
 /// What comes before a text of the source's that can have line breaks in it.
 const LONG_QUOTES: [&str; 5] =
     ["static assertion", "static_assert", "#pragma message", "deprecated", "Pragma message"];
@@ -33,7 +42,7 @@ pub(super) fn headlines(output: &str) -> Vec<Headline<'_>> {
         if place.is_none() && is_in_quote {
             continue;
         }
-        let Some((file, text, is_gccs)) = place else {
+        let Some(Place { file, text, is_gccs, .. }) = place else {
             found.push(Headline { file: None, text: line, may_quote: false });
             continue;
         };
@@ -51,15 +60,26 @@ fn is_caret(line: &str) -> bool {
 }
 
 /// Splits `k.cu:3:1: text`, which is gcc's form, or `k.cu(3): text`, which is nvcc's and cl's.
-fn place(line: &str) -> Option<(&str, &str, bool)> {
-    let is_number = |text: &str| text.parse::<u32>().is_ok();
+pub(super) fn place(line: &str) -> Option<Place<'_>> {
     line.match_indices(": ").find_map(|(at, _)| {
         let (place, text) = (&line[..at], &line[at + 2..]);
         if let Some((file, numbers)) = place.strip_suffix(')').and_then(|it| it.rsplit_once('(')) {
-            return numbers.split(',').all(is_number).then_some((file, text, false));
+            let numbers: Vec<u32> =
+                numbers.split(',').map(|n| n.parse().ok()).collect::<Option<_>>()?;
+            let (line, column) = (numbers[0], numbers.get(1).copied());
+            return Some(Place { file, line, column, text, is_gccs: false });
         }
-        let without_number = |place| str::rsplit_once(place, ':').filter(|(_, n)| is_number(n));
-        let (file, _) = without_number(place)?;
-        Some((without_number(file).map_or(file, |(file, _)| file), text, true))
+        let (before, last) = without_number(place)?;
+        let (file, line, column) = match without_number(before) {
+            Some((file, line)) => (file, line, Some(last)),
+            None => (before, last, None),
+        };
+        Some(Place { file, line, column, text, is_gccs: true })
     })
+}
+
+/// Splits `k.cu:3`.
+pub(super) fn without_number(place: &str) -> Option<(&str, u32)> {
+    let (before, number) = place.rsplit_once(':')?;
+    Some((before, number.parse().ok()?))
 }

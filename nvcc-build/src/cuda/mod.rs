@@ -10,6 +10,7 @@ pub(crate) mod download;
 mod headlines;
 pub(crate) mod host;
 pub(crate) mod markers;
+pub(crate) mod places;
 pub(crate) mod shell;
 pub(crate) mod target;
 pub(crate) mod toolkit;

@@ -3,6 +3,7 @@
 pub(crate) mod archs;
 mod arguments;
 mod checks;
+mod commands;
 mod downloads;
 mod exclusion;
 mod names;
@@ -13,6 +14,7 @@ mod sources;
 #[cfg(all(test, unix))]
 mod tests;
 mod unused;
+mod workspace;
 
 use crate::base::{Cargo, Paths, Result};
 use crate::cuda::{Archs, Toolkit, shell};
@@ -83,7 +85,10 @@ pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output>
         unused::overruled(&cargo, config, &sources);
     }
 
-    let explain = |error| resolve::explain(&cargo, config.as_ref(), error);
+    let explain = |error| {
+        let error = resolve::explain(&cargo, config.as_ref(), error);
+        error.map_tool_output(|output| workspace::relocate(&cargo, &paths, output))
+    };
     let args = config.as_ref().map_or(args, |config| config.args.clone());
     // A mistake in a header is reported before minutes of compiling, not after.
     let bindings = Bindings::begin(&cargo, settings, &paths, &args, &sources, config.as_ref())
@@ -151,7 +156,7 @@ fn build(
         _ => compile::all(context, &units, &mut records),
     };
     let output = built.and_then(|built| {
-        cargo.warn(&built.warnings);
+        cargo.warn(workspace::relocate(cargo, &config.paths, &built.warnings));
         let mut images = Vec::new();
         if goal == Goal::Images {
             let modules;
@@ -167,6 +172,7 @@ fn build(
         Ok(Output { toolkit, archs, archs_by_group, objects, images, library, ..Output::default() })
     });
     if goal != Goal::CMake {
+        commands::write(cargo, config, &units);
         report::write(context, &records, output.is_ok());
     }
     output

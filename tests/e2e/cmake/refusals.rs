@@ -47,7 +47,7 @@ fn each_failure_of_a_project_is_shown_and_can_be_repaired() {
     build().fails_with(&["its own words", "could not configure"]);
 
     project.edit(list, "message(FATAL_ERROR \"its own words\")", "add_library(k k.cu)");
-    build().fails_with(&["k.cu(1): error", "missing_name", "did not build"]);
+    build().fails_with(&["k.cu:1: error", "missing_name", "did not build"]);
 
     project.write("native/k.cu", format!("{KERNEL} void f() {{ int never_used; }}"));
     let built = build().ok();

@@ -92,6 +92,9 @@ fn the_shape_of_each_json_output() {
     add(&project, "archs", "");
     add(&project, "inspect", "target/out/libk.a --kernels --require 90");
     add(&project, "explain", "target --kernels");
+    add(&project, "show", "scale.cu target");
+    project.write("host/area.c", "#warning old\nint area = absent;");
+    add(&project, "check", "target --file area.c");
     add(&project, "compile-commands", "target --output commands.json");
     add(&project, "cache export", "k.pack target");
     add(&project, "cache import", "k.pack");

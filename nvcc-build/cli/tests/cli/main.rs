@@ -8,6 +8,7 @@ mod doctor;
 mod explain;
 mod habits;
 mod inspect;
+mod kernel_loop;
 mod store;
 #[path = "../support/mod.rs"]
 mod support;

@@ -6,6 +6,7 @@ mod import;
 mod store;
 mod trial;
 
+pub use crate::cuda::places::{Message, messages, path_for, relocate};
 pub use crate::engine::transfer::Export;
 pub use import::Import;
 pub use store::{Store, Usage, fetch, folder_size};
@@ -123,6 +124,14 @@ pub fn variable(name: &str) -> Option<String> {
 
 pub fn find_program(name: &str) -> Option<PathBuf> {
     Cargo::of_process().find_program(name)
+}
+
+/// nvcc hands the paths of temporary files to a shell.
+pub fn plain_temp_dir() -> PathBuf {
+    let folder = std::env::temp_dir();
+    let is_plain = crate::base::os::IS_WINDOWS
+        || folder.to_str().is_some_and(crate::base::text::is_plain_path);
+    if is_plain { folder } else { "/tmp".into() }
 }
 
 pub fn parse_size(text: &str) -> Option<u64> {

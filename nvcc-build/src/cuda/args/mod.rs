@@ -1,6 +1,7 @@
 //! The user's arguments for nvcc and its host compiler, read once from all their sources.
 
 mod parsing;
+pub(crate) mod removal;
 mod table;
 
 pub(crate) use parsing::ParsingArg;

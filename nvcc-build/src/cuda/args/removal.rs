@@ -1,0 +1,29 @@
+//! Takes some of the user's options out of one run of nvcc, which warns if they are only overruled.
+
+use super::table::{parse, split_outside_quotes};
+use crate::base::{Cargo, Cmd};
+
+/// The options that make nvcc keep its intermediate files, and say where.
+pub(crate) const KEEP: [&str; 3] = ["-keep", "-keep-dir", "-save-temps"];
+
+/// `options` are short names in the table. They go from the command, and from these `variables`.
+pub(crate) fn without(
+    options: &[&str],
+    mut command: Cmd,
+    cargo: &Cargo,
+    variables: &[&str],
+) -> Cmd {
+    let others = |words: &[String]| -> Vec<String> {
+        let args = parse(words).into_iter().filter(|arg| !options.contains(&arg.option));
+        args.flat_map(|arg| arg.words).collect()
+    };
+    let words: Vec<_> = command.words().skip(1).map(String::from).collect();
+    command.args = others(&words).into_iter().map(Into::into).collect();
+    for name in variables {
+        if let Some(text) = cargo.peek(name) {
+            let words = split_outside_quotes(&text, char::is_whitespace);
+            command = command.env(name, others(&words).join(" "));
+        }
+    }
+    command
+}
