@@ -32,7 +32,7 @@ pub fn run(args: Args) -> Result<Answer> {
         for (index, file) in finished.filter(|_| args.kernels) {
             let found = kernels_of(file)
                 .with_context(|| format!("cannot read the kernels in {}", file.output.display()))?;
-            if file.source.ends_with(".cu") {
+            if file.source.ends_with(".cu") || !found.is_empty() {
                 text += &format!("\n  {}\n{}", file.label(), kernels::to_text(&found));
             }
             build.json["files"][index]["kernels"] = kernels::to_json(&found);
