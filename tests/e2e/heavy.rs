@@ -4,8 +4,14 @@ use crate::support::{KERNEL, PRINT_ANSWER, Project, files_below, run, tools};
 
 /// Enough kernels that ptxas is given threads.
 pub const MANY_KERNELS: &str = r#"
+__constant__ float bias = 1;
 template <int N> __device__ __noinline__ float shared(float x) { return x * N + 1; }
-template <int N> __global__ void wave(float *x) { x[N] = sinf(x[threadIdx.x] * N) + shared<N % 2>(x[1]); }
+template <int N> __global__ void wave(float *x) {
+    __shared__ float tile[32];
+    tile[threadIdx.x] = sinf(x[threadIdx.x] * N) + bias;
+    __syncthreads();
+    x[N] = N % 3 ? tile[N] : shared<N % 2>(tile[1]);
+}
 template <int... N> void launch_all(float *x) { int all[] = {(wave<N><<<1, 1>>>(x), 0)...}; (void)all; }
 extern "C" void launch(float *x) { launch_all<1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12>(x); }
 "#;
@@ -26,20 +32,33 @@ fn fatbin(project: &mut Project, jobs: &str, calls: &[&str]) -> Vec<u8> {
 fn the_number_of_threads_changes_no_byte_in_any_mode() {
     let mut project = Project::new(&[("k.cu", MANY_KERNELS)]);
     project.set("CUDA_HOME", tools::matrix_toolkit());
+    project.set("CUDA_ARCHS", "90");
     let is_long_run = std::env::var_os("MATRIX_TOOLKIT").is_some();
     if is_long_run {
-        project.unset("CUDA_ARCHS");
+        project.set(
+            "CUDA_ARCHS",
+            if tools::matrix_toolkit().join("conda-meta").exists() {
+                "80,90a"
+            } else {
+                "80,90a,120"
+            },
+        );
     }
-    let archs = "default_archs=80,90a,120";
+
     let mut results = Vec::new();
     for mode in ["exact", "Split", "draft"] {
-        let wide = fatbin(project.set("NVCC_BUILD_MODE", mode), "15", &[archs]);
+        if mode == "Split" && is_long_run {
+            project.set("CUDA_ARCHS", "80,90a");
+        }
+        let wide = fatbin(project.set("NVCC_BUILD_MODE", mode), "15", &[]);
         let steps = project.record("k.cu")["steps"].as_array().unwrap().clone();
-        let ptxas = steps.iter().filter(|step| step["name"] == "ptxas sm_80");
-        assert_eq!(ptxas.count(), 1, "ptxas ran again, since its note was not understood");
-        assert!(wide == fatbin(&mut project, "1", &[archs, "steps=false"]), "{mode}");
+        let mut ptxas: Vec<_> = steps.iter().map(|step| step["name"].as_str().unwrap()).collect();
+        ptxas.retain(|name| name.starts_with("ptxas sm"));
+        let distinct = std::collections::BTreeSet::from_iter(&ptxas).len();
+        assert!(distinct > 0 && distinct == ptxas.len(), "a note was not understood: {ptxas:?}");
+        assert!(wide == fatbin(&mut project, "1", &["steps=false"]), "{mode}");
         if mode == "Split" {
-            assert!(wide == fatbin(&mut project, "1", &[archs]));
+            assert!(wide == fatbin(&mut project, "1", &[]));
         }
         results.push(wide);
     }
@@ -77,6 +96,11 @@ fn a_mode_that_is_unknown_is_refused_and_one_that_the_toolkit_lacks_is_reported(
         .set("CUDA_HOME", tools::toolkit("12.0"))
         .build(&["file=c.c"]);
     assert!(built.ok().warnings().contains("built exactly: it needs CUDA 12.9"));
+    project
+        .set("NVCC_BUILD_MODE", "split")
+        .set("CUDA_HOME", tools::toolkit("13.0"))
+        .set("CUDA_ARCHS", "120");
+    assert!(project.build(&["file=c.c"]).ok().warnings().contains("other code on each run"));
 }
 
 #[test]
@@ -84,11 +108,16 @@ fn a_fingerprint_spares_the_optimiser_and_keeps_todays_warnings_and_stubs() {
     let mut project =
         Project::new(&[("k.cu", &format!("#include \"k.h\"\n{KERNEL}")), ("k.h", "")]);
     project.set("NVCC_BUILD_FINGERPRINT", "always").build(&["file=k.cu"]).ok();
-    project.write("k.h", "inline __device__ int never() { int unused; return 1; }\n");
+    project.write("k.h", "\ninline __device__ int never() { int unused; return 1; }\n");
     project.edit("k.cu", "42", "43");
+    project.edit("k.cu", "__global__", "static int above;\n\n  __global__");
     let built = project.set("NVCC_BUILD_VERIFY", "1").build(&["file=k.cu"]).ok();
     assert!(ran(&project, "fingerprint") && !ran(&project, "cicc") && !ran(&project, "ptxas"));
-    assert!(built.warnings().contains("\"unused\""), "{}", built.warnings());
+    assert!(
+        built.warnings().contains("k.h:2") || built.warnings().contains("k.h(2)"),
+        "{}",
+        built.warnings()
+    );
     assert_eq!(project.run_c(&built, PRINT_ANSWER), "43");
 
     project.edit("k.cu", "= 7", "= 8");

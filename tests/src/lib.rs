@@ -30,6 +30,7 @@ manual! {
     cmake: "docs/cmake.md",
     demo: "docs/demo.md",
     design: "docs/design.md",
+    heavy_kernels: "docs/heavy-kernels.md",
     kernel_loop: "docs/kernel-loop.md",
     libraries: "docs/libraries.md",
     linking: "docs/linking.md",

@@ -125,15 +125,18 @@ pub fn judge_with_device_links(
             let serving = module.iter().filter(|code| code.serves(gpu));
             serving.min_by_key(|code| (code.kind, code.driver)).copied()
         };
-        let parts: Option<Vec<_>> = inputs.iter().map(choose).collect();
-        let most_demanding = parts.into_iter().flatten().max_by_key(|code| code.driver);
+        let parts: Vec<_> = inputs.iter().filter_map(choose).collect();
+        let needs_a_link =
+            modules.iter().any(|(images, is_linked)| *is_linked && choose(images).is_none());
+        let lacks_an_input = needs_a_link && parts.len() < inputs.len();
+        let most_demanding = parts.into_iter().max_by_key(|code| code.driver);
         let linked_anew = most_demanding.map(|code| Code { kind: Kind::Ptx, ..code });
         let load =
             |(images, is_linked): &(_, bool)| choose(images).or(linked_anew.filter(|_| *is_linked));
         let chosen: Vec<_> = modules.iter().filter_map(load).collect();
         let runs = match chosen.len() {
             0 => Runs::No,
-            some if some < modules.len() => Runs::Partly,
+            some if some < modules.len() || lacks_an_input => Runs::Partly,
             _ if chosen.iter().any(|code| code.kind == Kind::Ptx) => Runs::ByJit,
             _ => Runs::Natively,
         };

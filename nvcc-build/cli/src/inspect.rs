@@ -105,11 +105,11 @@ fn effective(modules: &[Module], can_link_anew: bool) -> Vec<&Module> {
     modules.iter().filter(|it| has_code(it) && !it.superseded).collect()
 }
 
-/// The inputs of the device links, if each has PTX. The driver then links them for a later GPU.
+/// The inputs of the device links, if any has PTX. The driver then links them for a later GPU.
 fn inputs_with_ptx(modules: &[Module]) -> Vec<&Module> {
     let inputs: Vec<_> = modules.iter().filter(|module| module.superseded).collect();
     let has_ptx = |module: &&Module| module.images.iter().any(|image| image.kind == Kind::Ptx);
-    if inputs.iter().all(has_ptx) { inputs } else { Vec::new() }
+    if inputs.iter().any(has_ptx) { inputs } else { Vec::new() }
 }
 
 fn code(module: &Module, image: &Image) -> Code {

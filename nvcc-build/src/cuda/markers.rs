@@ -1,14 +1,15 @@
 //! The lines by which a preprocessor says where its text came from: `# 12 "file" 1 3` from gcc and
 //! clang, and `#line 12 "file"` from cl.
 
-use crate::base::bytes::{contains, find_all, line_end};
+use crate::base::bytes::{contains, find, find_all, line_end};
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 pub(crate) struct Marker<'a> {
     pub(crate) line: u32,
     /// Empty if the file stays the same.
     pub(crate) quoted_file: &'a [u8],
-    pub(crate) flags: &'a [u8],
+    flags: &'a [u8],
 }
 
 impl<'a> Marker<'a> {
@@ -57,8 +58,66 @@ impl<'a> Marker<'a> {
         self.flags.starts_with(b" 1")
     }
 
+    pub(crate) fn enters_or_leaves(&self) -> bool {
+        self.enters_file() || self.flags.starts_with(b" 2")
+    }
+
+    /// Appends a marker for another line or file. Unless it is to replace this one, it opens and closes none.
+    pub(crate) fn write(
+        &self,
+        line: usize,
+        quoted_file: &[u8],
+        is_this_one: bool,
+        text: &mut Vec<u8>,
+    ) {
+        let flags =
+            if self.enters_or_leaves() && !is_this_one { &self.flags[2..] } else { self.flags };
+        for piece in [format!("# {line} \"").as_bytes(), quoted_file, b"\"", flags, b"\n"] {
+            text.extend_from_slice(piece);
+        }
+    }
+
     pub(crate) fn is_system_code(&self) -> bool {
         self.flags.contains(&b'3')
+    }
+}
+
+/// The text from one marker of gcc or clang up to the next.
+pub(crate) struct Stretch<'a> {
+    /// `None` for what comes before the first, or after a line that only looks like one.
+    pub(crate) marker: Option<Marker<'a>>,
+    /// Where it starts and ends in the text, its marker included.
+    pub(crate) range: Range<usize>,
+    /// What follows the marker's line.
+    pub(crate) body: &'a [u8],
+}
+
+pub(crate) fn stretches(text: &[u8]) -> impl Iterator<Item = Stretch<'_>> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        if at >= text.len() {
+            return None;
+        }
+        let (start, marker_end) = (at, line_end(text, at));
+        at =
+            find(&text[marker_end..], b"\n# ").map_or(text.len(), |length| marker_end + length + 1);
+        let marker =
+            Marker::parse(&text[start..marker_end]).filter(|it| !it.quoted_file.is_empty());
+        Some(Stretch { marker, range: start..at, body: &text[at.min(marker_end + 1)..at] })
+    })
+}
+
+impl<'a> Stretch<'a> {
+    /// The lines that are not blank, each with its number.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = (u32, &'a [u8])> + use<'a> {
+        let (body, mut at) = (self.body, 0);
+        let first = self.marker.as_ref().map_or(0, |marker| marker.line);
+        let lines = std::iter::from_fn(move || {
+            let line = body.get(at..line_end(body, at.min(body.len())))?;
+            at += line.len() + 1;
+            Some(line)
+        });
+        (first..=u32::MAX).zip(lines).filter(|(_, line)| !line.trim_ascii().is_empty())
     }
 }
 

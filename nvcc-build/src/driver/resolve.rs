@@ -159,7 +159,7 @@ impl Config {
                 .unwrap_or(features.split(',').any(|feature| feature == "crt-static")),
             wrapper: None,
             steps: cargo.switch("NVCC_BUILD_STEPS")?.or(settings.steps),
-            mode: Mode::resolve(cargo, settings, &args, tools.toolkit.version())?,
+            mode: Mode::resolve(cargo, settings, &args, &tools)?,
             fingerprints: Fingerprints::resolve(cargo)?,
             settings: settings.clone(),
             group_archs,

@@ -92,14 +92,6 @@ pub(crate) fn link(
             || line.contains("doing partial LTO")
     };
     cargo.warn(printed.split_inclusive('\n').filter(|line| !is_expected(line)).collect::<String>());
-    let without_ptx = cuda.iter().find(|object| object.unit.archs.ptx().is_empty());
-    if let Some(object) = without_ptx.filter(|_| !config.tools.archs.ptx().is_empty()) {
-        cargo.warn(format!(
-            "{} has no PTX, and the driver links all of {} at once, so do not count on the other files' \
-             PTX for later GPUs; give its group a `compile` of its own, or end each entry of CUDA_ARCHS in -real",
-            object.unit.label(), config.name
-        ));
-    }
     Ok(Some(output))
 }
 

@@ -63,7 +63,7 @@ pub(crate) struct Config {
     /// `NVCC_BUILD_STEPS`, or else the builder's switch.
     pub(crate) steps: Option<bool>,
     pub(crate) mode: super::Mode,
-    pub(crate) fingerprints: super::Fingerprints,
+    pub(crate) fingerprints: Fingerprints,
     pub(crate) wrapper: Option<Wrapper>,
 }
 
@@ -118,4 +118,12 @@ pub(crate) fn quiet_includes(
         folders.extend(toolkit.include_dirs().first().filter(|it| !it.join("stdlib.h").exists()));
     }
     folders.into_iter().map(|folder| paths.spell(folder)).collect()
+}
+
+/// When cicc's optimising run is also keyed on its unoptimised code.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Fingerprints {
+    Auto,
+    Always,
+    Off,
 }

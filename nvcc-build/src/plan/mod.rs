@@ -15,11 +15,10 @@ mod variant;
 pub(crate) use built::{Built, Compiled, Entry, LinkLine, Location};
 
 pub(crate) use config::{
-    Config, INCLUDE_KEY, Toolchain, Wrapper, includes, metadata_key, quiet_includes,
+    Config, Fingerprints, INCLUDE_KEY, Toolchain, Wrapper, includes, metadata_key, quiet_includes,
 };
 pub(crate) use context::{ARCH_LIST, Context, OPTIMISATION_MACROS, engine_setup};
 pub(crate) use identity::{Identity, SEARCH_VARIABLES};
-pub(crate) use mode::Fingerprints;
 
 pub(crate) use settings::Settings;
 pub use settings::{Cudart, Group, ImageKind, Mode, WrapperKind};

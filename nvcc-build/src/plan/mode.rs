@@ -1,16 +1,8 @@
 //! How much of nvcc's own result a build gives up for speed.
 
-use super::{Mode, Settings};
-use crate::base::{Cargo, Error, Result, Version};
+use super::{Fingerprints, Mode, Settings, Toolchain};
+use crate::base::{Cargo, Error, Result};
 use crate::cuda::NvccArgs;
-
-/// When cicc's optimising run is also keyed on its unoptimised code.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Fingerprints {
-    Auto,
-    Always,
-    Off,
-}
 
 impl Mode {
     /// One that cannot apply gives `Exact`, and a warning.
@@ -18,8 +10,9 @@ impl Mode {
         cargo: &Cargo,
         settings: &Settings,
         args: &NvccArgs,
-        toolkit: Version,
+        tools: &Toolchain,
     ) -> Result<Self> {
+        let toolkit = tools.toolkit.version();
         let choices = [("exact", Self::Exact), ("split", Self::Split), ("draft", Self::Draft)];
         let mode = choose(cargo, "NVCC_BUILD_MODE", &choices)?.unwrap_or(settings.mode);
         let (major, minor) = match mode {
@@ -31,6 +24,10 @@ impl Mode {
             format!("it needs CUDA {major}.{minor}, and this is {}", toolkit.release())
         } else if settings.lto || settings.device_debug || args.has("-G") {
             "it does not apply with `lto` or `device_debug`".to_owned()
+        } else if mode == Self::Split && tools.archs.all().iter().any(|arch| arch.number() >= 100) {
+            "for architectures from 100 on, the optimiser's threads give other code on each run; \
+             `flag(\"--split-compile=0\")` accepts that"
+                .to_owned()
         } else {
             return Ok(mode);
         };

@@ -179,7 +179,7 @@ pub enum Mode {
     #[default]
     Exact,
     /// The optimiser works on several threads. The code differs a little from nvcc's default, and is
-    /// the same on any number of cores. It needs CUDA 12.1.
+    /// the same on any number of cores. It needs CUDA 12.1, and architectures below 100.
     Split,
     /// The least optimisation, for the edit loop. Kernels may run several times slower. It needs
     /// CUDA 12.9.

@@ -99,10 +99,6 @@ fn the_objects_keep_their_ptx_for_later_gpus() {
         let info = project.read(project.out_dir.join("k.info.rs"));
         assert_eq!(info.contains("PTX: &[&str] = &[\"80\"]"), expected > 0, "{info}");
     }
-    let group =
-        ["file=callee.cu", "group=has_own", "group.file=caller.cu", "group.archs=80-real", "rdc"];
-    let build = project.set("CUDA_ARCHS", "80").build(&group).ok();
-    assert!(build.warnings().contains("caller.cu has no PTX"), "{build:?}");
 }
 
 #[test]

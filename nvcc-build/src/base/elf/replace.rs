@@ -14,22 +14,30 @@ impl Elf<'_> {
     fn laid_out(&self, name: &str, bytes: &[u8]) -> Option<Vec<u8>> {
         let changed = self.sections.iter().position(|section| section.name == name)?;
         let first = self.sections[changed].offset;
-        let mut later: Vec<_> =
-            self.sections.iter().filter(|section| section.offset >= first).collect();
-        later.sort_by_key(|section| (section.offset, section.alignment));
         let mut new = self.file.get(..first)?.to_vec();
         // Where each start and each end of a section has moved to. Some sections share their bytes.
         let (mut starts, mut ends) = (BTreeMap::new(), BTreeMap::new());
         let mut placed = BTreeMap::new();
-        for section in later {
+        let mut offsets = Vec::new();
+        for section in &self.sections {
+            if section.offset < first {
+                offsets.push(section.offset);
+                continue;
+            }
             let content = if section.name == name { bytes } else { section.bytes };
-            let start = *placed.entry((section.offset, section.bytes.len())).or_insert_with(|| {
+            let shared =
+                placed.get(&(section.offset, content.len())).filter(|_| !content.is_empty());
+            let start = shared.copied().unwrap_or_else(|| {
                 new.resize(new.len().next_multiple_of(section.alignment), 0);
                 new.extend_from_slice(content);
                 new.len() - content.len()
             });
-            starts.insert(section.offset, start);
-            ends.insert(section.offset + section.bytes.len(), start + content.len());
+            placed.insert((section.offset, content.len()), start);
+            offsets.push(start);
+            if section.is_loaded {
+                starts.entry(section.offset).or_insert(start);
+                ends.entry(section.offset + section.bytes.len()).or_insert(start + content.len());
+            }
         }
         let [segments, sections] =
             [0x20, 0x28].map(|at| number(self.file, at, 8).unwrap_or(0) as usize);
@@ -51,13 +59,8 @@ impl Elf<'_> {
         let in_tables = |old: usize| Some(new_tables + old.checked_sub(tables)?);
         // The file's header points to both tables, and each of their rows to a place in the file.
         put(0x28, in_tables(sections)?)?;
-        for (index, section) in
-            self.sections.iter().enumerate().filter(|(_, it)| it.offset >= first)
-        {
-            put(
-                in_tables(sections)? + index * 64 + 24,
-                placed[&(section.offset, section.bytes.len())],
-            )?;
+        for (index, offset) in offsets.into_iter().enumerate() {
+            put(in_tables(sections)? + index * 64 + 24, offset)?;
         }
         put(in_tables(sections)? + changed * 64 + 32, bytes.len())?;
         for index in 0..number(self.file, 0x38, 2)? as usize {

@@ -8,6 +8,7 @@ use super::{Halt, threads};
 use crate::base::bytes::find;
 use crate::base::{Cmd, Description, Result, fs};
 use crate::engine::{Lane, Step};
+use std::path::Path;
 
 pub(super) const MODULE_ID_FILE: &str = "module_id";
 
@@ -67,7 +68,8 @@ impl Cicc<'_> {
         if threads::planned(&front.cicc.options).is_some_and(|planned| planned != 1) {
             step.width = replay.share_of_slots(replay.recipe.fronts.len());
         }
-        self.run_as(lane, &step, &front.cicc, &front.arch)
+        let input = self.source.on_disk(replay, lane, true)?;
+        self.run_as(lane, &step, &front.cicc, &front.arch, &input)
     }
 
     /// Runs it with any options, and reads what it wrote.
@@ -77,6 +79,7 @@ impl Cicc<'_> {
         step: &Step,
         cicc: &Command,
         arch: &str,
+        input: &Path,
     ) -> Result<Translated, Halt> {
         let replay = self.replay;
         let file = |ending: &str| replay.file(&format!("{}.{ending}", step.name.replace(' ', "-")));
@@ -89,7 +92,7 @@ impl Cicc<'_> {
                 .option("--gen_c_file_name", file("cudafe1.c"))
                 .option("--stub_file_name", file("cudafe1.stub.c"))
                 .option("--gen_device_file_name", file("cudafe1.gpu"))
-                .arg(self.source.on_disk(replay, lane, true)?)
+                .arg(input)
                 .option("-o", file("ptx"));
         if self.front.makes_both {
             files = files.option("-olto", file("ltoir"));

@@ -4,7 +4,7 @@
 //! not change. The true numbers are then written into the assembly, whether it is fresh or stored.
 
 use crate::base::bytes::{contains, find, find_all, line_end};
-use crate::cuda::markers::Marker;
+use crate::cuda::markers::stretches;
 use std::collections::HashMap;
 
 /// Larger than any true line, and large enough that gcc gives each number four bytes.
@@ -21,50 +21,30 @@ impl Renumbered {
         let mut renumbered = Self { text: Vec::with_capacity(text.len()), lines: Vec::new() };
         let mut numbers = HashMap::new();
         let (mut quoted_file, mut in_system) = (&b""[..], false);
-        let mut at = 0;
-        while at < text.len() {
-            let marker_end = line_end(text, at);
-            let end = find(&text[marker_end..], b"\n# ")
-                .map_or(text.len(), |length| marker_end + length + 1);
-            let marker =
-                Marker::parse(&text[at..marker_end]).filter(|it| !it.quoted_file.is_empty());
-            if let Some(marker) = marker.as_ref().filter(|marker| marker.quoted_file != quoted_file)
+        for stretch in stretches(text) {
+            if let Some(marker) = stretch.marker.as_ref().filter(|it| it.quoted_file != quoted_file)
             {
                 (quoted_file, in_system) = (marker.quoted_file, is_system(&marker.file()));
             }
-            let Some(marker) = marker.filter(|_| !in_system) else {
-                renumbered.text.extend_from_slice(&text[at..end]);
-                at = end;
+            let Some(marker) = stretch.marker.as_ref().filter(|_| !in_system) else {
+                renumbered.text.extend_from_slice(&text[stretch.range]);
                 continue;
             };
-            // The first marker names the file that is compiled, and others open and close headers.
-            if at == 0 || marker.flags.starts_with(b" 1") || marker.flags.starts_with(b" 2") {
-                renumbered.mark(1, quoted_file, marker.flags);
+            // The first marker names the file that is compiled.
+            if stretch.range.start == 0 || marker.enters_or_leaves() {
+                marker.write(1, quoted_file, true, &mut renumbered.text);
             }
-            let flags = &marker.flags[find(marker.flags, b" 3").unwrap_or(marker.flags.len())..];
-            let (mut start, mut line) = (marker_end + 1, marker.line);
-            while start < end {
-                let stop = line_end(text, start);
-                if !text[start..stop].trim_ascii().is_empty() {
-                    let number = *numbers.entry((quoted_file, line)).or_insert_with(|| {
-                        renumbered.lines.push(line);
-                        FIRST + renumbered.lines.len() - 1
-                    });
-                    renumbered.mark(number, quoted_file, flags);
-                    renumbered.text.extend_from_slice(&text[start..stop]);
-                    renumbered.text.push(b'\n');
-                }
-                (start, line) = (stop + 1, line.saturating_add(1));
+            for (line, code) in stretch.lines() {
+                let number = *numbers.entry((quoted_file, line)).or_insert_with(|| {
+                    renumbered.lines.push(line);
+                    FIRST + renumbered.lines.len() - 1
+                });
+                marker.write(number, quoted_file, false, &mut renumbered.text);
+                renumbered.text.extend_from_slice(code);
+                renumbered.text.push(b'\n');
             }
-            at = end;
         }
         renumbered
-    }
-
-    fn mark(&mut self, number: usize, quoted_file: &[u8], flags: &[u8]) {
-        for piece in [format!("# {number} \"").as_bytes(), quoted_file, b"\"", flags, b"\n"] {
-            self.text.extend_from_slice(piece);
-        }
     }
 
     /// `assembly` was made with `-dA`, whose comments tell a line from any other number.

@@ -8,9 +8,11 @@ use super::cicc::Cicc;
 use super::recipe::Command;
 use super::runner::Translated;
 use super::{Halt, threads};
-use crate::base::{Description, Result};
+use crate::base::{Description, Result, fs};
+use crate::cuda::markers::stretches;
 use crate::engine::{Action, Lane, Step, stored_fields};
 use crate::plan::Fingerprints;
+use std::path::Path;
 
 /// The releases on which the mutation test has passed.
 const TESTED_RELEASES: [&str; 4] = ["12.0", "12.9", "13.0", "13.5"];
@@ -85,12 +87,64 @@ fn step_name(cicc: &Cicc) -> String {
 
 /// The `code` of its result is the fingerprint.
 fn short_run(cicc: &Cicc, lane: &mut Lane, urgency: f64) -> Result<Translated, Halt> {
+    let replay = &cicc.replay.tentatively();
     let mut options = threads::replaced(&cicc.front.cicc.options, None);
     options.retain(|option| !option.starts_with("--Ofast-compile"));
     options.extend(["-lto", "-O0"].map(String::from));
     let command = Command { program: cicc.front.cicc.program.clone(), options };
-    let tentative = Cicc { replay: &cicc.replay.tentatively(), ..*cicc };
-    tentative.run_as(lane, &Step::heavy(step_name(cicc), urgency), &command, cicc.archs()[0])
+    let run = |lane: &mut Lane, name: String, input: &Path| {
+        Cicc { replay, ..*cicc }.run_as(
+            lane,
+            &Step::heavy(name, urgency),
+            &command,
+            cicc.archs()[0],
+            input,
+        )
+    };
+    let text = cicc.source.on_disk(replay, lane, true)?;
+    if cicc.source.text.positions_matter {
+        return run(lane, step_name(cicc), &text);
+    }
+    let placeless = text.with_extension("placeless.ii");
+    fs::write(
+        &placeless,
+        without_places(&fs::read(&text)?, |file| replay.context.engine.inputs.is_system(file)),
+    )?;
+    let short = run(lane, step_name(cicc), &placeless)?;
+    if short.printed.is_empty() {
+        return Ok(short);
+    }
+    // Its warnings name no true line.
+    let with_true_lines = run(lane, format!("warnings {}", cicc.front.arch), &text)?;
+    Ok(Translated { code: short.code, ..with_true_lines })
+}
+
+/// The unoptimised code holds the file, line and column of each statement, though the PTX does not.
+/// So the files lose their folders, and each line of the project becomes line 1, unindented.
+fn without_places(text: &[u8], is_system: impl Fn(&str) -> bool) -> Vec<u8> {
+    let mut placeless = Vec::with_capacity(text.len());
+    let (mut quoted_file, mut name, mut in_system) = (&b""[..], &b""[..], false);
+    for stretch in stretches(text) {
+        let Some(marker) = &stretch.marker else {
+            placeless.extend_from_slice(&text[stretch.range]);
+            continue;
+        };
+        if marker.quoted_file != quoted_file {
+            (quoted_file, in_system) = (marker.quoted_file, is_system(&marker.file()));
+            name = quoted_file.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        }
+        marker.write(if in_system { marker.line as usize } else { 1 }, name, true, &mut placeless);
+        if in_system {
+            placeless.extend_from_slice(stretch.body);
+            continue;
+        }
+        for (_, code) in stretch.lines() {
+            marker.write(1, name, false, &mut placeless);
+            placeless.extend_from_slice(code.trim_ascii());
+            placeless.push(b'\n');
+        }
+    }
+    placeless
 }
 
 /// The options name the package, the library and the file. The host compiler's version matters only
