@@ -50,7 +50,7 @@ def measure(label, command, folder, limit, variables=None):
         if time.monotonic() - started > limit:
             subprocess.run(["sh", "-c", 'kill -9 "$@"', "sh", *map(str, processes)], check=False)
             process.wait()
-        time.sleep(0.1)
+        time.sleep(0.2)
     wall, after = time.monotonic() - started, os.times()
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     verdict = "PASS" if process.returncode == 0 else f"FAIL (see {log_path})"
@@ -102,7 +102,8 @@ def main():
 
     folder = HERE / options.folder
     shutil.rmtree(folder, ignore_errors=True)
-    shutil.rmtree(HERE / "home/v1", ignore_errors=True)
+    for area in HERE.glob("home/v*"):
+        shutil.rmtree(area)
     shutil.copytree(HERE / "kernels", folder / "kernels")
     # check.cpp calls these two.
     patterns = [*options.patterns, "flash_api.cu", "flash_fwd_hdim32_fp16_causal_sm80.cu"]

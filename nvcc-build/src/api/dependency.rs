@@ -17,7 +17,7 @@ impl Dependency {
     /// CUTLASS 4.2.0, 3.8.0 or 3.5.1, which the user's own pip fetches from NVIDIA's wheel.
     ///
     /// Its name is `cutlass`, and its folders `include` and `tools/util/include` are searched.
-    /// CUDA 13 needs 4.2.0.
+    /// Take 4.2.0 with CUDA 13.
     pub fn cutlass(version: &str) -> Self {
         Self {
             name: "cutlass".to_owned(),
