@@ -154,7 +154,10 @@ fn check_other_hosts_and_products(toolkit: &Path) {
         "target=aarch64-unknown-linux-gnu",
         "host_flag=-fsanitize=address,undefined",
     ] {
-        assert_same_as_nvcc(&project, &[calls, "compile_objects=k"]);
+        // Conda's toolkits keep the headers for each target apart, and have only their own.
+        if !(calls.contains("aarch64") && toolkit.join("conda-meta").exists()) {
+            assert_same_as_nvcc(&project, &[calls, "compile_objects=k"]);
+        }
     }
     project.set("NVCC_BUILD_VERIFY", "1");
     for kind in ["ptx", "cubin"] {
