@@ -34,5 +34,6 @@ mod steps;
 mod surface;
 mod text;
 mod toolkits;
+mod travel;
 mod variants;
 mod wrapper;

@@ -11,6 +11,7 @@ pub(crate) mod home;
 pub(crate) mod json;
 pub(crate) mod os;
 pub(crate) mod paths;
+pub(crate) mod places;
 pub(crate) mod process;
 pub(crate) mod size;
 pub(crate) mod sync;

@@ -1,11 +1,9 @@
 //! The folders of a build, and how paths are spelled so that results can be shared between them.
 
+use crate::base::places::Places;
 use crate::base::text::{is_plain_path, no_line_break};
 use crate::base::{Digest, Error, Result, fs};
 use std::path::{Path, PathBuf, is_separator};
-
-/// Stands for the output folder in what is stored. A source's path cannot hold a `$`.
-pub(crate) const OUT_DIR_MARK: &str = "$OUT_DIR";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Paths {
@@ -21,6 +19,7 @@ pub(crate) struct Paths {
     pub(crate) work: PathBuf,
     /// Temporary files, under a path that means nothing to a shell.
     pub(crate) scratch: PathBuf,
+    pub(crate) places: Places,
 }
 
 impl Paths {
@@ -50,6 +49,7 @@ impl Paths {
             manifest_dir: manifest_dir
                 .filter(|dir| fs::real_path(dir).is_ok_and(|real| real == root)),
             scratch: scratch.unwrap_or_else(|| Path::new("/tmp").join(unique)),
+            places: Places::new(fs::utf8(&out_dir)?),
             written,
             root,
             out_dir,
@@ -86,23 +86,14 @@ impl Paths {
             .help(format!("check the path; a relative one starts at {}", self.root.display()))
     }
 
-    /// A spelled path as it is stored: the same for each profile.
+    /// A spelled path as it is stored: the same for each profile and on each machine.
     pub(crate) fn portable(&self, path: &str) -> String {
-        let rest = self.out_dir.to_str().and_then(|out_dir| path.strip_prefix(out_dir));
-        match rest {
-            Some(rest) if rest.is_empty() || rest.starts_with(is_separator) => {
-                format!("{OUT_DIR_MARK}{rest}")
-            }
-            _ => path.to_owned(),
-        }
+        self.places.portable(path)
     }
 
     /// Where a portable path is in this build.
     pub(crate) fn locate(&self, portable: &str) -> PathBuf {
-        match portable.strip_prefix(OUT_DIR_MARK) {
-            Some(rest) => self.out_dir.join(rest.trim_start_matches(is_separator)),
-            None => self.root.join(portable),
-        }
+        self.places.locate(portable).unwrap_or_else(|| self.root.join(portable))
     }
 
     /// The file itself, unless the build wrote it. A symlink that the build made may lead outside.

@@ -10,10 +10,11 @@ mod whole;
 pub(crate) use record::{Method, Outcome, UnitRecord};
 pub(crate) use replay::refusal as why_no_steps;
 
-use crate::base::paths::OUT_DIR_MARK;
+use crate::base::bytes::contains;
 use crate::base::{Description, Guarded, Result, fs};
 use crate::cuda::diagnostics;
 use crate::engine::Reads;
+use crate::engine::inputs::PathsHeld;
 use crate::engine::{Action, Done, Engine, Lane, Made, Task, stored_fields};
 use crate::plan::{Built, Compiled, Config, Context, Language, Unit};
 use replay::Halt;
@@ -187,14 +188,15 @@ impl<'a> Run<'a> {
         whole::compile(self.context, &job.task, lane, job.unit, job.estimate, width)
     }
 
-    /// The messages are shown again in other output folders.
+    /// The result is used in other folders, unless it names those of this build.
     fn portable(&self, mut made: Made<Artifact>) -> Made<Artifact> {
-        // With `--verbose`, nvcc echoes its steps.
-        let lines =
-            made.value.printed.split_inclusive('\n').filter(|line| !line.starts_with("#$ "));
-        let printed = diagnostics::without_repeats(&lines.collect::<String>());
-        made.value.printed =
-            printed.replace(&*self.config.paths.out_dir.to_string_lossy(), OUT_DIR_MARK);
+        let places = &self.config.paths.places;
+        let printed = places.portable_messages(&made.value.printed);
+        made.value.printed = diagnostics::without_repeats(&printed);
+        // A flag that we do not know may have put one into host code, where no map reaches it.
+        if places.all().iter().any(|place| contains(&made.value.bytes, &place.folder)) {
+            made.reads.iter_mut().for_each(|reads| reads.paths_held = PathsHeld::Any);
+        }
         made
     }
 
@@ -213,8 +215,7 @@ impl<'a> Run<'a> {
             record.outcome = if done.was_cached { Outcome::Cached } else { Outcome::Compiled };
             record.why = record::why(self.context, job.unit, &done)?;
             self.reads.lock().insert(job.index, done.reads);
-            let out_dir = self.config.paths.out_dir.to_string_lossy();
-            let printed = done.value.printed.replace(OUT_DIR_MARK, &out_dir);
+            let printed = self.config.paths.places.local_messages(&done.value.printed);
             let compiled = Compiled { unit: job.unit.clone(), path, ptx: done.value.ptx };
             self.finished.lock().insert(job.index, (compiled, printed));
             Ok(())

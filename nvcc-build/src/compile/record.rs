@@ -1,9 +1,9 @@
 //! How each unit's compile went, for the build's report.
 
 use crate::base::{Description, Result};
-use crate::engine::inputs::CANDIDATES;
+use crate::engine::inputs::{CANDIDATES, FOLDERS_IN_CODE, LINE_INFORMATION};
 use crate::engine::{Done, StepRecord};
-use crate::plan::{Context, Unit};
+use crate::plan::{Context, OWN_FOLDERS, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Outcome {
@@ -34,6 +34,13 @@ pub(crate) struct UnitRecord {
 /// A pack of another project's state can differ in every header.
 const LABELS_SHOWN: usize = 5;
 
+/// The labels that keep a result from serving other machines, each with its cause.
+const LOCAL: [(&str, &str); 3] = [
+    (LINE_INFORMATION, "line information holds absolute paths and mtimes"),
+    (OWN_FOLDERS, "a sanitizer, a flag or the compiler keeps absolute paths in the code"),
+    (FOLDERS_IN_CODE, "its code may hold absolute paths, as with LTO or __builtin_FILE"),
+];
+
 /// Compares the description that made the key with that of the last build in this folder, and with
 /// those of a pack and of the shared caches.
 pub(super) fn why<T>(context: Context, unit: &Unit, done: &Done<T>) -> Result<Vec<String>> {
@@ -54,6 +61,10 @@ pub(super) fn why<T>(context: Context, unit: &Unit, done: &Done<T>) -> Result<Ve
         }
         for (place, note) in engine.notes_of_others(&unit.name) {
             why.push(difference(&place, changes(now, &note)));
+        }
+        let labels = now.to_text();
+        if let Some((_, cause)) = LOCAL.iter().find(|(label, _)| labels.contains(label)) {
+            why.push(format!("it is cached for these folders only: {cause}"));
         }
     }
     engine.leave_note(&unit.name, now, !done.was_cached)?;

@@ -2,6 +2,7 @@
 //! clang, and `#line 12 "file"` from cl.
 
 use crate::base::bytes::{contains, find, find_all, line_end};
+use crate::base::places::{Place, Places};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -119,6 +120,44 @@ impl<'a> Stretch<'a> {
         });
         (first..=u32::MAX).zip(lines).filter(|(_, line)| !line.trim_ascii().is_empty())
     }
+}
+
+/// The text with a portable path in each marker. A path in the code itself stays.
+pub(crate) fn portable(text: &[u8], places: &Places) -> Vec<u8> {
+    respell(text, places, |place| [place.folder_and_slash(), place.mark_and_slash()])
+}
+
+/// The reverse of `portable`, with this build's folders.
+pub(crate) fn local(text: &[u8], places: &Places) -> Vec<u8> {
+    respell(text, places, |place| [place.mark_and_slash(), place.folder_and_slash()])
+}
+
+fn respell(text: &[u8], places: &Places, old_and_new: fn(&Place) -> [String; 2]) -> Vec<u8> {
+    // A marker escapes these, so such a folder is never found in one, and cannot be put into one.
+    let plain = places.all().iter().filter(|place| !place.folder.contains(['"', '\\']));
+    let pairs: Vec<_> =
+        plain.map(|place| old_and_new(place).map(|it| format!(" \"{it}"))).collect();
+    let mut found = Vec::new();
+    for [old, new] in &pairs {
+        let in_markers = find_all(text, old).filter(|&at| ends_in_a_line_number(&text[..at]));
+        found.extend(in_markers.map(|at| (at, old.len(), new)));
+    }
+    found.sort_by_key(|(at, ..)| *at);
+    let (mut respelled, mut done) = (Vec::with_capacity(text.len()), 0);
+    for (at, length, new) in found {
+        respelled.extend_from_slice(&text[done..at]);
+        respelled.extend_from_slice(new.as_bytes());
+        done = at + length;
+    }
+    respelled.extend_from_slice(&text[done..]);
+    respelled
+}
+
+fn ends_in_a_line_number(mut text: &[u8]) -> bool {
+    while let [before @ .., b'0'..=b'9'] = text {
+        text = before;
+    }
+    text == b"# " || text.ends_with(b"\n# ") || text.ends_with(b"\n#line ")
 }
 
 /// The files that any compiler's markers name with their first line, as each does on entering one.

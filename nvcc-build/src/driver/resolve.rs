@@ -145,7 +145,7 @@ impl Config {
 
         let opt_level = settings.opt_level.map(|level| level.to_string());
         let features = cargo.setting("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
-        Ok(Self {
+        let mut config = Self {
             name: name.to_owned(),
             package: package(cargo),
             includes: includes(cargo, settings, &paths)?,
@@ -169,7 +169,9 @@ impl Config {
             args,
             paths,
             tools,
-        })
+        };
+        config.paths.places = crate::plan::places(&config);
+        Ok(config)
     }
 }
 

@@ -96,6 +96,17 @@ impl Task<'_> {
         Ok(Done { value: made.value, reads, description, was_cached: false })
     }
 
+    /// For actions that run after a result is stored, and that belong in each pack that holds it.
+    pub(crate) fn add_steps_to<T>(&self, result: &Description, work: impl FnOnce() -> T) -> T {
+        let (value, mut steps) = self.trail.follow(work);
+        if !steps.is_empty() {
+            let (cache, key) = (&self.engine.cache, key_of_steps(result.key()));
+            steps.extend(cache.load::<Vec<Link>>(key).unwrap_or_default());
+            cache.save(key, &steps);
+        }
+        value
+    }
+
     /// Tries each list of files that the action has read before, here or for a shared cache.
     pub(crate) fn look_up<T: Stored>(&self, action: &Action<T>) -> Option<Done<T>> {
         if self.ignores_cache || self.is_aside && self.engine.remakes_what_is_aside {

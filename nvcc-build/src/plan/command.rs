@@ -130,7 +130,11 @@ pub(crate) fn prefix_maps(config: &Config) -> Vec<String> {
         return Vec::new();
     };
     let paths = &config.paths;
-    let maps =
-        [(&paths.root, "."), (&paths.out_dir, "OUT_DIR"), (&paths.scratch, "nvcc-build-tmp")];
-    maps.map(|(folder, name)| fill(template, format!("{}={name}", folder.display()))).into()
+    let mut maps = vec![format!("{}=.", paths.root.display())];
+    for place in &paths.places.all()[1..] {
+        maps.push(format!("{}={}", place.folder_and_slash(), &place.mark_and_slash()[1..]));
+    }
+    maps.push(format!("{}=OUT_DIR", paths.out_dir.display()));
+    maps.push(format!("{}=nvcc-build-tmp", paths.scratch.display()));
+    maps.into_iter().map(|map| fill(template, map)).collect()
 }

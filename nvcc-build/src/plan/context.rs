@@ -26,9 +26,13 @@ pub(crate) const OPTIMISATION_MACROS: [&str; 5] = [
     "__USE_FORTIFY_LEVEL",
     "DWARF2_CFI_ASM",
 ];
-const KEYWORDS: [&str; 6] = {
-    let [a, b, c, d, e] = OPTIMISATION_MACROS;
-    [ARCH_LIST, a, b, c, d, e]
+/// With these, NVIDIA's front end puts a file's path into the code, and no map reaches it.
+/// libstdc++ asks `__has_builtin` about the second in each file, with no parenthesis after it.
+pub(crate) const FILE_NAME_WORDS: [&str; 3] =
+    ["__builtin_FILE", "__builtin_source_location(", "__builtin_source_location ("];
+const KEYWORDS: [&str; 9] = {
+    let ([a, b, c, d, e], [f, g, h]) = (OPTIMISATION_MACROS, FILE_NAME_WORDS);
+    [ARCH_LIST, a, b, c, d, e, f, g, h]
 };
 
 /// What the engine has to know of this build's tools.
@@ -67,6 +71,10 @@ pub(crate) fn engine_setup(cargo: &Cargo, config: &Config) -> Setup {
             forced,
             looks_beside_all: tools.target.is_msvc(),
             places_are_output: config.has_device_line_info(),
+            // The intermediate code for LTO and for OptiX names the file of each inline assembly.
+            paths_are_output: config.settings.lto
+                || ["lto", "link-time-opt", "optix"].iter().any(|word| config.args.mentions(word)),
+            path_keywords: &FILE_NAME_WORDS,
         },
         reports_no_memory: diagnostics::reports_no_memory,
         failure: diagnostics::failure,

@@ -22,6 +22,9 @@ const PROFILE_VARIABLES: [&str; 8] = [
     "CICC_FLAGS",
 ];
 
+/// The label under which the build's folders are in a key, if they are.
+pub(crate) const OWN_FOLDERS: &str = "the package's folder";
+
 pub(crate) struct Identity {
     /// For steps in whose result the host compiler has no part.
     pub(crate) toolkit: Description,
@@ -41,9 +44,11 @@ impl Identity {
         };
         let nvcc = toolkit.nvcc().to_owned();
         let mut toolkit_parts = describe(&mut toolkit.parts().iter().chain([&nvcc]));
-        toolkit_parts.push(format!("{nvcc:?} {}", toolkit.version()));
+        let portable = |path: &str| config.paths.portable(path);
+        toolkit_parts.push(format!("{} {}", portable(&nvcc.to_string_lossy()), toolkit.version()));
         let mut host_parts = describe(&mut host.parts.iter());
-        host_parts.push(format!("{:?} {} {:?}", host.path, host.name(), host.search_dirs));
+        host_parts.extend([portable(&host.path.to_string_lossy()), host.name()]);
+        host_parts.extend(host.search_dirs.iter().map(|folder| portable(folder)));
 
         let toolkit = Description::default()
             .with("the version of nvcc-build", OWN_SOURCE)
@@ -62,11 +67,16 @@ impl Identity {
             programs = programs.with("the processor", processor());
         }
         if let Some(folders) = folders_that_leak(config) {
-            programs = programs.with("the package's folder", folders);
+            programs = programs.with(OWN_FOLDERS, folders);
         }
 
         let named_files = describe(&mut config.args.files().iter());
-        let whole = programs.clone().with_list("the files that flags name", named_files);
+        // Such a flag leads to the same folder on a machine that has the place somewhere else.
+        let named_places = (config.paths.places.all().iter())
+            .filter(|place| config.args.mentions(&place.folder))
+            .flat_map(|place| [&place.mark, &place.folder]);
+        let whole = (programs.clone().with_list("the files that flags name", named_files))
+            .with_list("the folders that flags name", named_places);
         let whole = with_variables(whole, cargo, args::VARIABLES.iter().chain(&PROFILE_VARIABLES))?;
         Ok(Self { toolkit, programs, whole })
     }
@@ -97,7 +107,8 @@ fn folders_that_leak(config: &Config) -> Option<String> {
         || ["-fsanitize", "coverage", "-fprofile"].iter().any(|flag| config.args.mentions(flag))
         || config.args.mentions(&root)
         || includes.any(|folder| folder.starts_with(&*root));
-    leaks.then(|| format!("{root} {out_dir}"))
+    let places = paths.places.all().iter().map(|place| place.folder.as_str());
+    leaks.then(|| format!("{root} {:?}", Vec::from_iter(places)))
 }
 
 /// For `-march=native`.

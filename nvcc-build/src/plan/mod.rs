@@ -5,6 +5,7 @@ pub(crate) mod command;
 mod config;
 mod context;
 mod identity;
+mod places;
 
 mod mode;
 mod settings;
@@ -17,9 +18,10 @@ pub(crate) use built::{Built, Compiled, Entry, LinkLine, Location};
 pub(crate) use config::{
     Config, Fingerprints, INCLUDE_KEY, Toolchain, Wrapper, includes, metadata_key, quiet_includes,
 };
-pub(crate) use context::{ARCH_LIST, Context, OPTIMISATION_MACROS, engine_setup};
-pub(crate) use identity::{Identity, SEARCH_VARIABLES};
+pub(crate) use context::{ARCH_LIST, Context, FILE_NAME_WORDS, OPTIMISATION_MACROS, engine_setup};
+pub(crate) use identity::{Identity, OWN_FOLDERS, SEARCH_VARIABLES};
 
+pub(crate) use places::places;
 pub(crate) use settings::Settings;
 pub use settings::{Cudart, Group, ImageKind, Mode, WrapperKind};
 pub(crate) use source::{Language, Source};

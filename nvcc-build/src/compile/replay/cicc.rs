@@ -46,12 +46,17 @@ impl Cicc<'_> {
     }
 
     /// All but the module id.
-    pub(super) fn describe(&self) -> Description {
+    fn describe(&self) -> Description {
         // The intermediate code of LTO holds the positions of inline assembly.
         let text = self.replay.text_key(&self.source.text, &self.source.reads, self.is_lto());
         (self.replay.describe("cicc", &self.front.cicc.options).and(&text))
             .with("both outputs", [u8::from(self.front.makes_both)])
             .with_list("architecture", self.archs())
+    }
+
+    /// What the result is stored under, with this module id.
+    pub(super) fn describe_with(&self, module_id: Option<&[u8]>) -> Description {
+        self.describe().with_list("module id", module_id)
     }
 
     /// Runs it as nvcc would.
@@ -69,7 +74,14 @@ impl Cicc<'_> {
             step.width = replay.share_of_slots(replay.recipe.fronts.len());
         }
         let input = self.source.on_disk(replay, lane, true)?;
-        self.run_as(lane, &step, &front.cicc, &front.arch, &input)
+        self.run_as(
+            lane,
+            &step,
+            &front.cicc,
+            &front.arch,
+            &input,
+            &replay.context.config.paths.root,
+        )
     }
 
     /// Runs it with any options, and reads what it wrote.
@@ -80,6 +92,7 @@ impl Cicc<'_> {
         cicc: &Command,
         arch: &str,
         input: &Path,
+        working_folder: &Path,
     ) -> Result<Translated, Halt> {
         let replay = self.replay;
         let file = |ending: &str| replay.file(&format!("{}.{ending}", step.name.replace(' ', "-")));
@@ -97,7 +110,7 @@ impl Cicc<'_> {
         if self.front.makes_both {
             files = files.option("-olto", file("ltoir"));
         }
-        let program = replay.program(cicc)?;
+        let program = replay.program(cicc)?.cwd(working_folder);
         let printed = replay.run_on_slots(lane, step, |slots| {
             // Its output is the same for any number of threads but 1, which does not split at all.
             let threads = threads::planned(&cicc.options)

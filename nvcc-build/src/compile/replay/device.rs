@@ -18,13 +18,13 @@ pub(super) struct DeviceCode {
 
 pub(super) fn generate(cicc: &Cicc, lane: &mut Lane) -> Result<DeviceCode, Halt> {
     let (replay, source, name) = (cicc.replay, cicc.source, cicc.name());
-    let description = cicc.describe();
-    let with_id = |module_id: Option<&[u8]>| description.clone().with_list("module id", module_id);
     let action = Action {
         accept: &|stored: Translated| stored.adapted_to(&source.text),
         // Another architecture makes the id once a higher one is added.
-        second_key: &|fresh| cicc.module_id.is_none().then(|| with_id(Some(&fresh.module_id))),
-        ..Action::new(&name, with_id(cicc.module_id))
+        second_key: &|fresh| {
+            cicc.module_id.is_none().then(|| cicc.describe_with(Some(&fresh.module_id)))
+        },
+        ..Action::new(&name, cicc.describe_with(cicc.module_id))
     };
     let mut lacks_fingerprint = false;
     let done = replay.task.run(lane, &action, |lane| {

@@ -62,10 +62,12 @@ pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, made: &Translated) ->
     // About half of all edits change the device code, and for those the short run is lost time.
     if seconds >= 2.0 * task.cpu_seconds(&step_name(cicc)) {
         let name = cicc.name();
-        task.run(lane, &optimise(cicc, &name, &short), |_| {
-            Ok::<_, Halt>(optimised(made, &short).into())
+        task.add_steps_to(&cicc.describe_with(cicc.module_id), || {
+            task.run(lane, &optimise(cicc, &name, &short), |_| {
+                Ok::<_, Halt>(optimised(made, &short).into())
+            })?;
+            task.run(lane, &has_paid(cicc), |_| Ok::<_, Halt>(true.into()))
         })?;
-        task.run(lane, &has_paid(cicc), |_| Ok::<_, Halt>(true.into()))?;
     }
     Ok(())
 }
@@ -99,6 +101,8 @@ fn short_run(cicc: &Cicc, lane: &mut Lane, urgency: f64) -> Result<Translated, H
             &command,
             cicc.archs()[0],
             input,
+            // The unoptimised code names the working folder, in which cicc reads nothing.
+            Path::new("/"),
         )
     };
     let text = cicc.source.on_disk(replay, lane, true)?;

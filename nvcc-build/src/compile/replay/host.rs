@@ -12,6 +12,7 @@ use super::runner::Replay;
 use super::{Halt, fatbinary};
 use crate::base::{Description, Digest, Result, fs};
 use crate::compile::replay::runner::{HOST_COMPILE, Translated};
+use crate::cuda::markers;
 use crate::engine::{Action, Lane, Made, Reads, Step, stored_fields};
 use std::path::Path;
 
@@ -96,7 +97,11 @@ fn run_cudafe(
     )?;
     Ok(Translated::new(
         &source.text,
-        [fs::read(&code)?, Vec::new(), fs::read(&module_id)?],
+        [
+            markers::portable(&fs::read(&code)?, &replay.context.config.paths.places),
+            Vec::new(),
+            fs::read(&module_id)?,
+        ],
         printed,
     ))
 }
@@ -119,6 +124,7 @@ impl Split<'_> {
     /// Puts the host code into the scratch folder, with the lines of today.
     fn write_code(&self, replay: &Replay, lane: &mut Lane, side: &HostSide) -> Result<(), Halt> {
         if let Some(code) = &self.code {
+            let code = markers::local(code, &replay.context.config.paths.places);
             return Ok(fs::write(&replay.file(CODE_FILE), code)?);
         }
         // Before CUDA 12.9 a file with no external symbol gets a new id on each run.
@@ -202,8 +208,8 @@ fn compile_renumbered(
     let renumbered = Renumbered::of(&fs::read(input)?, |file| inputs.is_system(file));
     let mut command = command.clone();
     command.options.push("-dA".into());
-    let description =
-        replay.describe(HOST_COMPILE, &command.options).with("renumbered text", &renumbered.text);
+    let text = markers::portable(&renumbered.text, &replay.context.config.paths.places);
+    let description = replay.describe(HOST_COMPILE, &command.options).with("renumbered text", text);
     let done = replay.task.run(lane, &Action::new(HOST_COMPILE, description), |lane| {
         let input = replay.file("renumbered.ii");
         fs::write(&input, &renumbered.text)?;

@@ -5,10 +5,12 @@ use super::Halt;
 use super::recipe::Command;
 use super::runner::Replay;
 use super::text::Text;
+use crate::base::bytes::contains;
 use crate::base::{Description, Result, fs};
-use crate::engine::inputs::Scope;
+use crate::cuda::markers;
+use crate::engine::inputs::{PathsHeld, Scope};
 use crate::engine::{Action, Lane, Made, Reads, Step, stored_fields};
-use crate::plan::ARCH_LIST;
+use crate::plan::{ARCH_LIST, FILE_NAME_WORDS};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
@@ -59,8 +61,8 @@ impl<'a> Request<'a> {
             .iter()
             .cloned()
             .partition(|option| option.starts_with(DEFINE_ARCH_LIST));
-        let command =
-            (replay.describe("preprocess", &options).and(&self.context)).with("input", &self.input);
+        let command = (replay.describe("preprocess", &options).and(&self.context))
+            .with("input", replay.context.config.paths.portable(&self.input));
         let lists = lists.concat();
         let scope = Scope { if_mentioned: Some((ARCH_LIST, &lists)), ..replay.unit.scope() };
         let action = Action { scope: Some(scope), ..Action::new(&self.step.name, command) };
@@ -86,12 +88,13 @@ impl<'a> Request<'a> {
         .args(["-E", "-x", "c++", &self.input, "-o"]);
         let printed = replay.run_step(lane, &self.step, &command.arg(output))?;
         let inputs = &replay.context.engine.inputs;
-        let (text, files) = Text::analyse(&fs::read(output)?, |file| inputs.is_system(file));
-        let files = files
-            .iter()
-            .map(String::as_str)
-            .filter(|file| !replay.is_scratch(file) && !file.starts_with('<'));
-        Ok(Made { value: Summary { text, printed }, reads: Some(inputs.reads(files)) })
+        let bytes = markers::portable(&fs::read(output)?, &replay.context.config.paths.places);
+        let (text, files) = Text::analyse(&bytes, |file| inputs.is_system(file));
+        let files = files.iter().map(String::as_str).filter(|file| !replay.is_scratch(file));
+        let mut reads = inputs.reads(files);
+        let names_files = FILE_NAME_WORDS.iter().any(|word| contains(&bytes, word));
+        reads.paths_held = if names_files { PathsHeld::OfFiles } else { PathsHeld::None };
+        Ok(Made { value: Summary { text, printed }, reads: Some(reads) })
     }
 }
 

@@ -114,7 +114,7 @@ impl<'a> Replay<'a> {
     }
 
     pub(super) fn is_scratch(&self, path: &str) -> bool {
-        Path::new(path).starts_with(self.scratch)
+        self.context.config.paths.locate(path).starts_with(self.scratch)
     }
 
     /// Seconds from the start of the first of these steps to the end of the last.
@@ -135,12 +135,14 @@ impl<'a> Replay<'a> {
 
     /// For a step that reads only what other steps of the toolkit have made.
     pub(super) fn describe_without_host(&self, tool: &str, options: &[String]) -> Description {
-        let maps = prefix_maps(self.context.config);
-        let options = options.iter().filter(|option| !maps.contains(option));
+        let options = self.portable_options(options);
         // cicc learns from the plan's environment which libdevice to use.
         let libdevice = self.recipe.env.iter().filter(|(name, _)| name == "NVVMIR_LIBRARY_DIR");
         let description = self.context.identity.toolkit.clone().with_list(tool, options);
-        description.with_list("libdevice", libdevice.map(|(_, folder)| folder))
+        description.with_list(
+            "libdevice",
+            libdevice.map(|(_, folder)| self.context.config.paths.portable(folder)),
+        )
     }
 
     pub(super) fn has_clang(&self) -> bool {
@@ -154,6 +156,24 @@ impl<'a> Replay<'a> {
         jobs.limit().div_ceil((jobs.unfinished() * siblings).max(1))
     }
 
+    /// The options as they are on any machine. A path in a define reaches the code, and so stays.
+    fn portable_options(&self, options: &[String]) -> Vec<String> {
+        let config = self.context.config;
+        let maps = prefix_maps(config);
+        let (mut portable, mut previous) = (Vec::new(), "");
+        for option in options.iter().filter(|option| !maps.contains(option)) {
+            if ["-isystem", "-iquote", "-idirafter", "-include", "-I"].contains(&previous) {
+                portable.push(config.paths.portable(option));
+            } else if let Some(folder) = option.strip_prefix("-I") {
+                portable.push(format!("-I{}", config.paths.portable(folder)));
+            } else {
+                portable.push(option.clone());
+            }
+            previous = option;
+        }
+        portable
+    }
+
     /// What stands for a text in the key of a step that reads it.
     pub(super) fn text_key(
         &self,
@@ -161,13 +181,14 @@ impl<'a> Replay<'a> {
         reads: &Reads,
         lines_are_output: bool,
     ) -> Description {
-        let exact = Description::default().with("exact text", text.exact);
+        let folders = self.context.engine.inputs.folders_held(reads, &self.unit.defines);
+        let exact = folders.clone().with("exact text", text.exact);
         if self.context.config.has_device_line_info() {
             exact.with("places", self.context.engine.inputs.whereabouts(reads))
         } else if lines_are_output || text.positions_matter {
             exact
         } else {
-            Description::default().with("tokens", text.tokens)
+            folders.with("tokens", text.tokens)
         }
     }
 
@@ -204,7 +225,7 @@ impl<'a> Replay<'a> {
         Ok(command)
     }
 
-    /// Runs a step whose failure is the source's fault, and returns what it printed.
+    /// Runs a step whose failure is the source's fault, and returns what it printed, with portable paths.
     pub(super) fn run_step(
         &self,
         lane: &mut Lane,
@@ -226,7 +247,8 @@ impl<'a> Replay<'a> {
             return Err(Halt::Unusable("the guess was wrong".into()));
         }
         let details = [format!("step: {}", step.name), format!("command: {}", self.nvcc)];
-        Ok(self.task.check(ErrorKind::Compile, finished, &details)?)
+        let printed = self.task.check(ErrorKind::Compile, finished, &details)?;
+        Ok(self.context.config.paths.places.portable_messages(&printed))
     }
 
     /// Runs a step that has nothing to say unless we drive it wrongly.

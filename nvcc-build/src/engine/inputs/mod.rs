@@ -10,17 +10,21 @@ mod reads;
 mod settled;
 mod survey;
 
-pub(crate) use reads::Reads;
+pub(crate) use reads::{PathsHeld, Reads};
 
 use crate::base::{Cargo, Description, Digest, Paths, fs};
 use settled::Start;
 use std::collections::BTreeSet;
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, PathBuf};
 use std::sync::Arc;
 use survey::{Survey, Surveyor};
 
 /// The label of the candidates in a description.
 pub(crate) const CANDIDATES: &str = "which headers exist";
+
+/// The labels of what ties a result to the folders of one machine.
+pub(crate) const LINE_INFORMATION: &str = "the paths and mtimes in the line information";
+pub(crate) const FOLDERS_IN_CODE: &str = "the folders that its code names";
 
 /// How the compilers of a build find files.
 #[derive(Default)]
@@ -40,6 +44,9 @@ pub(crate) struct Search {
     pub(crate) keywords: &'static [&'static str],
     /// Whether results hold the paths and mtimes of their inputs.
     pub(crate) places_are_output: bool,
+    /// Whether they hold the paths, and the keywords with which they may.
+    pub(crate) paths_are_output: bool,
+    pub(crate) path_keywords: &'static [&'static str],
 }
 
 /// What the state of the inputs depends on besides the files.
@@ -63,7 +70,10 @@ pub(crate) struct Inputs {
 
 impl Inputs {
     pub(super) fn new(paths: &Paths, mut search: Search) -> Self {
-        search.user_dirs.iter_mut().for_each(|folder| *folder = paths.portable(folder));
+        let spelled = [&search.system_dirs[..], &search.system_aliases].concat();
+        for list in [&mut search.user_dirs, &mut search.system_dirs, &mut search.system_aliases] {
+            list.iter_mut().for_each(|folder| *folder = paths.portable(folder));
+        }
         let folders = search.user_dirs.iter().chain(&search.system_dirs);
         let start = Start::now(paths, folders.map(|folder| paths.locate(folder)));
         let mut seen = Default::default();
@@ -71,7 +81,8 @@ impl Inputs {
         let steps =
             folders.filter(|it| !paths.is_generated(it)).flat_map(|it| fs::way_to(&it, &mut seen));
         let targets = steps.filter_map(|(step, _)| step.read_link().ok());
-        let system = search.system_dirs.iter().chain(&search.system_aliases);
+        let system = search.system_dirs.iter().chain(&search.system_aliases).chain(&spelled);
+        let system = BTreeSet::from_iter(system).into_iter();
         Self {
             links: Digest::of_parts(targets.map(|target| format!("{target:?}"))),
             system_prefixes: system.map(|folder| format!("{folder}{MAIN_SEPARATOR}")).collect(),
@@ -82,7 +93,7 @@ impl Inputs {
         }
     }
 
-    /// Whether a header belongs to the tools.
+    /// Whether a header belongs to the tools. Its path may be portable.
     pub(crate) fn is_system(&self, path: &str) -> bool {
         self.system_prefixes.iter().any(|folder| path.starts_with(folder))
     }
@@ -116,10 +127,35 @@ impl Inputs {
             }
         }
         if self.search.places_are_output {
-            state =
-                state.with("the paths and mtimes in the line information", self.whereabouts(reads));
+            state = state.with(LINE_INFORMATION, self.whereabouts(reads));
         }
-        Ok(state)
+        Ok(state.and(&self.folders_held(reads, scope.defines)))
+    }
+
+    /// The places whose real paths may be in a result that was made from these files.
+    pub(crate) fn folders_held(&self, reads: &Reads, defines: &[String]) -> Description {
+        let is_mentioned = |word: &&str| self.mentions(reads, defines, word, |_| true);
+        let holds_paths = match reads.paths_held {
+            PathsHeld::None => false,
+            PathsHeld::IfMentioned => self.search.path_keywords.iter().any(is_mentioned),
+            PathsHeld::OfFiles | PathsHeld::Any => true,
+        };
+        let mut folders = Vec::new();
+        for place in self.paths.places.all() {
+            let is_read = || {
+                let (mark, mut lists) = (place.mark_and_slash(), reads.project.iter());
+                reads.system.contains(&mark) || lists.any(|list| list.contains(&mark))
+            };
+            if reads.paths_held == PathsHeld::Any
+                || (holds_paths || self.search.paths_are_output) && is_read()
+            {
+                folders.extend([&place.mark, &place.folder]);
+            }
+        }
+        if folders.is_empty() {
+            return Description::default();
+        }
+        Description::default().with_list(FOLDERS_IN_CODE, folders)
     }
 
     /// Whether `state` describes what a compiler saw: nothing in it has changed during this build.
@@ -183,7 +219,7 @@ impl Inputs {
                 self.search
                     .system_dirs
                     .iter()
-                    .for_each(|folder| cargo.watch_for(&Path::new(folder).join(name)));
+                    .for_each(|folder| cargo.watch_for(&locate(folder).join(name)));
             }
         }
     }

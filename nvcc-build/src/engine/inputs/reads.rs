@@ -1,7 +1,7 @@
 //! The list of the files that a compile read.
 
 use crate::base::Digest;
-use crate::engine::stored_fields;
+use crate::engine::{stored_fields, stored_variants};
 use std::collections::BTreeSet;
 
 /// Portable paths, sorted, one a line. Compiles share most of their headers, so the list is cut
@@ -10,8 +10,21 @@ use std::collections::BTreeSet;
 pub(crate) struct Reads {
     pub(super) system: String,
     pub(super) project: Vec<String>,
+    pub(crate) paths_held: PathsHeld,
 }
-stored_fields!(Reads { system, project });
+stored_fields!(Reads { system, project, paths_held });
+
+/// Which absolute paths a result may hold, though a compiler was told to map them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum PathsHeld {
+    None,
+    /// Those of the files that were read, if anything mentions one of `Search::path_keywords`.
+    #[default]
+    IfMentioned,
+    OfFiles,
+    Any,
+}
+stored_variants!(PathsHeld { None, IfMentioned, OfFiles, Any });
 
 impl Reads {
     pub(super) fn new<'a>(
@@ -29,14 +42,13 @@ impl Reads {
             }
         }
         pieces.push(piece);
-        Self { system, project: pieces }
+        Self { system, project: pieces, paths_held: PathsHeld::default() }
     }
 
     pub(crate) fn union<'a>(all: impl Iterator<Item = &'a Self> + Clone) -> Self {
-        Self::new(
-            all.clone().flat_map(|reads| reads.system.lines()),
-            all.flat_map(Self::project_files),
-        )
+        let paths_held = all.clone().map(|reads| reads.paths_held).max().unwrap_or_default();
+        let system = all.clone().flat_map(|reads| reads.system.lines());
+        Self { paths_held, ..Self::new(system, all.flat_map(Self::project_files)) }
     }
 
     pub(crate) fn project_files(&self) -> impl Iterator<Item = &str> {

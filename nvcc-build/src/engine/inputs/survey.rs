@@ -216,8 +216,10 @@ impl Surveyor {
                 );
             }
         }
-        let digest =
-            Digest::of_parts(files.iter().flat_map(|file| [file.path.as_bytes(), &file.digest.0]));
+        // An absolute name is mapped on one machine and not on another, if it leads into a place.
+        let describe =
+            |file: &File| [self.paths.portable(&file.path).as_bytes(), &file.digest.0].concat();
+        let digest = Digest::of_parts(files.iter().map(describe));
         Found(files, digest)
     }
 
