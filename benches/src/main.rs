@@ -16,6 +16,7 @@ mod results;
 mod scale;
 mod sccache;
 mod scenario;
+mod share;
 mod targets;
 mod workbench;
 
@@ -66,6 +67,8 @@ enum Task {
     Link,
     /// Time 100 against 1,000 small files, all cached
     Scale,
+    /// Build on a new machine, from a pack of results and from a read-only cache
+    Share(share::Options),
     /// Gather what `compare --packed` needs on a machine without Rust
     Pack {
         folder: PathBuf,
@@ -82,7 +85,8 @@ fn main() -> Result<()> {
     if matches!(task, Task::Render) {
         return render();
     }
-    ensure!(bench.pack.is_none() || matches!(task, Task::Compare(_)), "--packed is for `compare`");
+    let can_be_packed = matches!(task, Task::Compare(_) | Task::Share(_));
+    ensure!(bench.pack.is_none() || can_be_packed, "--packed is for `compare` and `share`");
     bench.install_toolkit()?;
     if matches!(task, Task::Setup) {
         return set_up(&bench, corpus, small_files);
@@ -110,6 +114,13 @@ fn main() -> Result<()> {
         let samples = failures.survive("scale", scale::run(&bench, corpus, small_files));
         store.results.scale = samples.unwrap_or_default();
         store.save()?;
+    }
+    if let Task::Share(options) = &task {
+        store.results.sharing = Some(share::run(&bench, corpus, options)?);
+        store.save()?;
+        if corpus != Corpus::Heavy {
+            println!("{}", page::sharing(&store.results).unwrap_or_default());
+        }
     }
     for (name, section) in page::sections(&store.results, corpus, bench.profile) {
         println!("\n{name}:\n\n{section}");

@@ -39,7 +39,9 @@ pub fn sections(
         Some([conditions(results)?, times?, verdicts].join("\n\n"))
     };
     let sections = match (corpus, profile) {
-        (Corpus::Heavy, _) => vec![("heavy", brief(&targets::HEAVY))],
+        (Corpus::Heavy, _) => {
+            vec![("heavy", brief(&targets::HEAVY)), ("sharing", sharing(results))]
+        }
         (_, Profile::Dev) => vec![("dev", brief(&targets::LIGHT_DEV))],
         (_, Profile::Release) => vec![
             ("comparison", comparison(results)),
@@ -84,6 +86,19 @@ fn conditions(results: &Results) -> Option<String> {
         (least, most) => format!("Medians of {least} to {most} runs"),
     };
     Some(format!("{}. {runs}. In brackets: the ratio to nvcc-build.", results.machine))
+}
+
+pub fn sharing(results: &Results) -> Option<String> {
+    let sharing = results.sharing.as_ref()?;
+    let [cold, export] = [sharing.cold_seconds, sharing.export_seconds].map(figure);
+    let [pack, library] =
+        [sharing.pack_bytes, sharing.library_bytes].map(|bytes| figure(bytes as f64 / 1e6));
+    Some(format!(
+        "{}. One run each. The cold build takes {cold} s. Its pack is {pack} MB, for a library of \
+         {library} MB, and is written in {export} s.\n\n{}",
+        sharing.machine,
+        target_table(targets::judge_sharing(sharing))
+    ))
 }
 
 fn comparison(results: &Results) -> Option<String> {

@@ -13,6 +13,14 @@ struct Report {
 
 #[derive(Deserialize)]
 pub struct File {
+    pub source: String,
+    outcome: String,
+    steps: Vec<Step>,
+}
+
+#[derive(Deserialize)]
+struct Step {
+    name: String,
     outcome: String,
 }
 
@@ -29,6 +37,11 @@ pub fn read(out_dir: &Path) -> Result<Vec<File>> {
 }
 
 impl File {
+    pub fn steps_run(&self) -> Vec<String> {
+        let ran = self.steps.iter().filter(|step| step.outcome != "cached");
+        ran.map(|step| step.name.clone()).collect()
+    }
+
     pub fn was_compiled(&self) -> bool {
         self.outcome != "cached"
     }

@@ -1,5 +1,6 @@
 //! The raw measurements, and the file that keeps them between runs.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{fs, io};
 
@@ -21,6 +22,48 @@ pub struct Results {
     pub scale: Vec<ScaleSample>,
     /// What the CUDA runtime answered to a launch from a Rust program.
     pub launcher_status: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sharing: Option<Sharing>,
+}
+
+/// A cold build, and builds on new machines that are given its results.
+#[derive(Serialize, Deserialize)]
+pub struct Sharing {
+    pub machine: String,
+    pub cold_seconds: f64,
+    pub export_seconds: f64,
+    pub pack_bytes: u64,
+    pub library_bytes: u64,
+    pub builds: Vec<SharedBuild>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SharedBuild {
+    pub way: Shared,
+    pub import_seconds: f64,
+    pub seconds: f64,
+    /// The steps that ran for each file that was compiled.
+    pub steps: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Shared {
+    Pack,
+    ReadOnlyCache,
+    OtherGcc,
+    KernelEdited,
+}
+
+impl Shared {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Pack => "a pack",
+            Self::ReadOnlyCache => "a read-only cache",
+            Self::OtherGcc => "a pack, another gcc",
+            Self::KernelEdited => "a pack, one kernel edited",
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

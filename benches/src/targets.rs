@@ -1,7 +1,7 @@
 //! The project's speed targets, judged from the measurements.
 
 use crate::contender::Contender::{self, NvccBuild};
-use crate::results::{Results, Sample, ScaleSample, median};
+use crate::results::{Results, Sample, ScaleSample, Shared, Sharing, median};
 use crate::scenario::Scenario;
 
 /// Who has to be how many times as fast as the fastest peer.
@@ -76,6 +76,30 @@ pub fn judge(results: &Results) -> Vec<Target> {
     ];
     targets.extend(others.map(|(goal, outcome)| Target { goal: goal.into(), outcome }));
     targets
+}
+
+/// A build's time includes the import of its pack.
+pub fn judge_sharing(sharing: &Sharing) -> Vec<Target> {
+    let goals = [
+        (Shared::Pack, "20× as fast as cold, with no optimiser and no ptxas", 20.0, 0),
+        (Shared::ReadOnlyCache, "20× as fast as cold, with no optimiser and no ptxas", 20.0, 0),
+        (Shared::OtherGcc, "5× as fast as cold", 5.0, usize::MAX),
+        (Shared::KernelEdited, "the device steps of that file alone", 0.0, 1),
+    ];
+    let target = |(way, goal, factor, most_files): (Shared, &str, f64, usize)| {
+        let outcome = sharing.builds.iter().find(|build| build.way == way).map(|build| {
+            let (import, total) = (build.import_seconds, build.import_seconds + build.seconds);
+            let is_device = |step: &String| step.starts_with("cicc") || step.starts_with("ptxas");
+            let files = build.steps.values().filter(|steps| steps.iter().any(is_device)).count();
+            let ratio = sharing.cold_seconds / total;
+            let text = format!(
+                "{total:.2} s, {import:.2} s of it the import: {ratio:.1}×; files optimised or assembled: {files}"
+            );
+            (text, ratio >= factor && files <= most_files)
+        });
+        Target { goal: format!("{}: {goal}", way.label()), outcome }
+    };
+    goals.into_iter().map(target).collect()
 }
 
 fn wall(sample: &Sample) -> Option<f64> {

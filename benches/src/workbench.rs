@@ -118,6 +118,10 @@ impl Workbench {
         command
     }
 
+    pub fn toolkit(&self) -> &Path {
+        &self.toolkit
+    }
+
     pub fn cache(&self, name: &str) -> PathBuf {
         self.folder.join("caches").join(name)
     }
