@@ -41,7 +41,7 @@ pub(crate) fn places(config: &Config) -> Places {
     // A header's portable path has to keep each name under which it may have been included.
     let of_flags = config.args.parsing(Vec::new()).into_iter();
     let of_flags = of_flags.filter(|arg| arg.names_a_search_folder()).map(|arg| arg.value);
-    let includes = Vec::from_iter(config.all_includes().cloned());
+    let includes = Vec::from_iter(config.all_includes().chain(&config.quiet_includes).cloned());
     let searched = [&includes[..], &host.search_dirs, &Vec::from_iter(of_flags)].concat();
     let outside = includes.iter().filter(|it| !config.paths.is_generated(it.as_ref()));
     for (index, folder) in outside.map(Path::new).filter(|it| it.is_absolute()).enumerate() {
