@@ -54,8 +54,11 @@ fn ran(steps: &[String], tool: &str) -> bool {
 #[test]
 fn each_step_hits_in_other_folders() {
     let (first, mut second) = machines(HEADER);
-    assert!(build(&first, &["debug"]).warnings().contains("dependency/dependency.h(1)"));
-    build(second.set("NVCC_BUILD_CACHE_FROM", first.cache()), &["debug"]);
+    build(&first, &["debug"]);
+    second.set("NVCC_BUILD_CACHE_FROM", first.cache());
+    let warnings = build(&second, &["debug"]).warnings();
+    let header = second.outside("dependency/dependency.h");
+    assert!(warnings.contains(header.to_str().unwrap()), "{warnings}");
     assert_eq!(second.steps_run(), [""; 0]);
 
     // This makes the file's own key miss, and nothing that follows the preprocessor.
@@ -64,8 +67,8 @@ fn each_step_hits_in_other_folders() {
     assert_eq!(second.steps_run(), ["preprocess compute_80", "preprocess host"]);
 
     // The host compiler now reads the code that the first machine's cudafe++ wrote.
-    let steps = steps_from(&first.cache(), &mut second, &["debug", "host_flag=-fno-rtti"]);
-    assert!(ran(&steps, "host compile"), "{steps:?}");
+    let steps = steps_from(&first.cache(), &mut second, &["debug", "host_flag=-fno-plt"]);
+    assert!(ran(&steps, "host compile") && !ran(&steps, "cudafe++"), "{steps:?}");
 }
 
 #[test]
