@@ -46,5 +46,5 @@ pub fn fingerprint(
 }
 
 fn arch_of(cubin: &Path) -> Option<u32> {
-    cubin.file_stem()?.to_str()?.rsplit_once("sm_")?.1.parse().ok()
+    cubin.file_stem()?.to_str()?.rsplit_once("sm_")?.1.trim_end_matches(['a', 'f']).parse().ok()
 }

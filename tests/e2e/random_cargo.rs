@@ -30,6 +30,7 @@ int NAME[] = {OPTION,
 "#;
 
 const NAMES: [&str; 5] = ["value.h", "cfg/x.h", "named.h", "maybe.h", "values.inc"];
+const VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 const INCLUDES: [&str; 5] = [".", "early", "deep/er", "../beside", "vendor"];
 /// `current` is a symlink to a folder such as `v0`. It and `cpath` are searched through variables.
 const FOLDERS: [&str; 8] =
@@ -124,12 +125,12 @@ fn change(project: &mut Project, random: &mut fastrand::Rng) -> String {
         11 if random.bool() => project.write("outer.h", ""),
         11 => remove("outer.h"),
         12 => {
-            let variable =
-                random.choice(["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"]).unwrap();
+            let variable = random.choice(VARIABLES).unwrap();
             let folder = project.outside(["current", "cpath", "absent"][usize::from(version)]);
             project.set(variable, folder);
         }
-        _ => drop(project.set("CFLAGS", format!("-UOPTION -DOPTION={number}"))),
+        // `CFLAGS` is left alone, since cargo would compile the library's own dependencies again.
+        _ => drop(project.unset(random.choice(VARIABLES).unwrap())),
     }
     format!("change {kind} of {path} with {number} and v{version}")
 }
