@@ -76,7 +76,9 @@ def with_nvcc(folder, options):
 def have_the_same_symbols(folder):
     def symbols(files):
         lines = subprocess.check_output(["nm", "--defined-only", "--extern-only", *files], text=True).splitlines()
-        return {line.split()[2] for line in lines if len(line.split()) == 3}
+        names = {line.split()[2] for line in lines if len(line.split()) == 3}
+        # A name in an anonymous namespace holds the module id, which comes from the source's path.
+        return {name for name in names if "_GLOBAL__N_" not in name}
 
     ours, theirs = symbols([folder / "out/libflashattention.a"]), symbols(folder.glob("*.o"))
     print(f"{'PASS' if ours == theirs else 'FAIL'} symbols: {len(ours)}, of which {len(ours ^ theirs)} differ")

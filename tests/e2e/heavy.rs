@@ -74,13 +74,10 @@ fn ptxas_gets_the_idle_slots_that_memory_allows() {
     let real = tools::toolkit("13.0").join("bin/ptxas");
     project.program("toolkit/bin/ptxas", &format!("echo \"$*\" >{log:?}; exec {real:?} \"$@\""));
     project.set("CUDA_HOME", copy).set("NVCC_BUILD_FINGERPRINT", "off");
-    for (memory, threads) in [("100G", "-split-compile=6 "), ("2600M", "-split-compile=")] {
+    for (memory, threads) in [("100G", "-split-compile=6 "), ("3600M", "-split-compile=3 ")] {
         fatbin(project.set("NVCC_BUILD_MEMORY", memory), "6", &[]);
         let options = project.read(&log);
-        assert!(
-            options.contains(threads) && options.contains("=6 ") == (memory == "100G"),
-            "{options}"
-        );
+        assert!(options.contains(threads), "{options}");
     }
 }
 

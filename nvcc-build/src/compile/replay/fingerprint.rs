@@ -5,6 +5,7 @@
 //! the fingerprint, and so are those of today's source.
 
 use super::cicc::Cicc;
+use super::host::SPLIT;
 use super::recipe::Command;
 use super::runner::Translated;
 use super::{Halt, threads};
@@ -17,9 +18,10 @@ use std::path::Path;
 /// The releases on which the mutation test has passed.
 const TESTED_RELEASES: [&str; 4] = ["12.0", "12.9", "13.0", "13.5"];
 
-/// After so many CPU seconds of cicc a fingerprint is worth an idle slot, and after so many any slot.
-const WORTH_AN_IDLE_SLOT: f64 = 2.0;
-const WORTH_ANY_SLOT: f64 = 10.0;
+/// A fingerprint is worth an idle slot, or any slot, once cicc has taken so many CPU seconds and so many
+/// times as long as cudafe++, whose time foretells that of the short run.
+const WORTH_AN_IDLE_SLOT: (f64, f64) = (2.0, 4.0);
+const WORTH_ANY_SLOT: (f64, f64) = (10.0, 20.0);
 
 struct Optimised {
     ptx: Vec<u8>,
@@ -51,8 +53,9 @@ pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, made: &Translated) ->
     let task = cicc.replay.task;
     let seconds = task.cpu_seconds(&cicc.name());
     let is_idle = || cicc.replay.context.engine.jobs.has_idle_slot();
-    if !is_allowed(cicc)
-        || !(seconds >= WORTH_ANY_SLOT || seconds >= WORTH_AN_IDLE_SLOT && is_idle())
+    let front_end = task.cpu_seconds(SPLIT).max(task.history.seconds(SPLIT).unwrap_or(0.0));
+    let is_worth = |(least, times): (f64, f64)| seconds >= least && seconds >= times * front_end;
+    if !is_allowed(cicc) || !(is_worth(WORTH_ANY_SLOT) || is_worth(WORTH_AN_IDLE_SLOT) && is_idle())
     {
         return Ok(());
     }

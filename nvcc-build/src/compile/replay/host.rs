@@ -16,7 +16,7 @@ use crate::cuda::markers;
 use crate::engine::{Action, Lane, Made, Reads, Step, stored_fields};
 use std::path::Path;
 
-const SPLIT: &str = "cudafe++";
+pub(super) const SPLIT: &str = "cudafe++";
 const CODE_FILE: &str = "host.cudafe1.cpp";
 const STUBS_FILE: &str = "host.cudafe1.stub.c";
 
