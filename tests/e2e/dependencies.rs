@@ -88,7 +88,7 @@ fn a_fetched_tree_is_quiet_and_watched_as_one_and_a_local_copy_is_neither() {
 
     project.set("NVCC_BUILD_DEP_MY_LIB", "\"../up stream\"\r");
     let build = project.build(&calls).ok();
-    assert!(build.warnings().contains("value.h:2") && build.warnings().contains("value.h(2)"));
+    assert!(["value.h:2", "-Wunused", "#177-D"].iter().all(|sign| build.warnings().contains(sign)));
     assert!(watched(&build, "up stream").iter().any(|path| path.ends_with("one.h")));
     assert!(build.directives("rerun-if-env-changed").contains(&"NVCC_BUILD_DEP_MY_LIB"));
     project.write("../up stream/include/one.h", "#define ONE 4");

@@ -198,3 +198,34 @@ fn the_flags_of_real_crates_and_a_script_for_nvcc_keep_the_steps() {
         project.unset("NVCC_BUILD_VERIFY").call(&["file=k.cu", "ptx", "compile_fatbins=k"]).ok();
     assert_eq!(built.warnings().matches("nvcc is a wrapper").count(), 1);
 }
+
+/// The stand-in spends CPU time before the real cicc runs, in the optimising run or in both.
+#[test]
+fn a_fingerprint_is_kept_where_it_pays_and_given_up_where_it_is_slow() {
+    for (slow_runs, pays) in [("*-lto*) ;; *", true), ("*", false)] {
+        let mut project = Project::new(&[("k.cu", KERNEL)]);
+        let copy = project.outside("toolkit");
+        run(project.command("cp").arg("-rs").arg(tools::toolkit("13.0")).arg(&copy)).ok();
+        // nvcc takes its root from its own path.
+        for file in ["bin/nvcc", "nvvm/bin/cicc"] {
+            std::fs::remove_file(copy.join(file)).unwrap();
+        }
+        std::fs::copy(tools::toolkit("13.0").join("bin/nvcc"), copy.join("bin/nvcc")).unwrap();
+        let real = tools::toolkit("13.0").join("nvvm/bin/cicc");
+        let spin = "[ -e \"$0.fast\" ] || while [ \"$(cut -d' ' -f14 /proc/$$/stat)\" -lt 230 ]; do i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; done";
+        project.program(
+            "toolkit/nvvm/bin/cicc",
+            &format!("case \"$*\" in {slow_runs}) {spin}; esac; exec {real:?} \"$@\""),
+        );
+        let calls = ["file=k.cu", "ptx", "compile_fatbins=k"];
+        project.set("CUDA_HOME", &copy).set("NUM_JOBS", "4").call(&calls).ok();
+        let steps = project.record("k.cu")["steps"].as_array().unwrap().clone();
+        let short = steps.iter().find(|step| step["name"] == "fingerprint compute_80").unwrap();
+        assert_eq!(short["outcome"], if pays { "ran" } else { "failed" });
+
+        project.write(copy.join("nvvm/bin/cicc.fast"), "");
+        project.edit("k.cu", "42", "43");
+        project.call(&calls).ok();
+        assert_eq!([ran(&project, "fingerprint"), ran(&project, "cicc")], [pays, !pays]);
+    }
+}

@@ -59,7 +59,14 @@ pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, made: &Translated) ->
     {
         return Ok(());
     }
-    let Ok(short) = short_run(cicc, lane, 0.0) else {
+    // With templates such as CUTLASS's, the front end is nearly all of cicc's time. Only trying tells.
+    let (engine, too_slow) = (cicc.replay.context.engine, describe(cicc).with("too slow", ""));
+    if engine.hint(&too_slow) == Some(true) {
+        return Ok(());
+    }
+    let replay = &cicc.replay.limited_to((seconds / 10.0).max(WORTH_AN_IDLE_SLOT.0));
+    let Ok(short) = short_run(&Cicc { replay, ..*cicc }, lane, 0.0) else {
+        engine.leave_hint(&too_slow, &true);
         return Ok(());
     };
     // About half of all edits change the device code, and for those the short run is lost time.

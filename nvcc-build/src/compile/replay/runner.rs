@@ -25,6 +25,7 @@ pub(super) struct Replay<'a> {
     /// Where the steps' files go: `scratch`, or a folder in it.
     folder: PathBuf,
     is_tentative: bool,
+    cpu_limit: Option<u64>,
     /// Seconds for a step that has never run.
     guess: f64,
 }
@@ -93,6 +94,7 @@ impl<'a> Replay<'a> {
             scratch,
             folder: scratch.to_owned(),
             is_tentative: false,
+            cpu_limit: None,
             guess,
         })
     }
@@ -107,6 +109,11 @@ impl<'a> Replay<'a> {
     /// For steps whose result may not be needed, so that their failure is not the build's.
     pub(super) fn tentatively(&self) -> Self {
         Self { is_tentative: true, ..self.clone() }
+    }
+
+    /// For tentative steps that are not worth more than so many CPU seconds.
+    pub(super) fn limited_to(&self, seconds: f64) -> Self {
+        Self { cpu_limit: Some(seconds.ceil() as u64), ..self.tentatively() }
     }
 
     pub(super) fn file(&self, name: &str) -> PathBuf {
@@ -222,7 +229,14 @@ impl<'a> Replay<'a> {
             .cwd(&config.paths.root);
         let command =
             self.recipe.env.iter().fold(command, |command, (name, value)| command.env(name, value));
-        Ok(command)
+        let Some(seconds) = self.cpu_limit else {
+            return Ok(command);
+        };
+        // A hard limit would end it by the signal that means a lack of memory.
+        let script = format!("ulimit -c 0; ulimit -S -t {seconds}; exec \"$0\" \"$@\"");
+        let mut limited = command.through("/bin/sh".as_ref());
+        limited.args.splice(0..0, ["-c".into(), script.into()]);
+        Ok(limited)
     }
 
     /// Runs a step whose failure is the source's fault, and returns what it printed, with portable paths.
