@@ -83,6 +83,7 @@ needs_of_tests() {
 needs_of_lints() {
     needs_of_examples
     needs_of_windows
+    want_folder mypy pip 'mypy==1.*'
     has shellcheck || want_package shellcheck
     has cargo-deny || want_folder cargo-deny micromamba cargo-deny=0.19
 }

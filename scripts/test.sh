@@ -11,6 +11,7 @@ export NVCC_BUILD_CACHE_DIR=$PWD/target/nvcc-build-cache CARGO_INCREMENTAL=0
 lints() {
     cargo fmt --all --check
     git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+    git ls-files -z '*.py' | PYTHONPATH=$tools/mypy xargs -0 python3 -m mypy --strict --cache-dir=target/mypy
     PATH=$PATH:$tools/cargo-deny/bin cargo deny --locked check licenses bans sources
     cargo clippy --locked --workspace --all-targets --test '*' --all-features -- -D warnings
     for features in "" bindgen cmake; do

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -21,7 +22,7 @@ FLAGS = """-std=c++17 -O3 -U__CUDA_NO_HALF_OPERATORS__ -U__CUDA_NO_HALF_CONVERSI
     --expt-extended-lambda --use_fast_math --verbose --default-stream=per-thread -Xcompiler=-fPIC""".split()
 
 
-def descendants(root):
+def descendants(root: int) -> dict[int, int]:
     """The resident bytes of a process and of each process below it, by id."""
     parents, sizes = {}, {}
     for path in Path("/proc").glob("[0-9]*/stat"):
@@ -37,7 +38,9 @@ def descendants(root):
     return {pid: sizes.get(pid, 0) for pid in found}
 
 
-def measure(label, command, folder, limit, variables=None):
+def measure(
+    label: str, command: list[str | Path], folder: Path, limit: int, variables: dict[str, str] | None = None
+) -> bool:
     """Prints wall time, CPU time, and the peak of the memory of all processes together."""
     log_path = folder / f"{label}.log"
     started, before, peak = time.monotonic(), os.times(), 0
@@ -58,7 +61,7 @@ def measure(label, command, folder, limit, variables=None):
     return process.returncode == 0
 
 
-def with_port(label, folder, options):
+def with_port(label: str, folder: Path, options: argparse.Namespace) -> bool:
     shutil.rmtree(folder / "out", ignore_errors=True)
     triple = f"{os.uname().machine}-unknown-linux-gnu"
     as_cargo = dict(HOST=triple, TARGET=triple, OPT_LEVEL="3", DEBUG="false", NUM_JOBS=str(CORES))
@@ -66,15 +69,15 @@ def with_port(label, folder, options):
     return measure(label, [HERE / "build-script"], folder, options.limit, {**as_cargo, **ours})
 
 
-def with_nvcc(folder, options):
+def with_nvcc(folder: Path, options: argparse.Namespace) -> bool:
     (folder / "list").write_text("".join(f"{file.stem}\n" for file in sorted(folder.glob("kernels/*.cu"))))
-    nvcc = [CUDA / "bin/nvcc", *FLAGS, f"-gencode=arch=compute_{options.arch},code=sm_{options.arch}"]
+    nvcc: list[str | Path] = [CUDA / "bin/nvcc", *FLAGS, f"-gencode=arch=compute_{options.arch},code=sm_{options.arch}"]
     nvcc += [f"-I{CUTLASS}/include", f"-I{CUTLASS}/tools/util/include", "-c", "kernels/{}.cu", "-o", "{}.o"]
     return measure("plain-nvcc", ["xargs", "--arg-file=list", f"-P{CORES}", "-I{}", *nvcc], folder, options.limit)
 
 
-def have_the_same_symbols(folder):
-    def symbols(files):
+def have_the_same_symbols(folder: Path) -> bool:
+    def symbols(files: Iterable[Path]) -> set[str]:
         lines = subprocess.check_output(["nm", "--defined-only", "--extern-only", *files], text=True).splitlines()
         names = {line.split()[2] for line in lines if len(line.split()) == 3}
         # A name in an anonymous namespace holds the module id, which comes from the source's path.
@@ -85,15 +88,15 @@ def have_the_same_symbols(folder):
     return ours == theirs
 
 
-def attends_correctly(folder):
-    command = ["g++", "-O2", HERE / "check.cpp", f"-I{CUDA}/include", folder / "out/libflashattention.a"]
+def attends_correctly(folder: Path) -> bool:
+    command: list[str | Path] = ["g++", "-O2", HERE / "check.cpp", f"-I{CUDA}/include", folder / "out/libflashattention.a"]
     command += [f"-L{CUDA}/lib64", f"-L{CUDA}/lib", "-lcudart_static", "-ldl", "-lrt", "-pthread"]
     # The launcher refers to the kernels of all files, and only a part is built.
     command += ["-no-pie", "-static-libstdc++", "-Wl,--unresolved-symbols=ignore-all", "-o", folder / "check"]
     return subprocess.call(command) == 0 and subprocess.call(["timeout", "30", folder / "check"]) == 0
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--arch", default="90")
     parser.add_argument("--limit", type=int, default=3600, help="seconds for each build")
