@@ -170,5 +170,5 @@ fn check_other_hosts_and_products(toolkit: &Path) {
 
 #[test]
 fn clang_arm_sanitizers_ptx_and_cubins() {
-    check_other_hosts_and_products(&tools::toolkit("13.0"));
+    check_other_hosts_and_products(&tools::toolkit("newest"));
 }

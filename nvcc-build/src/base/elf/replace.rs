@@ -42,7 +42,9 @@ impl Elf<'_> {
         let [segments, sections] =
             [0x20, 0x28].map(|at| number(self.file, at, 8).unwrap_or(0) as usize);
         let tables = if segments == 0 { sections } else { segments.min(sections) };
-        new.resize(new.len().next_multiple_of(8), 0);
+        // Code is aligned more strictly than the tables are, so the gap before them stays as it was.
+        let end = self.sections.iter().map(|section| section.offset + section.bytes.len()).max()?;
+        new.resize(new.len() + tables.checked_sub(end)?, 0);
         let new_tables = new.len();
         new.extend_from_slice(self.file.get(tables..)?);
         let moved = |old: usize, places: &BTreeMap<usize, usize>| match old.checked_sub(tables) {

@@ -10,6 +10,7 @@ use super::preprocess::{Preprocessed, Request};
 use super::recipe::{Command, HostSide};
 use super::runner::Replay;
 use super::{Halt, fatbinary};
+use crate::base::bytes::find;
 use crate::base::{Description, Digest, Result, fs};
 use crate::compile::replay::runner::{HOST_COMPILE, Translated};
 use crate::cuda::markers;
@@ -95,15 +96,13 @@ fn run_cudafe(
         &Step::heavy(SPLIT, replay.urgency_before_cicc(&[SPLIT])),
         &command,
     )?;
-    Ok(Translated::new(
-        &source.text,
-        [
-            markers::portable(&fs::read(&code)?, &replay.context.config.paths.places),
-            Vec::new(),
-            fs::read(&module_id)?,
-        ],
-        printed,
-    ))
+    let mut text = fs::read(&code)?;
+    // CUDA 13.4 and later put declarations under this name, and clang's preprocessor drops them.
+    if let Some(at) = find(&text, b"\"<built-in>\"\n").filter(|_| replay.has_clang()) {
+        text[at + 2] = b'B';
+        fs::write(&code, &text)?;
+    }
+    Ok(Translated::new(&source.text, [text, Vec::new(), fs::read(&module_id)?], printed))
 }
 
 impl Split<'_> {
