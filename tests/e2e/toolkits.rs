@@ -108,7 +108,7 @@ fn nvcc_behind_a_script_or_a_lone_symlink_leads_to_its_own_toolkit() {
     let script = project.program("usr/bin/nvcc", &format!("exec '{}' \"$@\"", real.display()));
     let build = project.set("CUDACXX", script).build(&["file=k.cu"]).ok();
     assert_eq!(project.run_c(&build, PRINT_ANSWER), "42");
-    assert!(project.record("k.cu")["why_not_steps"].as_str().unwrap().contains("script"));
+    assert_eq!(project.record("k.cu")["engine"], "steps");
 
     let lone = project.outside("local/bin/nvcc");
     link(&real, &lone);
