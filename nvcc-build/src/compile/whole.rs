@@ -179,7 +179,7 @@ impl Compile<'_> {
         let listed = std::fs::read(&self.depfile).ok();
         let paths = listed.and_then(|text| parse(&String::from_utf8_lossy(&text)));
         let reads = paths.map(|paths| {
-            self.engine.inputs.reads(paths.iter().chain([&self.unit.source]).map(String::as_str))
+            self.task.inputs.reads(paths.iter().chain([&self.unit.source]).map(String::as_str))
         });
         // cl prints the name of each file that it compiles.
         let name = fs::file_name(self.unit.source.as_ref());

@@ -145,7 +145,7 @@ impl Task<'_> {
         made: &Made<T>,
         mut steps: Vec<Link>,
     ) -> Result<Description, String> {
-        let (cache, inputs) = (&self.engine.cache, &self.engine.inputs);
+        let (cache, inputs) = (&self.engine.cache, self.inputs);
         if !action.is_stored || self.ignores_cache {
             return Err("it reads files that no tool lists".into());
         }
@@ -179,7 +179,7 @@ impl Task<'_> {
     fn with_files<T>(&self, action: &Action<T>, reads: &Reads) -> Result<Description, String> {
         let description = action.description.clone();
         match &action.scope {
-            Some(scope) => Ok(description.and(&self.engine.inputs.state(reads, scope)?)),
+            Some(scope) => Ok(description.and(&self.inputs.state(reads, scope)?)),
             None => Ok(description),
         }
     }

@@ -1,6 +1,7 @@
 //! The work on one file: runs its processes within the slots, and keeps a record of them.
 
 use super::history::{History, StepRecord};
+use super::inputs::Inputs;
 use super::trail::Trail;
 use super::{Engine, Setup};
 use crate::base::size::{GIB, MIB, show_size};
@@ -47,6 +48,8 @@ impl Step {
 
 pub(crate) struct Task<'a> {
     pub(super) engine: &'a Engine,
+    /// The engine's, unless the task's commands search other folders.
+    pub(crate) inputs: &'a Inputs,
     /// For messages: the source's path, or the library's.
     pub(crate) label: String,
     pub(crate) history: History,
@@ -65,6 +68,7 @@ impl<'a> Task<'a> {
         let Setup { package, library, paths, .. } = &engine.setup;
         Self {
             engine,
+            inputs: &engine.inputs,
             label: label.to_owned(),
             history: History::load(&engine.cache, [package, library, name]),
             ignores_cache: false,

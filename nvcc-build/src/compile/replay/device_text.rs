@@ -43,7 +43,7 @@ pub(super) fn preprocess<'a>(
         return as_planned(lane);
     };
 
-    let inputs = &replay.context.engine.inputs;
+    let inputs = replay.task.inputs;
     let can_tell = |file: &str| !(inputs.is_system(file) && is_of_the_c_library(file));
     let is_used = |name: &&str| inputs.mentions(&text.reads, &replay.unit.defines, name, can_tell);
     if OPTIMISATION_MACROS.iter().any(is_used) {

@@ -122,7 +122,7 @@ fn short_run(cicc: &Cicc, lane: &mut Lane, urgency: f64) -> Result<Translated, H
     let placeless = text.with_extension("placeless.ii");
     fs::write(
         &placeless,
-        without_places(&fs::read(&text)?, |file| replay.context.engine.inputs.is_system(file)),
+        without_places(&fs::read(&text)?, |file| replay.task.inputs.is_system(file)),
     )?;
     let short = run(lane, step_name(cicc), &placeless)?;
     if short.printed.is_empty() {

@@ -203,7 +203,7 @@ fn compile_renumbered(
     command: &Command,
     input: &Path,
 ) -> Result<Option<Vec<u8>>, Halt> {
-    let inputs = &replay.context.engine.inputs;
+    let inputs = replay.task.inputs;
     let renumbered = Renumbered::of(&fs::read(input)?, |file| inputs.is_system(file));
     let mut command = command.clone();
     command.options.push("-dA".into());

@@ -87,7 +87,7 @@ impl<'a> Request<'a> {
             .args((!replay.has_clang()).then_some("-fno-working-directory")))
         .args(["-E", "-x", "c++", &self.input, "-o"]);
         let printed = replay.run_step(lane, &self.step, &command.arg(output))?;
-        let inputs = &replay.context.engine.inputs;
+        let inputs = replay.task.inputs;
         let bytes = markers::portable(&fs::read(output)?, &replay.context.config.paths.places);
         let (text, files) = Text::analyse(&bytes, |file| inputs.is_system(file));
         let files = files.iter().map(String::as_str).filter(|file| !replay.is_scratch(file));

@@ -188,10 +188,10 @@ impl<'a> Replay<'a> {
         reads: &Reads,
         lines_are_output: bool,
     ) -> Description {
-        let folders = self.context.engine.inputs.folders_held(reads, &self.unit.defines);
+        let folders = self.task.inputs.folders_held(reads, &self.unit.defines);
         let exact = folders.clone().with("exact text", text.exact);
         if self.context.config.has_device_line_info() {
-            exact.with("places", self.context.engine.inputs.whereabouts(reads))
+            exact.with("places", self.task.inputs.whereabouts(reads))
         } else if lines_are_output || text.positions_matter {
             exact
         } else {
