@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what parts of the tests need and this machine lacks, after listing it.
 # Usage: scripts/install-tools.sh [--dry-run] [PART...]
-# A part is lints, tests, examples or packages, which are the default, or windows or msrv.
+# A part is lints, tests, examples or packages, which are the default, or windows, wine or msrv.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/tools.sh
@@ -94,6 +94,21 @@ needs_of_windows() {
         want_folder "rust-std-windows-$current_rust" micromamba --no-deps "rust-std-$windows=$current_rust"
 }
 
+needs_of_wine() {
+    local for_windows=(--only-binary=:all: --no-deps --platform win_amd64)
+    needs_of_windows
+    want_program wine
+    [ -e /usr/lib/wine/wine64 ] || want_package wine64
+    want_program clang
+    want_program lld-link lld
+    want_program llvm-dlltool llvm
+    want_folder zig-windows pip "${for_windows[@]}" ziglang==0.13.0
+    want_folder cuda-windows-13.0 pip "${for_windows[@]}" nvidia-{cuda-nvcc,cuda-crt,nvvm}==13.0.88 \
+        nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 nvidia-curand==10.4.0.35
+    want_folder cuda-windows-newest pip "${for_windows[@]}" nvidia-{cuda-nvcc,cuda-crt,cuda-runtime,nvvm}'==13.5.*' \
+        'nvidia-cuda-cccl==13.3.5.*' nvidia-curand==10.4.0.35
+}
+
 needs_of_packages() {
     needs_of_a_build
     needs_of_msrv
@@ -157,8 +172,8 @@ fi
 [ $# -gt 0 ] || set -- lints tests examples packages
 for part in "$@"; do
     case $part in
-    lints | tests | examples | packages | windows | msrv) "needs_of_$part" ;;
-    *) fail "there is no part \"$part\"" "name lints, tests, examples, packages, windows or msrv" ;;
+    lints | tests | examples | packages | windows | wine | msrv) "needs_of_$part" ;;
+    *) fail "there is no part \"$part\"" "name lints, tests, examples, packages, windows, wine or msrv" ;;
     esac
 done
 
