@@ -102,6 +102,31 @@ fn a_memory_budget_is_kept_by_a_guess_first_and_by_recorded_peaks_then() {
     assert_eq!(most_met(&project), 2);
 }
 
+/// A compiler that has never run counts as 2 GiB, so the budget fits one.
+#[test]
+fn builds_share_one_budget_and_a_killed_one_frees_its_share() {
+    let hang_once = "rm hang 2>/dev/null && sleep 600";
+    let (mut project, calls) = with_compiler(1, &format!("{hang_once}; {}", meet(1)));
+    project.set("MEET", project.outside("meet")).set("NVCC_BUILD_MEMORY", "3G");
+    project.write("hang", "");
+    let start = |name: &str| {
+        let mut command = project.script(&[&calls[0], &format!("compile={name}")]);
+        command.env("NVCC_BUILD_CACHE", "off").env("TMPDIR", &project.root);
+        command.stdout(Stdio::null()).spawn().unwrap()
+    };
+    let mut doomed = start("doomed");
+    wait_until("the compiler runs", || !project.root.join("hang").exists());
+    let others = ["one", "two", "three"].map(start);
+    let ledger = project.outside("memory/ledger-v1");
+    wait_until("all wait", || project.read(&ledger).matches("build-").count() == 4);
+    assert!(!project.outside("meet").exists());
+
+    doomed.kill().unwrap();
+    doomed.wait().unwrap();
+    others.into_iter().for_each(|mut build| assert!(build.wait().unwrap().success()));
+    assert_eq!(project.read(project.outside("meet.log")), "1\n1\n1\n");
+}
+
 #[test]
 fn the_longest_file_starts_first_once_times_are_known() {
     let (mut project, calls) = with_compiler(3, "case \"$*\" in *f1.c*) sleep 1; esac");

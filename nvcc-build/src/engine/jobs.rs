@@ -3,84 +3,67 @@
 //! Work is ordinary blocking code on threads. Each thread has a `Lane`, through which it asks for
 //! a slot before it starts a process.
 
+use super::cache::claim::Claim;
+use super::memory::Share;
+use super::queue::{Need, News, Queue};
+use super::slots::Slots;
 use crate::base::{Cargo, Error, ErrorKind, Guarded, Result};
-use jobserver::{Acquired, Client, HelperThread};
-use std::sync::mpsc::Sender;
+use jobserver::Client;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, MutexGuard, OnceLock, mpsc};
 
-/// What a process needs.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Need {
-    /// Seconds of work that wait for this process, its own included. The most goes first.
-    pub(crate) urgency: f64,
-    /// Bytes, on one slot.
-    pub(crate) memory: u64,
-    /// Slots that it could use if they are idle.
-    pub(crate) width: usize,
-    /// Bytes, for each of those but the first.
-    pub(crate) memory_to_widen: u64,
-}
-
-impl Need {
-    /// More memory than any budget: such a process runs with nothing beside it.
-    pub(crate) const ALONE: Self =
-        Self { urgency: f64::INFINITY, memory: u64::MAX, width: 1, memory_to_widen: 0 };
-}
-
 pub(crate) struct Jobs {
-    state: Arc<Guarded<State>>,
-    jobserver: Option<Jobserver>,
+    queue: Arc<Guarded<Queue>>,
     limit: usize,
-}
-
-struct Jobserver {
-    client: &'static Client,
-    helper: HelperThread,
+    unfinished: AtomicUsize,
     /// A process owns one slot without a token, so its builds take turns.
-    _turn: Turn,
-}
-
-#[derive(Default)]
-struct State {
-    slots_without_token: usize,
-    tokens: Vec<Acquired>,
-    tokens_requested: usize,
-    slots_in_use: usize,
-    budget: u64,
-    memory_in_use: u128,
-    waiting: Vec<(Need, Sender<Result<()>>)>,
-    failure: Option<Error>,
-    unfinished: usize,
+    _turn: Option<Turn>,
 }
 
 impl Jobs {
-    pub(crate) fn new(cargo: &Cargo, memory_budget: u64) -> Self {
+    pub(super) fn new(cargo: &Cargo, share: Share) -> Result<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let limit = cargo.peek("NUM_JOBS").and_then(|jobs| jobs.parse().ok());
         let client = cargo.in_build_script().then(inherited_client).flatten();
-        Self::with(limit.unwrap_or(cores).max(1), memory_budget, client)
+        // In a launcher's place, make would only start one more compiler that waits too.
+        let lends = cargo.in_build_script();
+        Self::with(limit.unwrap_or(cores).max(1), share, client, lends)
     }
 
-    fn with(limit: usize, budget: u64, client: Option<&'static Client>) -> Self {
-        let state =
-            Arc::new(Guarded::new(State { budget: budget.min(u64::MAX - 1), ..State::default() }));
-        let jobserver = client.and_then(|client| {
-            let turn = Turn::wait();
-            let state = Arc::clone(&state);
-            let receive = move |token: std::io::Result<Acquired>| {
-                let mut state = state.lock();
-                state.tokens_requested -= 1;
-                state.tokens.extend(token);
-                state.dispatch();
-            };
-            Some(Jobserver {
-                client,
-                helper: client.clone().into_helper_thread(receive).ok()?,
-                _turn: turn,
-            })
-        });
-        state.lock().slots_without_token = if client.is_some() { 1 } else { limit };
-        Self { state, jobserver, limit }
+    fn with(
+        limit: usize,
+        share: Share,
+        client: Option<&'static Client>,
+        lends: bool,
+    ) -> Result<Self> {
+        let queue = Queue::new(Slots::new(limit, client), share, lends);
+        let jobs = Self {
+            _turn: client.map(|_| Turn::wait()),
+            queue: Arc::new(Guarded::new(queue)),
+            limit,
+            unfinished: AtomicUsize::new(0),
+        };
+        if let Some(client) = client {
+            let queue = Arc::clone(&jobs.queue);
+            let helper = client.clone().into_helper_thread(move |token| {
+                let mut queue = queue.lock();
+                queue.slots.receive(token.ok());
+                queue.dispatch();
+            });
+            jobs.queue.lock().slots.helper = Some(helper.map_err(no_thread)?);
+        }
+        let mut locked = jobs.queue.lock();
+        let queue = Arc::clone(&jobs.queue);
+        let timer = std::thread::Builder::new().spawn(move || keep_time(&queue));
+        locked.timer = Some(timer.map_err(no_thread)?.thread().clone());
+        drop(locked);
+        Ok(jobs)
+    }
+
+    /// Says so if the memory budget could not be shared.
+    pub(super) fn complaint(&self) -> Option<String> {
+        self.queue.lock().share.complaint()
     }
 
     /// The most slots that there can be.
@@ -90,33 +73,25 @@ impl Jobs {
 
     /// How many of the items that `for_each` works on are not finished.
     pub(crate) fn unfinished(&self) -> usize {
-        self.state.lock().unfinished
+        self.unfinished.load(Relaxed)
     }
 
     pub(crate) fn has_idle_slot(&self) -> bool {
-        let mut state = self.state.lock();
-        let has_one = state.waiting.is_empty() && self.find_idle_slot(&mut state);
-        self.dispatch(state);
+        let mut queue = self.queue.lock();
+        let has_one = queue.waiting() == 0 && queue.slots.find_idle(1) == 1;
+        queue.slots.return_spare_tokens();
         has_one
     }
 
-    /// Takes a token of the jobserver if one is needed and free.
-    fn find_idle_slot(&self, state: &mut State) -> bool {
-        if let (0, Some(jobserver)) = (state.idle_slots(), &self.jobserver) {
-            state.tokens.extend(jobserver.client.try_acquire().ok().flatten());
-        }
-        state.idle_slots() > 0
-    }
-
     pub(crate) fn lane(&self) -> Lane<'_> {
-        Lane { jobs: self, slots: 0, memory: 0 }
+        Lane { jobs: self, slots: 0, memory: 0, claims: Vec::new() }
     }
 
     /// Starts nothing new from now on. Returns the first failure, which is the one to report.
     pub(crate) fn fail(&self, error: Error) -> Error {
-        let mut state = self.state.lock();
-        let first = state.failure.get_or_insert(error).clone();
-        state.dispatch();
+        let mut queue = self.queue.lock();
+        let first = queue.failure.get_or_insert(error).clone();
+        queue.dispatch();
         first
     }
 
@@ -126,7 +101,7 @@ impl Jobs {
         items: &[T],
         work: impl Fn(&mut Lane, &T) -> Result<()> + Sync,
     ) -> Result<()> {
-        self.state.lock().unfinished += items.len();
+        self.unfinished.fetch_add(items.len(), Relaxed);
         let queue = Guarded::new(items.iter());
         // Taken while holding a slot, or the first slots would go to whichever threads asked first.
         let next = |lane: &mut Lane| {
@@ -137,7 +112,7 @@ impl Jobs {
         let drained = self.lane().fork(&workers, |lane, ()| {
             while let Some(item) = next(lane)? {
                 work(lane, item).map_err(|error| self.fail(error))?;
-                self.state.lock().unfinished -= 1;
+                self.unfinished.fetch_sub(1, Relaxed);
             }
             Ok(())
         });
@@ -157,105 +132,98 @@ impl Jobs {
         })?;
         Ok(slots.iter().filter_map(|(_, slot)| slot.lock().take()).collect())
     }
+}
 
-    fn dispatch(&self, mut state: MutexGuard<State>) {
-        let wanted = state.dispatch().min(self.limit);
-        if let Some(jobserver) = &self.jobserver {
-            while state.tokens_requested < wanted {
-                state.tokens_requested += 1;
-                jobserver.helper.request_token();
-            }
-        }
+impl Drop for Jobs {
+    fn drop(&mut self) {
+        let (helper, timer) = {
+            let mut queue = self.queue.lock();
+            (queue.slots.helper.take(), queue.timer.take())
+        };
+        // This waits for the helper's thread, which may be about to lock the queue.
+        drop(helper);
+        timer.iter().for_each(std::thread::Thread::unpark);
+        let mut queue = self.queue.lock();
+        queue.share.leave();
+        queue.slots.reclaim_own();
     }
 }
 
-impl State {
-    fn idle_slots(&self) -> usize {
-        (self.slots_without_token + self.tokens.len()).saturating_sub(self.slots_in_use)
-    }
-
-    /// One process may always run, or a file larger than the budget would never be built.
-    fn fits(&self, memory: u64) -> bool {
-        self.slots_in_use == 0 || self.memory_in_use + u128::from(memory) <= self.budget.into()
-    }
-
-    /// Wakes those who can start, and gives spare tokens back. Returns how many lack only a slot.
-    fn dispatch(&mut self) -> usize {
-        if let Some(failure) = &self.failure {
-            for (_, wake) in self.waiting.drain(..) {
-                let _ = wake.send(Err(failure.clone()));
-            }
+/// Looks at the other builds' memory, and shows them that this one lives, until `Jobs` is dropped.
+fn keep_time(queue: &Guarded<Queue>) {
+    loop {
+        let mut queue = queue.lock();
+        if queue.timer.is_none() {
+            return;
         }
-        let mut lacking_a_slot = 0;
-        let mut index = 0;
-        while let Some(&(need, _)) = self.waiting.get(index) {
-            if !self.fits(need.memory) {
-                if need.memory > self.budget {
-                    // It needs everything else to end, so nothing may overtake it.
-                    break;
-                }
-                index += 1;
-            } else if self.idle_slots() == 0 {
-                lacking_a_slot += 1;
-                index += 1;
-            } else {
-                self.slots_in_use += 1;
-                self.memory_in_use += u128::from(need.memory);
-                let _ = self.waiting.remove(index).1.send(Ok(()));
-            }
-        }
-        let spare = self.idle_slots();
-        self.tokens.truncate(self.tokens.len().saturating_sub(spare));
-        lacking_a_slot
+        queue.dispatch();
+        let pause = queue.share.pause();
+        drop(queue);
+        std::thread::park_timeout(pause);
     }
 }
 
-/// One thread's claim on slots. It keeps them between two processes, so that a chain of urgent
+fn no_thread(cause: std::io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}")).help("lower cargo's -j")
+}
+
+/// One thread's hold on slots. It keeps them between two processes, so that a chain of urgent
 /// steps is not overtaken in each gap. Call `release` before blocking on anything else.
 pub(crate) struct Lane<'a> {
     jobs: &'a Jobs,
     slots: usize,
     memory: u128,
+    /// Of the actions that this thread works for, the innermost last.
+    pub(super) claims: Vec<HeldClaim>,
+}
+
+#[derive(Clone)]
+pub(super) struct HeldClaim {
+    pub(super) claim: Arc<Claim>,
+    /// Whether this thread leaves the work to a build that took the claim while it was put down.
+    pub(super) gives_way: bool,
 }
 
 impl<'a> Lane<'a> {
-    /// Waits for a slot. Returns how many were granted.
-    pub(crate) fn acquire(&mut self, need: Need) -> Result<usize> {
-        let (wake, woken) = mpsc::channel();
-        let mut state = self.give_back();
-        let place = (state.waiting).partition_point(|(other, _)| other.urgency >= need.urgency);
-        state.waiting.insert(place, (need, wake));
-        self.jobs.dispatch(state);
-        woken.recv().unwrap_or(Ok(()))?;
-        (self.slots, self.memory) = (1, need.memory.into());
-        self.widen(need);
-        Ok(self.slots)
-    }
-
-    fn widen(&mut self, need: Need) {
-        let mut state = self.jobs.state.lock();
-        while self.slots < need.width
-            && state.fits(need.memory_to_widen)
-            && self.jobs.find_idle_slot(&mut state)
-        {
-            state.slots_in_use += 1;
-            state.memory_in_use += u128::from(need.memory_to_widen);
-            self.slots += 1;
-            self.memory += u128::from(need.memory_to_widen);
+    /// Waits for a slot. Returns how many were granted. A wait for memory may be long, so the lane
+    /// then puts down its claims.
+    pub(super) fn acquire(&mut self, need: Need) -> Result<usize> {
+        let (sender, news) = mpsc::channel();
+        let mut queue = self.give_back();
+        queue.push(need, sender);
+        queue.dispatch();
+        drop(queue);
+        for news in news {
+            match news {
+                News::ShortOfMemory => self.claims.iter().for_each(|held| held.claim.put_down()),
+                News::Start => break,
+                News::Failed(error) => return Err(error),
+            }
         }
+        let added = if need.width > 1 { self.jobs.queue.lock().widen(need) } else { 0 };
+        self.slots = 1 + added;
+        self.memory = u128::from(need.memory) + added as u128 * u128::from(need.memory_to_widen);
+        Ok(self.slots)
     }
 
     pub(crate) fn release(&mut self) {
         if self.slots > 0 {
-            self.jobs.dispatch(self.give_back());
+            self.give_back().dispatch();
         }
     }
 
-    fn give_back(&mut self) -> MutexGuard<'a, State> {
-        let mut state = self.jobs.state.lock();
-        state.slots_in_use -= std::mem::take(&mut self.slots);
-        state.memory_in_use -= std::mem::take(&mut self.memory);
-        state
+    fn give_back(&mut self) -> MutexGuard<'a, Queue> {
+        let mut queue = self.jobs.queue.lock();
+        queue.give_back(std::mem::take(&mut self.slots), std::mem::take(&mut self.memory));
+        queue
+    }
+
+    /// A lane for another thread that works for the same actions.
+    fn branch(&self) -> Self {
+        let mut lane = self.jobs.lane();
+        lane.claims.clone_from(&self.claims);
+        lane.claims.iter_mut().for_each(|held| held.gives_way = false);
+        lane
     }
 
     /// Works on all items at once, the first on this lane, and returns the results in order.
@@ -270,11 +238,11 @@ impl<'a> Lane<'a> {
         if rest.is_empty() {
             return Ok(vec![work(self, first)?]);
         }
-        let (jobs, work) = (self.jobs, &work);
+        let work = &work;
         std::thread::scope(|scope| {
             let spawn = |item| {
-                let thread = std::thread::Builder::new();
-                thread.spawn_scoped(scope, move || work(&mut jobs.lane(), item))
+                let (thread, mut lane) = (std::thread::Builder::new(), self.branch());
+                thread.spawn_scoped(scope, move || work(&mut lane, item))
             };
             let threads: Vec<_> = rest.iter().map(spawn).collect();
             let mut results = vec![work(self, first)];
@@ -283,10 +251,7 @@ impl<'a> Lane<'a> {
                 Ok(thread) => {
                     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
                 }
-                Err(cause) => {
-                    let message = format!("cannot start a thread: {cause}");
-                    Err(Error::new(ErrorKind::Io, message).help("lower cargo's -j").into())
-                }
+                Err(cause) => Err(no_thread(cause).into()),
             }));
             results.into_iter().collect()
         })
@@ -349,15 +314,28 @@ impl Drop for Turn {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::sync::atomic::AtomicUsize;
     use std::sync::atomic::Ordering::SeqCst;
     use std::time::Duration;
+    use tempfile::TempDir;
+
+    /// A machine, on which builds share a ledger.
+    struct Machine(TempDir, u64);
+
+    impl Machine {
+        fn with(memory: u64) -> Self {
+            Self(tempfile::tempdir().unwrap(), memory)
+        }
+
+        fn build(&self, limit: usize, client: Option<&'static Client>) -> Jobs {
+            Jobs::with(limit, Share::of_machine_with(self.1, self.0.path()), client, true).unwrap()
+        }
+    }
 
     fn need(urgency: f64, memory: u64) -> Need {
         Need { urgency, memory, width: 1, memory_to_widen: memory }
     }
 
-    fn most_at_once(jobs: &Jobs, need: Need) -> usize {
+    fn most_at_once(builds: &[Jobs], need: Need) -> usize {
         let (now, most) = (AtomicUsize::new(0), AtomicUsize::new(0));
         let work = |lane: &mut Lane, _: &()| {
             lane.acquire(need)?;
@@ -366,31 +344,70 @@ mod tests {
             now.fetch_sub(1, SeqCst);
             Ok(())
         };
-        jobs.for_each(&[(); 24], work).unwrap();
+        std::thread::scope(|scope| {
+            for jobs in builds {
+                scope.spawn(|| jobs.for_each(&vec![(); 24 / builds.len()], work).unwrap());
+            }
+        });
         most.into_inner()
     }
 
     #[test]
     fn slots_and_memory_both_limit() {
-        assert_eq!(most_at_once(&Jobs::with(3, 100, None), need(1.0, 1)), 3);
-        assert_eq!(most_at_once(&Jobs::with(8, 100, None), need(1.0, 40)), 2);
-        assert_eq!(most_at_once(&Jobs::with(8, 100, None), need(1.0, 500)), 1);
-        assert_eq!(most_at_once(&Jobs::with(8, u64::MAX, None), Need::ALONE), 1);
+        let (machine, unknown) = (Machine::with(100), Machine::with(u64::MAX));
+        assert_eq!(most_at_once(&[machine.build(3, None)], need(1.0, 1)), 3);
+        assert_eq!(most_at_once(&[machine.build(8, None)], need(1.0, 40)), 2);
+        assert_eq!(most_at_once(&[machine.build(8, None)], need(1.0, 500)), 1);
+        assert_eq!(most_at_once(&[unknown.build(8, None)], Need::ALONE), 1);
+    }
+
+    #[test]
+    fn several_builds_have_one_budget() {
+        let machine = Machine::with(100);
+        let builds = [(); 4].map(|()| machine.build(2, None));
+        assert_eq!(most_at_once(&builds, need(1.0, 30)), 3);
+        assert_eq!(most_at_once(&builds, Need::ALONE), 1);
     }
 
     #[test]
     fn takes_only_the_tokens_that_others_leave_and_returns_them() {
         let client = Box::leak(Box::new(Client::new(3).unwrap()));
         let held_by_another_crate = client.acquire().unwrap();
-        let jobs = Jobs::with(4, 100, Some(client));
-        assert_eq!(most_at_once(&jobs, need(1.0, 1)), 3);
-        drop((jobs, held_by_another_crate));
+        assert_eq!(most_at_once(&[Machine::with(100).build(4, Some(client))], need(1.0, 1)), 3);
+        drop(held_by_another_crate);
         assert_eq!(client.available().unwrap(), 3);
     }
 
     #[test]
+    fn a_build_that_waits_for_memory_lends_its_own_slot_and_always_takes_it_back() {
+        for fails in [false, true] {
+            let client = Box::leak(Box::new(Client::new(1).unwrap()));
+            let _held_by_another_crate = client.acquire().unwrap();
+            let machine = Machine::with(100);
+            let (other, jobs) = (machine.build(1, None), machine.build(2, Some(client)));
+            let mut running = other.lane();
+            running.acquire(need(1.0, 80)).unwrap();
+            std::thread::scope(|scope| {
+                let waiter = scope.spawn(|| jobs.lane().acquire(need(1.0, 80)));
+                let lent = client.acquire().unwrap();
+                if fails {
+                    jobs.fail(Error::invalid("failed"));
+                }
+                // Whoever has the slot must get memory too, although it asks later.
+                running.acquire(need(1.0, 80)).unwrap();
+                running.release();
+                drop(lent);
+                assert_eq!(waiter.join().unwrap().is_err(), fails);
+            });
+            drop(jobs);
+            assert_eq!(client.available().unwrap(), 0);
+        }
+    }
+
+    #[test]
     fn a_wide_process_takes_the_idle_slots_that_memory_allows() {
-        let jobs = Jobs::with(4, 100, None);
+        let machine = Machine::with(100);
+        let jobs = machine.build(4, None);
         let wide = |memory| Need { width: 9, ..need(1.0, memory) };
         assert_eq!(jobs.lane().acquire(wide(1)).unwrap(), 4);
         assert_eq!(jobs.lane().acquire(wide(50)).unwrap(), 2);
@@ -398,13 +415,14 @@ mod tests {
 
     #[test]
     fn the_most_urgent_starts_first_and_none_after_a_failure() {
-        let jobs = Jobs::with(1, 100, None);
+        let machine = Machine::with(100);
+        let jobs = machine.build(1, None);
         let started = Guarded::new(Vec::new());
         let mut lane = jobs.lane();
         lane.acquire(need(0.0, 1)).unwrap();
         let outcome = lane.fork(&[0, 2, 9, 1, 5], |lane, &urgency| {
             if urgency == 0 {
-                while jobs.state.lock().waiting.len() < 4 {
+                while jobs.queue.lock().waiting() < 4 {
                     std::thread::yield_now();
                 }
                 return Ok(());

@@ -10,6 +10,8 @@ pub(crate) mod jobs;
 mod memory;
 mod notes;
 mod progress;
+mod queue;
+mod slots;
 mod stored;
 mod task;
 #[cfg(all(test, unix))]
@@ -88,7 +90,8 @@ impl Engine {
         fs::remove(&paths.scratch)?;
         create_scratch()?;
 
-        let memory_budget = memory::budget(cargo)?;
+        let share = memory::Share::new(cargo)?;
+        let memory_budget = share.budget();
         let is_on = cargo.switch("NVCC_BUILD_CACHE")? != Some(false);
         Ok(Self {
             cache: open_cache(cargo, paths, is_on)?,
@@ -96,7 +99,7 @@ impl Engine {
             used: Guarded::default(),
             remakes_what_is_aside: cargo.switch(VERIFY)? == Some(true),
             inputs: Inputs::new(paths, std::mem::take(&mut setup.search)),
-            jobs: Jobs::new(cargo, memory_budget),
+            jobs: Jobs::new(cargo, share)?,
             supervisor: Supervisor::new(cargo.in_build_script()),
             progress: Progress::open(cargo, &setup.library),
             other_steps: Guarded::default(),
@@ -132,9 +135,9 @@ impl Engine {
         self.cache.get(key).into_iter().chain(shared)
     }
 
-    /// A sentence for each shared cache that was too slow.
+    /// A sentence for each shared cache that was too slow, and for a budget that was not shared.
     pub(crate) fn complaints(&self) -> impl Iterator<Item = String> {
-        self.shared.iter().filter_map(SharedCache::complaint)
+        self.shared.iter().filter_map(SharedCache::complaint).chain(self.jobs.complaint())
     }
 
     fn tools_are_unchanged(&self) -> bool {

@@ -2,12 +2,12 @@
 
 use super::history::{History, StepRecord};
 use super::inputs::Inputs;
+use super::queue::Need;
 use super::trail::Trail;
-use super::{Engine, Setup};
+use super::{Engine, Setup, memory};
 use crate::base::size::{GIB, MIB, show_size};
 use crate::base::{Cmd, Error, ErrorKind, Finished, Guarded, Result, fs, os};
 use crate::engine::Lane;
-use crate::engine::jobs::Need;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -115,10 +115,15 @@ impl<'a> Task<'a> {
         let need = Need { urgency: step.urgency, memory, width: step.width, memory_to_widen };
         let mut run = |need| -> Result<Finished> {
             let slots = lane.acquire(need)?;
+            self.take_up_claim(lane)?;
             let mut command = command(slots);
             if !step.is_client {
                 // First, so that the command can overrule it.
                 command.env.insert(0, ("TMPDIR".into(), self.scratch()?.into()));
+                // A build within this process, such as a launcher in front of nvcc, runs on our
+                // share. In our ledger it could wait for ever for that share to end.
+                let ledger = self.scratch.join("memory");
+                command.env.insert(0, (memory::FOLDER_VARIABLE.into(), ledger.into()));
             }
             self.write_response_file(&command)?;
             let start = self.engine.started.elapsed().as_secs_f64();
@@ -155,6 +160,17 @@ impl<'a> Task<'a> {
             ));
         }
         Ok(finished)
+    }
+
+    /// Its error ends the action, and `Task::run` then takes the other build's result.
+    fn take_up_claim(&self, lane: &Lane) -> Result<()> {
+        let Some(held) = lane.claims.last() else { return Ok(()) };
+        held.claim.take_up(&self.engine.cache);
+        if held.gives_way && held.claim.is_lost() {
+            let message = format!("another build has taken over the work on {}", self.label);
+            return Err(Error::new(ErrorKind::Io, message));
+        }
+        Ok(())
     }
 
     /// Runs a process that has to succeed, and returns what it printed.

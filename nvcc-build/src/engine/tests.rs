@@ -1,14 +1,18 @@
 //! The engine alone: the actions here are closures, and their inputs are plain files.
 
 use super::inputs::Scope;
-use super::{Action, Done, Engine, Made, Setup, Task};
-use crate::base::{Cargo, Description, Error};
+use super::queue::Need;
+use super::{Action, Done, Engine, Made, Setup, Step, Task};
+use crate::base::{Cargo, Cmd, Description, Error};
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 /// A new build, with the cache of all earlier ones in `top`.
 fn open(top: &Path) -> Engine {
-    let cargo = Cargo::from_pairs([("NVCC_BUILD_CACHE_DIR", top.join("cache"))]);
+    let cargo = Cargo::from_pairs([
+        ("NVCC_BUILD_CACHE_DIR", top.join("cache")),
+        ("NVCC_BUILD_MEMORY_DIR", top.join("memory")),
+    ]);
     let setup = Setup {
         package: "package".into(),
         library: "library".into(),
@@ -24,7 +28,7 @@ fn action(input: &str) -> Action<'static, u32> {
     Action::new("count", Description::default().with("input", input))
 }
 
-fn run(engine: &Engine, action: &Action<u32>, make: impl FnOnce() -> Made<u32>) -> Done<u32> {
+fn run(engine: &Engine, action: &Action<u32>, mut make: impl FnMut() -> Made<u32>) -> Done<u32> {
     let task = Task::new(engine, "task", "task");
     task.run(&mut engine.jobs.lane(), action, |_| Ok::<_, Error>(make())).unwrap()
 }
@@ -49,7 +53,11 @@ fn an_action_learns_its_files_and_remembers_each_of_their_states() {
         let engine = open(top.path());
         let scope = Some(Scope { defines: &[], if_mentioned: None });
         let reads = Some(engine.inputs.reads([file.to_str().unwrap()]));
-        run(&engine, &Action { scope, ..action("a") }, || Made { value: fresh, reads }).value
+        run(&engine, &Action { scope, ..action("a") }, || Made {
+            value: fresh,
+            reads: reads.clone(),
+        })
+        .value
     };
     assert_eq!([result("one", 1), result("two", 2), result("one", 3)], [1, 2, 1]);
 }
@@ -66,5 +74,29 @@ fn of_many_that_want_one_result_one_makes_it() {
         for _ in 0..8 {
             scope.spawn(|| assert_eq!(run(&engine, &action("a"), make).value, 0));
         }
+    });
+}
+
+#[test]
+fn one_that_waits_for_memory_lets_another_make_the_result_and_then_takes_that() {
+    let top = tempfile::tempdir().unwrap();
+    let engine = open(top.path());
+    let mut hog = engine.jobs.lane();
+    hog.acquire(Need::ALONE).unwrap();
+    let (has_claim, until_claimed) = std::sync::mpsc::channel();
+    let wait_and_make = || {
+        let task = Task::new(&engine, "waiter", "waiter");
+        task.run(&mut engine.jobs.lane(), &action("a"), |lane| {
+            has_claim.send(()).unwrap();
+            task.attempt(lane, &Step::heavy("true", 0.0), |_| Cmd::new("true"))?;
+            Ok::<_, Error>(1.into())
+        })
+    };
+    std::thread::scope(|scope| {
+        let waiter = scope.spawn(wait_and_make);
+        until_claimed.recv().unwrap();
+        assert_eq!(run(&engine, &action("a"), || 2.into()).value, 2);
+        hog.release();
+        assert_eq!(waiter.join().unwrap().unwrap().value, 2);
     });
 }

@@ -19,8 +19,8 @@ pub(super) fn emit(context: Context, task: &Task, folder: &Path) -> Result<()> {
     let description = description.with_list("commands", commands.iter().map(ToString::to_string));
     unless_made(context, task, &own.join(&archive), description, |lane| {
         fs::create_empty_dir(&own)?;
-        fs::write(&own.join(source), text)?;
-        for command in commands {
+        fs::write(&own.join(&source), &text)?;
+        for command in commands.clone() {
             task.execute(lane, &Step::light("guard", 0.0), ErrorKind::Link, &command.cwd(&own))?;
         }
         Ok(())

@@ -144,7 +144,7 @@ fn unless_made(
     task: &Task,
     archive: &Path,
     description: Description,
-    make: impl FnOnce(&mut Lane) -> Result<()>,
+    make: impl Fn(&mut Lane) -> Result<()>,
 ) -> Result<()> {
     let archiver = context.engine.digest_of_tool(&context.config.tools.archiver.program);
     let description = description.with_list("the archiver", archiver);

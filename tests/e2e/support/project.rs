@@ -37,6 +37,8 @@ impl Project {
             .set("CUDA_ARCHS", "80")
             .set("CUDA_VISIBLE_DEVICES", "-1");
         project.set("NVCC_BUILD_CACHE_DIR", project.cache());
+        // Tests count the compilers that run at once, so none may wait for another test's.
+        project.set("NVCC_BUILD_MEMORY_DIR", project.outside("memory"));
         project
     }
 

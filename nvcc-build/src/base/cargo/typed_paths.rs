@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf, is_separator};
 
 /// Each names one file or folder, and is read by this crate.
-const PATHS: [&str; 14] = [
+const PATHS: [&str; 15] = [
     "CONDA_PREFIX",
     "CUDACXX",
     "CUDAHOSTCXX",
@@ -19,6 +19,7 @@ const PATHS: [&str; 14] = [
     "NVCC_BUILD_CACHE_DIR",
     // A list may be in quotes as a whole.
     "NVCC_BUILD_CACHE_FROM",
+    "NVCC_BUILD_MEMORY_DIR",
     "NVCC_BUILD_PROGRESS",
     "NVCC_BUILD_WRAPPER",
     "NVCC_CCBIN",

@@ -5,7 +5,7 @@ use std::os::fd::AsRawFd;
 pub(crate) use std::os::unix::fs::symlink as link;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ExitStatus};
 use std::{fs, io};
 
@@ -30,6 +30,12 @@ pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
         return Err(io::Error::other("another user can write to it"));
     }
     Ok(())
+}
+
+/// The same path for all of this user's processes, whatever their variables.
+pub(crate) fn users_temporary_folder(name: &str) -> PathBuf {
+    // SAFETY: `geteuid` has no preconditions.
+    format!("/tmp/{name}-{}", unsafe { libc::geteuid() }).into()
 }
 
 /// The time is in nanoseconds since 1970.

@@ -23,6 +23,11 @@ pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)
 }
 
+/// Each user has a temporary folder of their own.
+pub(crate) fn users_temporary_folder(name: &str) -> std::path::PathBuf {
+    std::env::temp_dir().join(name)
+}
+
 /// Only some users may make symlinks.
 pub(crate) fn link(original: &Path, link: &Path) -> io::Result<()> {
     fs::copy(original, link).map(drop)

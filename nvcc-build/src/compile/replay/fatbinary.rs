@@ -30,7 +30,7 @@ pub(super) fn pack(replay: &Replay, lane: &mut Lane, images: &[Vec<u8>]) -> Resu
         let [output, source] =
             ["fatbin", "c"].map(|ending| replay.file(&format!("{name}.{ending}")));
         let mut command = replay.command(fatbinary)?.arg(format!("--create={}", output.display()));
-        for (place, (option, image)) in options.zip(images).enumerate() {
+        for (place, (option, image)) in options.clone().zip(images).enumerate() {
             let file = replay.file(&format!("{place}.image"));
             fs::write(&file, image)?;
             command = command.arg(format!("{option}{}", file.display()));

@@ -2,6 +2,7 @@
 //!
 //! Once it is open nothing here can fail: what cannot be read or written is a miss.
 
+pub(super) mod claim;
 pub(super) mod entry;
 mod evict;
 pub(crate) mod shared;
@@ -88,9 +89,8 @@ impl Cache {
         std::fs::rename(partial, path)
     }
 
-    /// Keeps other builds from making the same entry. Look again once this returns.
-    pub(crate) fn claim(&self, key: Digest, before_waiting: impl FnMut()) -> Option<Lock> {
-        Lock::acquire(&self.busy_folder().join(key.to_string()), before_waiting).ok()
+    fn claim_file(&self, key: Digest) -> PathBuf {
+        self.busy_folder().join(key.to_string())
     }
 
     fn path(&self, key: Digest) -> PathBuf {
@@ -119,7 +119,7 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let cache = Cache::open(home.path(), GIB).unwrap();
         let key = Digest::of("in use");
-        let _claim = cache.claim(key, || {}).unwrap();
+        let _claim = claim::Claim::acquire(&cache, key, || {});
         std::fs::write(cache.busy_folder().join("left.1.0"), "half").unwrap();
         Cache::open(home.path(), GIB).unwrap();
         let busy = cache.busy_folder();

@@ -38,7 +38,7 @@ pub(super) fn read(
     let derived =
         source::declarations(context, lane, unit, "signatures", &wanted, |reading, lane| {
             source::load_libclang(context.cargo).inspect_err(|_| has_libclang = false)?;
-            parse(reading, lane, &filter, kernels)
+            parse(reading, lane, &filter, kernels.clone())
         });
     let fallback = "arguments are checked only as far as PTX tells them apart";
     match derived {

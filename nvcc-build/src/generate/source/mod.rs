@@ -39,7 +39,7 @@ pub(crate) fn declarations(
     unit: &Unit,
     what: &str,
     wanted: &str,
-    read: impl FnOnce(&Reading, &mut Lane) -> Result<Made<Declarations>>,
+    mut read: impl FnMut(&Reading, &mut Lane) -> Result<Made<Declarations>>,
 ) -> Result<Done<Declarations>> {
     let settings = &context.config.settings.bindings;
     let description =

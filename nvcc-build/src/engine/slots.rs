@@ -1,0 +1,87 @@
+//! The right to run a process: one for each token of cargo's jobserver, and one without a token.
+
+use jobserver::{Acquired, Client, HelperThread};
+
+pub(super) struct Slots {
+    limit: usize,
+    client: Option<&'static Client>,
+    /// Waits for the tokens that were requested, and hands each to `receive`.
+    pub(super) helper: Option<HelperThread>,
+    tokens: Vec<Acquired>,
+    tokens_requested: usize,
+    /// Whether the slot that this process was started with has gone to the jobserver as a token.
+    has_lent_own: bool,
+    pub(super) in_use: usize,
+}
+
+impl Slots {
+    pub(super) fn new(limit: usize, client: Option<&'static Client>) -> Self {
+        Self {
+            limit,
+            client,
+            helper: None,
+            tokens: Vec::new(),
+            tokens_requested: 0,
+            has_lent_own: false,
+            in_use: 0,
+        }
+    }
+
+    pub(super) fn idle(&self) -> usize {
+        let without_token = match self.client {
+            Some(_) => usize::from(!self.has_lent_own),
+            None => self.limit,
+        };
+        (without_token + self.tokens.len()).saturating_sub(self.in_use)
+    }
+
+    /// Takes tokens of the jobserver, if they are free, until `wanted` slots are idle.
+    pub(super) fn find_idle(&mut self, wanted: usize) -> usize {
+        while self.idle() < wanted {
+            let token = self.client.and_then(|client| client.try_acquire().ok().flatten());
+            let Some(token) = token else { break };
+            self.keep(token);
+        }
+        self.idle().min(wanted)
+    }
+
+    pub(super) fn request(&mut self, wanted: usize) {
+        if let Some(helper) = &self.helper {
+            while self.tokens_requested < wanted.min(self.limit) {
+                self.tokens_requested += 1;
+                helper.request_token();
+            }
+        }
+    }
+
+    pub(super) fn receive(&mut self, token: Option<Acquired>) {
+        self.tokens_requested -= 1;
+        token.into_iter().for_each(|token| self.keep(token));
+    }
+
+    fn keep(&mut self, token: Acquired) {
+        if std::mem::take(&mut self.has_lent_own) {
+            token.drop_without_releasing();
+        } else {
+            self.tokens.push(token);
+        }
+    }
+
+    pub(super) fn return_spare_tokens(&mut self) {
+        self.tokens.truncate(self.tokens.len().saturating_sub(self.idle()));
+    }
+
+    /// Lets cargo run something else in this process's place.
+    pub(super) fn lend_own(&mut self) {
+        if !self.has_lent_own {
+            self.has_lent_own = self.client.is_some_and(|client| client.release_raw().is_ok());
+        }
+    }
+
+    /// Cargo takes the slot to be free when this process ends, so it has to be ours again by then.
+    pub(super) fn reclaim_own(&mut self) {
+        if let Some(client) = self.client.filter(|_| self.has_lent_own) {
+            client.acquire().into_iter().for_each(|token| self.keep(token));
+        }
+    }
+}
