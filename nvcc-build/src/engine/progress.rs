@@ -20,7 +20,7 @@ impl Progress {
         let (sink, line_start) = match parse_switch(&value) {
             Some(false) => (None, ""),
             Some(true) => (File::options().write(true).open(terminal).ok(), "\r\x1b[K"),
-            None => (File::options().append(true).create(true).open(&value).ok(), ""),
+            None => (open_file(cargo, &value), ""),
         };
         Self { sink, library: library.to_owned(), line_start }
     }
@@ -30,6 +30,32 @@ impl Progress {
             // One write, so that the lines of concurrent builds do not mix.
             let line = format!("{}nvcc-build {}: {text}\n", self.line_start, self.library);
             let _ = sink.write_all(line.as_bytes());
+        }
+    }
+}
+
+fn open_file(cargo: &Cargo, path: &str) -> Option<File> {
+    let opened = File::options().append(true).create(true).open(path);
+    if let Err(cause) = &opened {
+        cargo.warn(format!(
+            "NVCC_BUILD_PROGRESS has no effect: cannot write to {path}: {cause}; set it to 1, or \
+             to a file in a folder that exists"
+        ));
+    }
+    opened.ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_cannot_be_written_is_named() {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, warnings) in [("progress", 0), ("missing/progress", 1)] {
+            let cargo = Cargo::from_pairs([("NVCC_BUILD_PROGRESS", folder.path().join(name))]);
+            Progress::open(&cargo, "k");
+            assert_eq!(cargo.warnings().iter().filter(|it| it.contains(name)).count(), warnings);
         }
     }
 }
