@@ -74,6 +74,8 @@ fn ptxas_gets_the_idle_slots_that_memory_allows() {
     let real = tools::toolkit("13.0").join("bin/ptxas");
     project.program("toolkit/bin/ptxas", &format!("echo \"$*\" >{log:?}; exec {real:?} \"$@\""));
     project.set("CUDA_HOME", copy).set("NVCC_BUILD_FINGERPRINT", "off");
+    // With a second image, the thread that ran cicc may still hold its slot when ptxas starts.
+    project.set("CUDA_ARCHS", "80-real");
     for (memory, threads) in [("100G", "-split-compile=6 "), ("3600M", "-split-compile=3 ")] {
         fatbin(project.set("NVCC_BUILD_MEMORY", memory), "6", &[]);
         let options = project.read(&log);
