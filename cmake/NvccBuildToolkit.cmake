@@ -2,6 +2,29 @@
 
 cmake_policy(VERSION 3.20...4.0)
 
+# Sets `out` to whether nvcc's host compiler finds the runtime of this release. With Nix, each
+# package has a folder of its own, which only nvcc's profile or that compiler knows.
+function(_nvcc_build_finds_runtime nvcc release out)
+  set(${out} FALSE PARENT_SCOPE)
+  execute_process(
+    COMMAND "${CMAKE_COMMAND}" -E env LC_ALL=C "${nvcc}" -x c++ /dev/null -o /dev/null -E -Xcompiler=-v
+    OUTPUT_QUIET ERROR_VARIABLE answer)
+  string(REGEX MATCH "search starts here.*End of search list" search "${answer}")
+  string(REGEX MATCHALL "\n [^\n]+" lines "${search}")
+  foreach(line IN LISTS lines)
+    string(STRIP "${line}" folder)
+    if(EXISTS "${folder}/cuda_runtime_api.h")
+      file(STRINGS "${folder}/cuda_runtime_api.h" definition REGEX "^#define CUDART_VERSION")
+      string(REPLACE "." " * 1000 + 10 * " sum "${release}")
+      math(EXPR number "${sum}")
+      if(definition MATCHES " ${number}( |$)")
+        set(${out} TRUE PARENT_SCOPE)
+      endif()
+      return()
+    endif()
+  endforeach()
+endfunction()
+
 # Sets `version` and `root` if this nvcc works, and `problem` if it does not.
 function(_nvcc_build_probe nvcc)
   set(problem "" PARENT_SCOPE)
@@ -20,7 +43,8 @@ function(_nvcc_build_probe nvcc)
     set(problem "${nvcc} --version does not give a CUDA release" PARENT_SCOPE)
     return()
   endif()
-  set(version "${CMAKE_MATCH_1}" PARENT_SCOPE)
+  set(release "${CMAKE_MATCH_1}")
+  set(version "${release}" PARENT_SCOPE)
 
   get_filename_component(bin "${nvcc}" DIRECTORY)
   if(NOT EXISTS "${bin}/nvcc.profile")
@@ -32,9 +56,12 @@ function(_nvcc_build_probe nvcc)
     # Debian keeps them in /usr/include.
     file(GLOB headers "${root}/../../include/cuda_runtime.h")
   endif()
-  # Without a profile this is a wrapper (Debian, Nix), and only it knows where the headers are.
+  # Without a profile this is a script, as on Debian, and only it knows where the headers are.
   if(EXISTS "${bin}/nvcc.profile" AND NOT headers AND NOT EXISTS "${root}/include/cuda_runtime.h")
-    set(problem "${root} has no cuda_runtime.h" PARENT_SCOPE)
+    _nvcc_build_finds_runtime("${nvcc}" "${release}" finds_runtime)
+    if(NOT finds_runtime)
+      set(problem "${root} has no cuda_runtime.h" PARENT_SCOPE)
+    endif()
   endif()
   set(root "${root}" PARENT_SCOPE)
 endfunction()
@@ -71,6 +98,7 @@ function(_nvcc_build_nvcc_under prefix out)
     "${prefix}/Lib/site-packages/nvidia/cu[0-9]*/bin/${nvcc_name}")
   set(${out} "${prefix}/bin/${nvcc_name}" PARENT_SCOPE)
   set(own "${prefix}/bin/${nvcc_name}" "${prefix}/Library/bin/${nvcc_name}")
+  list(APPEND own "${prefix}/lib/nvidia-cuda-toolkit/bin/nvcc")
   # Debian ships /usr/lib/cuda for CUDA_HOME to name, with an empty bin.
   get_filename_component(real "${prefix}" REALPATH)
   if(real MATCHES "^(.*/lib)/cuda$")
@@ -118,7 +146,19 @@ function(_nvcc_build_named_nvcc)
   endif()
 
   _nvcc_build_clean_path(value "${value}")
-  if(NOT variable MATCHES "^(CMAKE_CUDA_COMPILER|CUDACXX|NVCC)$")
+  if(variable STREQUAL "CUDAToolkit_ROOT" AND value MATCHES ";" AND NOT EXISTS "${value}")
+    # Nix names each package in a list, and its nvcc may be on PATH instead.
+    list(FILTER value INCLUDE REGEX ".")
+    foreach(folder IN LISTS value)
+      _nvcc_build_nvcc_under("${folder}" nvcc)
+      if(EXISTS "${nvcc}")
+        break()
+      endif()
+    endforeach()
+    if(NOT EXISTS "${nvcc}")
+      return()
+    endif()
+  elseif(NOT variable MATCHES "^(CMAKE_CUDA_COMPILER|CUDACXX|NVCC)$")
     _nvcc_build_nvcc_under("${value}" nvcc)
   elseif(value MATCHES "[/\\]")
     set(nvcc "${value}")

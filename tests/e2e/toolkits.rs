@@ -1,5 +1,8 @@
 //! Finding a toolkit and a host compiler for it.
 
+mod nix;
+mod packages;
+
 use crate::support::{KERNEL, PRINT_ANSWER, Project, tools};
 use std::os::unix::fs::symlink;
 use std::path::Path;

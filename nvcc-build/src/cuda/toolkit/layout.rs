@@ -53,7 +53,7 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// `told` has the folders that a wrapped nvcc reports. Nix keeps each part in its own.
+    /// `told` is what nvcc says of itself, if it was asked.
     pub(super) fn of(root: &Path, release: &str, target: &Target, told: Self) -> Self {
         let existing = |patterns: &[&str]| -> Vec<PathBuf> {
             let names = nvidia_names(target).iter();
@@ -86,12 +86,20 @@ impl Layout {
 
         let programs = PROGRAMS.map(|program| [program.to_owned(), format!("{program}.exe")]);
         let programs: Vec<_> = programs.iter().flatten().map(String::as_str).collect();
-        let parts = [existing(&programs), existing(&DATA), if_debian(&DEBIAN_PROGRAMS)];
+        let parts = [existing(&programs), existing(&DATA), if_debian(&DEBIAN_PROGRAMS), told.parts];
         Self {
             include_dirs: distinct(include_dirs),
             lib_dirs: distinct(lib_dirs),
             parts: distinct(parts.concat()),
         }
+    }
+
+    pub(super) fn has_runtime(&self) -> bool {
+        self.include_dirs.iter().any(|folder| folder.join("cuda_runtime.h").is_file())
+    }
+
+    pub(super) fn part(&self, name: &str) -> Option<&PathBuf> {
+        self.parts.iter().find(|part| part.file_stem().is_some_and(|stem| stem == name))
     }
 }
 
@@ -191,15 +199,6 @@ mod tests {
 
     const X86: &str = "x86_64-unknown-linux-gnu";
     const ARM: &str = "aarch64-unknown-linux-gnu";
-
-    #[test]
-    fn debian() {
-        let files = ["usr/include/cuda_runtime.h", "usr/lib/x86_64-linux-gnu/libcudart.so"];
-        assert_eq!(
-            found("usr/lib/nvidia-cuda-toolkit", X86, "x86_64", &files),
-            "usr/include | usr/lib/x86_64-linux-gnu"
-        );
-    }
 
     #[test]
     fn arm_servers_and_jetson() {

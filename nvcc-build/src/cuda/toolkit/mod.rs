@@ -1,6 +1,7 @@
 //! A CUDA toolkit: where its parts are, and what it can build.
 
 mod advice;
+mod ask;
 mod complete;
 pub(crate) mod fetch;
 mod gpus;
@@ -33,6 +34,8 @@ pub struct Toolkit {
     pub(crate) supported: Supported,
     /// Whether `nvcc` is a script or a launcher in front of the real one.
     pub(crate) is_wrapped: bool,
+    /// Whether the host compiler told where the runtime is.
+    is_scattered: bool,
     pub(crate) has_random_seed: bool,
     /// Symlinks on the way to nvcc, such as `/usr/local/cuda`, which may come to point elsewhere.
     links: Vec<PathBuf>,
@@ -104,11 +107,15 @@ impl Toolkit {
 
     /// A file of `parts`, by its name without the extension.
     pub(crate) fn part(&self, name: &str) -> Option<&PathBuf> {
-        let is_named = |part: &&PathBuf| part.file_stem().is_some_and(|stem| stem == name);
-        self.parts().iter().find(is_named)
+        self.layout.part(name)
     }
 
-    fn watch(&self, cargo: &Cargo) {
+    fn watch(&self, cargo: &Cargo) -> Result<()> {
+        if self.is_scattered {
+            // Nix's compilers take their folders from these.
+            cargo.get("NIX_CFLAGS_COMPILE")?;
+            cargo.get("NIX_LDFLAGS")?;
+        }
         let files = std::iter::once(&self.nvcc).chain(self.parts());
         for path in files.chain(&self.links) {
             cargo.watch(path);
@@ -117,6 +124,7 @@ impl Toolkit {
         if let Some(folder) = self.part("cicc").and_then(|cicc| cicc.parent()) {
             cargo.watch(folder);
         }
+        Ok(())
     }
 }
 

@@ -1,8 +1,8 @@
 //! Asks one nvcc what it is. Each question takes a millisecond, so no answer is kept to go stale.
 
-use super::Toolkit;
-use super::layout::{Layout, has_profile};
-use crate::base::{Cmd, Result, Version, fs};
+use super::layout::{DEBIAN_ROOT, Layout, has_profile};
+use super::{Toolkit, ask};
+use crate::base::{Cmd, Result, Version, fs, os};
 use crate::cuda::{Arch, Supported, Target, args};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -21,23 +21,21 @@ pub(super) fn probe(found: &Path, origin: &str, target: &Target) -> Result<Toolk
         return Err("`nvcc --list-gpu-code` names no architecture".into());
     }
 
-    let is_wrapped = !has_profile(&nvcc);
-    let (told_bin, told) = if is_wrapped { ask_wrapped(&nvcc) } else { Default::default() };
-    let bin = told_bin.unwrap_or_else(|| nvcc.with_file_name(""));
-    let root =
-        fs::real_path(&bin.join("..")).map_err(|cause| format!("{}: {cause}", bin.display()))?;
+    let Whereabouts { root, layout, added_include_dirs, is_wrapped, is_scattered } =
+        locate(&nvcc, version, target)?;
     let toolkit = Toolkit {
-        layout: Layout::of(&root, &version.release(), target, told),
+        layout,
         supported: Supported {
             release: version.release(),
             whereabouts: format!("{} ({origin})", root.display()),
             archs,
         },
-        added_include_dirs: Vec::new(),
+        added_include_dirs,
         origin: origin.to_owned(),
         has_random_seed: help.contains("--frandom-seed"),
         links: links_to_root(found, &root),
         is_wrapped,
+        is_scattered,
         nvcc,
         root,
         version,
@@ -53,6 +51,57 @@ pub(super) fn probe(found: &Path, origin: &str, target: &Target) -> Result<Toolk
         );
     }
     Ok(toolkit)
+}
+
+struct Whereabouts {
+    root: PathBuf,
+    layout: Layout,
+    added_include_dirs: Vec<PathBuf>,
+    is_wrapped: bool,
+    is_scattered: bool,
+}
+
+/// Goes by the tables where they explain the toolkit, and otherwise asks nvcc.
+fn locate(nvcc: &Path, version: Version, target: &Target) -> Result<Whereabouts, String> {
+    let root_above = |bin: &Path| {
+        fs::real_path(&bin.join("..")).map_err(|cause| format!("{}: {cause}", bin.display()))
+    };
+    // Nix gives nvcc this name, and puts a small program in its place.
+    let hidden = fs::real_path(nvcc).ok().map(|real| real.with_file_name(".nvcc-wrapped"));
+    let hidden = hidden.filter(|hidden| hidden.is_file());
+    let root = root_above(&nvcc.with_file_name(""))?;
+    let mut found = Whereabouts {
+        layout: Layout::of(&root, &version.release(), target, Layout::default()),
+        root,
+        added_include_dirs: Vec::new(),
+        is_wrapped: !has_profile(nvcc) || hidden.is_some(),
+        is_scattered: false,
+    };
+    if !found.is_wrapped && found.layout.has_runtime() && found.layout.part("cicc").is_some() {
+        return Ok(found);
+    }
+
+    let (bin, mut told) = ask::profile(nvcc);
+    if let Some(bin) = bin {
+        found.root = root_above(&bin)?;
+    }
+    told.parts.extend(hidden);
+    // Debian's headers are among the system's, which every compiler searches.
+    let is_debians = found.root.ends_with(DEBIAN_ROOT);
+    found.is_scattered = !told.has_runtime() && !is_debians && !os::IS_WINDOWS;
+    if found.is_scattered {
+        let of_host = ask::host_compiler(nvcc, version);
+        told.include_dirs.extend(of_host.include_dirs);
+        told.lib_dirs.extend(of_host.lib_dirs);
+    }
+    let searched = told.clone();
+    found.layout = Layout::of(&found.root, &version.release(), target, told);
+    if found.is_scattered && !searched.has_runtime() {
+        // Nix's `cudatoolkit` links all packages into one tree, of which its nvcc knows nothing.
+        found.added_include_dirs.clone_from(&found.layout.include_dirs);
+        found.added_include_dirs.retain(|folder| !searched.include_dirs.contains(folder));
+    }
+    Ok(found)
 }
 
 /// nvcc looks for its parts beside the path that it is called by, so a lone symlink to it fails.
@@ -81,29 +130,6 @@ fn supported_archs(list: &str, help: &str) -> BTreeSet<Arch> {
     let is_variant =
         |arch: &Arch| listed.is_empty() || listed.contains(&Arch::plain(arch.number()));
     in_help.filter(is_variant).chain(listed.iter().copied()).collect()
-}
-
-/// With `-v`, nvcc prints its settings before it refuses the argument.
-fn ask_wrapped(nvcc: &Path) -> (Option<PathBuf>, Layout) {
-    let (Ok(answer) | Err(answer)) = Cmd::new(nvcc).args(["-v", "nvcc-build-probe"]).ask();
-    let setting = |name: &str| {
-        let lines = answer.lines().rev();
-        lines
-            .filter_map(|line| line.strip_prefix("#$ ")?.strip_prefix(name)?.strip_prefix('='))
-            .next()
-    };
-    let folders = |name, flag| -> Vec<PathBuf> {
-        let words = setting(name).and_then(shlex::split).unwrap_or_default();
-        let paths = words.iter().filter_map(|word| word.strip_prefix(flag));
-        let paths = paths.filter_map(|path| fs::real_path(path.as_ref()).ok());
-        paths.filter(|path| !path.ends_with("stubs")).collect()
-    };
-    let told = Layout {
-        include_dirs: folders("INCLUDES", "-I"),
-        lib_dirs: folders("LIBRARIES", "-L"),
-        parts: Vec::new(),
-    };
-    (setting("_HERE_").map(|bin| bin.trim().into()), told)
 }
 
 /// Cargo sees that a symlink was repointed only if it watches that very link.

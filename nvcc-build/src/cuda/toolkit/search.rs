@@ -57,7 +57,7 @@ pub(crate) fn find(cargo: &Cargo, target: &Target, fetch_by_default: bool) -> Re
         }
     };
     toolkit.add_wheels(cargo, target)?;
-    toolkit.watch(cargo);
+    toolkit.watch(cargo)?;
     Ok(toolkit)
 }
 
@@ -72,7 +72,7 @@ pub(crate) fn named_by_script(cargo: &Cargo, target: &Target, folder: &Path) -> 
             )
     })?;
     toolkit.add_wheels(cargo, target)?;
-    toolkit.watch(cargo);
+    toolkit.watch(cargo)?;
     Ok(toolkit)
 }
 
@@ -154,6 +154,15 @@ fn named_root(cargo: &Cargo) -> Result<Vec<Place>> {
         return Ok(vec![Place::empty(&ROOT_VARIABLES.join(", "), "not set")]);
     };
     let (name, origin) = (format!("{variable}={value}"), format!("named by {variable}"));
+    if variable == "CUDAToolkit_ROOT" && value.contains(';') && !Path::new(&value).exists() {
+        // CMake takes a list. Nix names each package in it, and its nvcc may be on PATH instead.
+        let nvcc = value
+            .split(';')
+            .find_map(|folder| if folder.is_empty() { None } else { nvcc_below(folder.as_ref()) });
+        let is_named = nvcc.is_some();
+        let nvcc = nvcc.ok_or("none of these folders has bin/nvcc");
+        return Ok(vec![Place { name, origin, is_named, nvcc }]);
+    }
     Ok(vec![Place { is_named: true, ..Place::folder(name, &origin, value.as_ref()) }])
 }
 
