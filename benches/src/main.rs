@@ -8,6 +8,7 @@ mod failures;
 mod images;
 mod link;
 mod measure;
+mod memory_cap;
 mod pack;
 mod page;
 mod project;
@@ -69,6 +70,8 @@ enum Task {
     Scale,
     /// Build on a new machine, from a pack of results and from a read-only cache
     Share(share::Options),
+    /// Build three crates at once, under a memory cap that fits one compiler
+    MemoryCap(memory_cap::Options),
     /// Gather what `compare --packed` needs on a machine without Rust
     Pack {
         folder: PathBuf,
@@ -90,6 +93,9 @@ fn main() -> Result<()> {
     bench.install_toolkit()?;
     if matches!(task, Task::Setup) {
         return set_up(&bench, corpus, small_files);
+    }
+    if let Task::MemoryCap(options) = &task {
+        return memory_cap::run(&bench, corpus, options);
     }
     if let Task::Pack { folder, who } = &task {
         let mut tools: Vec<_> = who.contenders(corpus).iter().map(|it| it.tool()).collect();
