@@ -3,12 +3,13 @@
 use super::build::Build;
 use crate::base::Result;
 use crate::base::error::or_exit;
+use crate::cuda::{Archs, Toolkit};
 use crate::driver;
 use crate::driver::{Goal, Output};
 use std::ffi::OsStr;
 use std::path::Path;
 
-/// Builds one library of an unmodified CMake project, and tells cargo to link it.
+/// Builds libraries of an unmodified CMake project, and tells cargo to link them.
 ///
 /// The toolkit, the host compiler and the architectures are chosen as for a [`Build`]. The project
 /// needs no `install` rule. CMake 3.20 or later is looked for in `CMAKE`, then on `PATH`.
@@ -26,7 +27,7 @@ impl CMake {
     /// package's root.
     pub fn new(folder: impl AsRef<Path>) -> Self {
         let mut build = Build::new();
-        build.settings.cmake.source_dir = folder.as_ref().to_owned();
+        build.settings.cmake.source_dir = Some(folder.as_ref().to_owned());
         Self { build }
     }
 
@@ -47,6 +48,116 @@ impl CMake {
         self
     }
 
+    /// Adds one argument for the C compiler. Any text arrives as it was given.
+    pub fn cflag(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
+        self.add_flag("C", flag.as_ref())
+    }
+
+    /// Adds one argument for the C++ compiler. CUDA files do not get it.
+    pub fn cxxflag(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
+        self.add_flag("CXX", flag.as_ref())
+    }
+
+    /// Adds one argument for the assembler.
+    pub fn asmflag(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
+        self.add_flag("ASM", flag.as_ref())
+    }
+
+    /// Adds one argument for nvcc, after those in `CUDAFLAGS`. Flags that choose architectures or the
+    /// host compiler are refused.
+    pub fn cudaflag(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
+        self.add_flag("CUDA", flag.as_ref())
+    }
+
+    fn add_flag(&mut self, language: &'static str, flag: &OsStr) -> &mut Self {
+        self.build.settings.cmake.flags.push((language, flag.to_owned()));
+        self
+    }
+
+    /// Sets a variable for CMake and all that it runs, and for this crate, which reads it in place of
+    /// the user's. `CFLAGS` and `CXXFLAGS` add to the user's.
+    pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
+        self.build.env(name, value);
+        self
+    }
+
+    /// Adds an argument to the command that configures the project.
+    pub fn configure_arg(&mut self, arg: impl AsRef<OsStr>) -> &mut Self {
+        self.build.settings.cmake.configure_args.push(arg.as_ref().to_owned());
+        self
+    }
+
+    /// Adds an argument for the tool that builds, such as Make.
+    pub fn build_arg(&mut self, arg: impl AsRef<OsStr>) -> &mut Self {
+        self.build.settings.cmake.build_args.push(arg.as_ref().to_owned());
+        self
+    }
+
+    /// Prints CMake's diagnostics and each command of the build. `cargo build -vv` shows them.
+    pub fn very_verbose(&mut self, verbose: bool) -> &mut Self {
+        self.build.settings.cmake.is_verbose = verbose;
+        self
+    }
+
+    /// With `false`, the project is built for the CPU alone. No toolkit is looked for, the project
+    /// finds none, and the settings for CUDA are passed over.
+    ///
+    /// ```no_run
+    /// nvcc_build::CMake::new("llama.cpp")
+    ///     .cuda(std::env::var_os("CARGO_FEATURE_CUDA").is_some())
+    ///     .cuda_option("GGML_CUDA")
+    ///     .compile("llama");
+    /// ```
+    pub fn cuda(&mut self, cuda: bool) -> &mut Self {
+        self.build.settings.cmake.without_cuda = !cuda;
+        self
+    }
+
+    /// Names the project's option that turns its CUDA code on. It is set to `ON` if the build has a
+    /// toolkit, and else to `OFF`. An [`optional`](Self::optional) build that finds no toolkit then
+    /// builds the project for the CPU.
+    pub fn cuda_option(&mut self, name: &str) -> &mut Self {
+        self.build.settings.cmake.cuda_option = Some(name.to_owned());
+        self
+    }
+
+    /// Builds and links another library of the project, beside the one that `compile` names.
+    pub fn link_target(&mut self, target: &str) -> &mut Self {
+        self.build.settings.cmake.link_targets.push(target.to_owned());
+        self
+    }
+
+    /// Builds another target and does not link it, such as a plug-in, a program or `all`. Each call
+    /// adds one. `"install"` stands for [`install(true)`](Self::install).
+    pub fn build_target(&mut self, target: &str) -> &mut Self {
+        if target == "install" {
+            return self.install(true);
+        }
+        self.build.settings.cmake.build_targets.push(target.to_owned());
+        self
+    }
+
+    /// Builds all of the project's default targets, and runs its install step.
+    /// [`Output::install_dir`] is the prefix, which `define("CMAKE_INSTALL_PREFIX", ..)` can choose.
+    pub fn install(&mut self, install: bool) -> &mut Self {
+        self.build.settings.cmake.installs = install;
+        self
+    }
+
+    /// Has cargo also watch a file or a folder, such as one outside the project that a CMake file
+    /// reads with `file(READ)`. It need not exist yet.
+    pub fn watch(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.build.settings.cmake.watched.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Keeps cargo from watching a file or a folder, such as one that the project writes into its
+    /// own source folder.
+    pub fn unwatch(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.build.settings.cmake.unwatched.push(path.as_ref().to_owned());
+        self
+    }
+
     /// Builds a static, shared, object or interface library of the project, and has cargo link it
     /// with all that it depends on. On failure it prints a report and exits with status 1.
     ///
@@ -58,6 +169,46 @@ impl CMake {
     /// [`compile`](Self::compile), returning any error.
     pub fn try_compile(&self, target: &str) -> Result<Output> {
         driver::run(&self.build.settings, target, Goal::CMake)
+    }
+
+    /// The toolkit that this build will use, or `None` if it is without CUDA or will be skipped. On
+    /// failure it prints a report and exits with status 1.
+    pub fn toolkit(&self) -> Option<Toolkit> {
+        self.build.toolkit()
+    }
+
+    /// [`toolkit`](Self::toolkit), returning any error.
+    pub fn try_toolkit(&self) -> Result<Option<Toolkit>> {
+        self.build.try_toolkit()
+    }
+
+    /// The architectures that the project will be given; none if there is no toolkit.
+    /// [`Output::archs`] tells what was built. On failure it prints a report and exits with status 1.
+    pub fn archs(&self) -> Archs {
+        self.build.archs()
+    }
+
+    /// [`archs`](Self::archs), returning any error.
+    pub fn try_archs(&self) -> Result<Archs> {
+        self.build.try_archs()
+    }
+
+    /// As [`Build::toolkit_dir`].
+    pub fn toolkit_dir(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.build.toolkit_dir(folder);
+        self
+    }
+
+    /// As [`Build::static_crt`].
+    pub fn static_crt(&mut self, static_crt: bool) -> &mut Self {
+        self.build.static_crt(static_crt);
+        self
+    }
+
+    /// As [`Build::cpp_link_stdlib`].
+    pub fn cpp_link_stdlib<'a>(&mut self, library: impl Into<Option<&'a str>>) -> &mut Self {
+        self.build.cpp_link_stdlib(library);
+        self
     }
 
     /// As [`Build::default_archs`].
@@ -84,7 +235,8 @@ impl CMake {
         self
     }
 
-    /// As [`Build::optional`].
+    /// As [`Build::optional`]: without a toolkit nothing is built, unless there is a
+    /// [`cuda_option`](Self::cuda_option).
     pub fn optional(&mut self, optional: bool) -> &mut Self {
         self.build.optional(optional);
         self
@@ -126,8 +278,8 @@ impl CMake {
         self
     }
 
-    /// As [`Build::header`]. It is read without the project's include folders and macros: give
-    /// those with [`clang_arg`](Self::clang_arg).
+    /// As [`Build::header`]. It is read after the build, with [`Output::include_dirs`] and
+    /// [`Output::defines`].
     pub fn header(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.build.header(path);
         self
@@ -154,6 +306,12 @@ impl CMake {
     /// As [`Build::block`].
     pub fn block(&mut self, pattern: &str) -> &mut Self {
         self.build.block(pattern);
+        self
+    }
+
+    /// As [`Build::derive`].
+    pub fn derive(&mut self, name: &str) -> &mut Self {
+        self.build.derive(name);
         self
     }
 

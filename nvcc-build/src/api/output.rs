@@ -6,7 +6,7 @@ use crate::driver::Output;
 use std::path::{Path, PathBuf};
 
 impl Output {
-    /// The toolkit that compiled, or `None` if the build was skipped.
+    /// The toolkit that compiled, or `None` if the build was skipped or without CUDA.
     pub fn toolkit(&self) -> Option<&Toolkit> {
         self.toolkit.as_ref()
     }
@@ -62,6 +62,31 @@ impl Output {
     /// The value of each `rustc-link-arg` directive, in order.
     pub fn link_args(&self) -> &[String] {
         &self.link_args
+    }
+
+    /// The folder in which CMake built the project. `None` if CMake did not run.
+    pub fn build_dir(&self) -> Option<&Path> {
+        self.project.as_ref().map(|project| project.build_dir.as_path())
+    }
+
+    /// The prefix below which a CMake project was installed, if it was.
+    pub fn install_dir(&self) -> Option<&Path> {
+        self.project.as_ref()?.install_dir.as_deref()
+    }
+
+    /// The include folders for code that uses the linked libraries of a CMake project: those that
+    /// they hand on, and then their own. The toolkit's are left out. Empty if CMake did not run.
+    pub fn include_dirs(&self) -> &[PathBuf] {
+        self.project.as_ref().map_or(&[], |project| &project.include_dirs)
+    }
+
+    /// The macros that go with [`include_dirs`](Self::include_dirs), each with its value.
+    pub fn defines(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let defines = self.project.iter().flat_map(|project| &project.defines);
+        defines.map(|define| match define.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (define.as_str(), None),
+        })
     }
 
     /// Whether the [`Group`](crate::Group) of this name was built.

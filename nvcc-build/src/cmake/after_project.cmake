@@ -1,24 +1,42 @@
 # Runs after each project() of a build that cargo drives. Once the project has been read, it adds
-# the targets through which CMake's file API tells how NVCC_BUILD_TARGET is linked.
+# the targets through which CMake's file API tells how the NVCC_BUILD_TARGETS are linked.
+# NVCC_BUILD_NVCC is not set in a build without CUDA.
 
 if(NVCC_BUILD_USER_CMAKE_PROJECT_INCLUDE)
   include("${NVCC_BUILD_USER_CMAKE_PROJECT_INCLUDE}")
 endif()
 
-if(COMMAND _nvcc_build_finish)
+# Our targets live in the top folder, and a deferred call may not enable a language.
+if(NOT COMMAND _nvcc_build_finish)
+  enable_language(CXX)
+  if(NVCC_BUILD_NVCC)
+    enable_language(CUDA)
+    if(NOT CMAKE_CUDA_COMPILER STREQUAL NVCC_BUILD_NVCC)
+      message(FATAL_ERROR "the project compiles with ${CMAKE_CUDA_COMPILER}, not with ${NVCC_BUILD_NVCC}")
+    endif()
+  endif()
+endif()
+if(NVCC_BUILD_NVCC)
   set(CMAKE_CUDA_ARCHITECTURES "${NVCC_BUILD_ARCHITECTURES}")
+endif()
+if(COMMAND _nvcc_build_finish)
   return()
 endif()
 
-# Our targets live in the top folder, and a deferred call may not enable a language.
-enable_language(CXX CUDA)
-if(NOT CMAKE_CUDA_COMPILER STREQUAL NVCC_BUILD_NVCC)
-  message(FATAL_ERROR "the project compiles with ${CMAKE_CUDA_COMPILER}, not with ${NVCC_BUILD_NVCC}")
-endif()
-set(CMAKE_CUDA_ARCHITECTURES "${NVCC_BUILD_ARCHITECTURES}")
-
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.20)
+
+# Records a list of the project's that gives way to ours, so that the user can be told.
+function(_nvcc_build_note_replaced target list)
+  string(STRIP "${list}" list)
+  if(list)
+    set_property(GLOBAL APPEND_STRING PROPERTY _NVCC_BUILD_REPLACED "${target} ${list}\n")
+  endif()
+endfunction()
+
+if(NVCC_BUILD_NVCC)
+  include("${CMAKE_CURRENT_LIST_DIR}/find_cuda.cmake")
+endif()
 
 # Sets `out` to whether a target keeps the architectures that the project gave it.
 function(_nvcc_build_keeps_architectures folder target out)
@@ -44,6 +62,19 @@ function(_nvcc_build_keeps_architectures folder target out)
   set(${out} ${keeps} PARENT_SCOPE)
 endfunction()
 
+function(_nvcc_build_choose_architectures folder target)
+  _nvcc_build_keeps_architectures("${folder}" ${target} keeps)
+  if(keeps)
+    return()
+  endif()
+  get_property(own TARGET ${target} PROPERTY CUDA_ARCHITECTURES)
+  if(own STREQUAL NVCC_BUILD_ARCHITECTURES)
+    get_directory_property(own DIRECTORY "${folder}" DEFINITION _NVCC_BUILD_EARLY_ARCHITECTURES)
+  endif()
+  _nvcc_build_note_replaced(${target} "${own}")
+  set_property(TARGET ${target} PROPERTY CUDA_ARCHITECTURES "${NVCC_BUILD_ARCHITECTURES}")
+endfunction()
+
 # CMake's link-time optimisation drops the PTX that a target's architectures ask for.
 function(_nvcc_build_keep_ptx target)
   string(TOUPPER "${CMAKE_BUILD_TYPE}" configuration)
@@ -67,9 +98,10 @@ function(_nvcc_build_make_machine_code target)
   endif()
 endfunction()
 
-# Each of these variables names a file with the arguments that follow a compiler in CC or CXX.
+# Each of these variables names a file with arguments that would need quotes: those that follow a
+# compiler in CC or CXX, and the script's flags.
 function(_nvcc_build_add_compiler_arguments target)
-  foreach(language C CXX CUDA)
+  foreach(language C CXX ASM CUDA)
     string(REPLACE ">" "$<ANGLE-R>" option "${NVCC_BUILD_${language}_ARGUMENTS}")
     if(option STREQUAL "")
       continue()
@@ -83,11 +115,10 @@ endfunction()
 function(_nvcc_build_adapt_targets folder)
   get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
-    _nvcc_build_keeps_architectures("${folder}" ${target} keeps)
-    if(NOT keeps)
-      set_property(TARGET ${target} PROPERTY CUDA_ARCHITECTURES "${NVCC_BUILD_ARCHITECTURES}")
+    if(NVCC_BUILD_NVCC)
+      _nvcc_build_choose_architectures("${folder}" ${target})
+      _nvcc_build_keep_ptx(${target})
     endif()
-    _nvcc_build_keep_ptx(${target})
     _nvcc_build_make_machine_code(${target})
     _nvcc_build_add_compiler_arguments(${target})
   endforeach()
@@ -100,10 +131,10 @@ endfunction()
 # CMake leaves the device link of a static library to the program that links it, and rustc does
 # none. Sets `out` to the architectures of the code that still needs one, and `out_options` to
 # those of its compile options that shape a device link.
-function(_nvcc_build_unlinked_architectures root out out_options)
+function(_nvcc_build_unlinked_architectures roots out out_options)
   set(architectures "")
   set(options "")
-  set(queue ${root})
+  set(queue ${roots})
   set(seen "")
   while(NOT queue STREQUAL "")
     list(POP_FRONT queue target)
@@ -142,31 +173,41 @@ endfunction()
 
 function(_nvcc_build_finish)
   set(folder "${CMAKE_BINARY_DIR}/nvcc-build")
+  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  if(NOT NVCC_BUILD_NVCC AND "CUDA" IN_LIST languages)
+    message(FATAL_ERROR "the project enables CUDA in a build without CUDA: "
+                        "name the option that turns it off with `cuda_option(..)`")
+  endif()
   _nvcc_build_adapt_targets("${CMAKE_SOURCE_DIR}")
+  get_property(replaced GLOBAL PROPERTY _NVCC_BUILD_REPLACED)
+  file(WRITE "${folder}/replaced-architectures" "${replaced}")
   add_custom_target(nvcc_build_nothing)
 
   # The caller explains a target that is missing or cannot be linked.
-  if(NOT TARGET "${NVCC_BUILD_TARGET}")
-    return()
-  endif()
-  get_property(type TARGET ${NVCC_BUILD_TARGET} PROPERTY TYPE)
-  if(NOT type MATCHES "^(STATIC|SHARED|OBJECT|INTERFACE|UNKNOWN)_LIBRARY$")
-    return()
-  endif()
+  foreach(target IN LISTS NVCC_BUILD_TARGETS)
+    set(type "")
+    if(TARGET "${target}")
+      get_property(type TARGET ${target} PROPERTY TYPE)
+    endif()
+    if(NOT type MATCHES "^(STATIC|SHARED|OBJECT|INTERFACE|UNKNOWN)_LIBRARY$")
+      file(WRITE "${folder}/not-a-library" "${target}")
+      return()
+    endif()
+  endforeach()
 
   file(CONFIGURE OUTPUT "${folder}/empty.cpp" CONTENT "\n")
 
   # Holds what a consumer would hold itself: objects, interface sources and the device link.
   add_library(${NVCC_BUILD_GLUE} STATIC EXCLUDE_FROM_ALL "${folder}/empty.cpp")
   set_property(TARGET ${NVCC_BUILD_GLUE} PROPERTY LINK_LIBRARIES "")
-  target_link_libraries(${NVCC_BUILD_GLUE} PUBLIC ${NVCC_BUILD_TARGET})
+  target_link_libraries(${NVCC_BUILD_GLUE} PUBLIC ${NVCC_BUILD_TARGETS})
   set_target_properties(${NVCC_BUILD_GLUE} PROPERTIES
     CUDA_ARCHITECTURES "${NVCC_BUILD_ARCHITECTURES}"
     CUDA_RESOLVE_DEVICE_SYMBOLS OFF
     OPTIMIZE_DEPENDENCIES OFF
     POSITION_INDEPENDENT_CODE ON)
-  _nvcc_build_unlinked_architectures(${NVCC_BUILD_TARGET} unlinked options)
-  if(unlinked)
+  _nvcc_build_unlinked_architectures("${NVCC_BUILD_TARGETS}" unlinked options)
+  if(NVCC_BUILD_NVCC AND unlinked)
     set_target_properties(${NVCC_BUILD_GLUE} PROPERTIES
       CUDA_ARCHITECTURES "${unlinked}"
       CUDA_RESOLVE_DEVICE_SYMBOLS ON)
@@ -184,8 +225,9 @@ function(_nvcc_build_finish)
     SKIP_BUILD_RPATH ON)
 
   # CMake takes these from the consumer, and the project has set them on the library.
+  list(GET NVCC_BUILD_TARGETS 0 main)
   foreach(property CUDA_RUNTIME_LIBRARY INTERPROCEDURAL_OPTIMIZATION)
-    get_property(value TARGET ${NVCC_BUILD_TARGET} PROPERTY ${property})
+    get_property(value TARGET ${main} PROPERTY ${property})
     if(value)
       set_property(TARGET ${NVCC_BUILD_GLUE} nvcc_build_probe PROPERTY ${property} "${value}")
     endif()

@@ -1,8 +1,18 @@
 # Runs before each project() of a build that cargo drives, and overrules the toolkit and the
 # architectures that projects often set on their first lines.
 
-set(CMAKE_CUDA_COMPILER "${NVCC_BUILD_NVCC}")
-set(CMAKE_CUDA_ARCHITECTURES "${NVCC_BUILD_CHECKED_ARCHITECTURES}")
+if(NVCC_BUILD_NVCC)
+  if(NOT CMAKE_CUDA_ARCHITECTURES STREQUAL NVCC_BUILD_ARCHITECTURES)
+    set(_NVCC_BUILD_EARLY_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
+  endif()
+  set(CMAKE_CUDA_COMPILER "${NVCC_BUILD_NVCC}")
+  set(CMAKE_CUDA_ARCHITECTURES "${NVCC_BUILD_CHECKED_ARCHITECTURES}")
+endif()
+
+# The cmake crate replaces this variable with the one that the script was started with.
+if(DEFINED NVCC_BUILD_PREFIX_PATH)
+  set(ENV{CMAKE_PREFIX_PATH} "${NVCC_BUILD_PREFIX_PATH}")
+endif()
 
 if(NVCC_BUILD_USER_CMAKE_PROJECT_INCLUDE_BEFORE)
   include("${NVCC_BUILD_USER_CMAKE_PROJECT_INCLUDE_BEFORE}")

@@ -1,7 +1,6 @@
 //! Asks CMake's file API about a project, and reads the answer.
 
 use crate::base::{Error, ErrorKind, Result, fs, os};
-use crate::cuda::{Role, args};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -25,13 +24,20 @@ pub(super) struct Target {
     pub(super) artifacts: Vec<PathBuf>,
     /// Without the generated ones.
     pub(super) sources: Vec<PathBuf>,
+    pub(super) generated_sources: Vec<PathBuf>,
     /// Without the system's.
     pub(super) include_dirs: Vec<PathBuf>,
-    /// nvcc's `-gencode` and the like, for each set of CUDA sources that shares them.
-    pub(super) architecture_flags: Vec<String>,
-    /// Those of all its languages, one after another.
-    pub(super) compile_arguments: Vec<String>,
+    pub(super) compile_groups: Vec<CompileGroup>,
     pub(super) link_arguments: Vec<String>,
+}
+
+/// How some of a target's sources are compiled.
+pub(super) struct CompileGroup {
+    is_cuda: bool,
+    pub(super) flags: Vec<String>,
+    /// Each as `NAME` or `NAME=value`.
+    pub(super) defines: Vec<String>,
+    pub(super) include_dirs: Vec<PathBuf>,
 }
 
 /// Makes the next configuration of `build_dir` write what [`Project::read`] reads.
@@ -72,9 +78,9 @@ impl Project {
         self.targets.iter().find(|target| target.name == name)
     }
 
-    /// `root` and all that building it builds. CMake lists only some of the indirect ones.
-    pub(super) fn built_for<'a>(&'a self, root: &'a Target) -> Vec<&'a Target> {
-        let mut found = vec![root];
+    /// `roots` and all that building them builds. CMake lists only some of the indirect ones.
+    pub(super) fn built_for<'a>(&'a self, roots: &[&'a Target]) -> Vec<&'a Target> {
+        let mut found = roots.to_vec();
         let mut next = 0;
         while let Some(&target) = found.get(next) {
             for id in &target.dependencies {
@@ -94,11 +100,30 @@ impl Target {
     }
 
     pub(super) fn can_be_linked(&self) -> bool {
-        self.kind.ends_with("_LIBRARY") && self.kind != "MODULE_LIBRARY"
+        self.is_library() && self.kind != "MODULE_LIBRARY"
+    }
+
+    pub(super) fn is_library(&self) -> bool {
+        self.kind.ends_with("_LIBRARY")
+    }
+
+    /// nvcc's flags, for each set of CUDA sources that shares them.
+    pub(super) fn cuda_flags(&self) -> Vec<Vec<String>> {
+        let groups = self.compile_groups.iter().filter(|group| group.is_cuda);
+        groups.map(|group| group.flags.clone()).collect()
     }
 
     fn new(json: &Value, source_dir: &Path, build_dir: &Path) -> Self {
         let groups = items(&json["compileGroups"]);
+        let path = |item: &Value| source_dir.join(text(&item["path"]));
+        let (generated, written): (Vec<_>, Vec<_>) =
+            items(&json["sources"]).iter().partition(|it| it["isGenerated"] == true);
+        let group = |json: &Value| CompileGroup {
+            is_cuda: json["language"] == "CUDA",
+            flags: arguments(&json["compileCommandFragments"]),
+            defines: items(&json["defines"]).iter().map(|it| text(&it["define"]).into()).collect(),
+            include_dirs: items(&json["includes"]).iter().map(path).collect(),
+        };
         Self {
             id: text(&json["id"]).to_owned(),
             dependencies: items(&json["dependencies"])
@@ -111,26 +136,15 @@ impl Target {
                 .iter()
                 .map(|it| build_dir.join(text(&it["path"])))
                 .collect(),
-            sources: items(&json["sources"])
-                .iter()
-                .filter(|it| it["isGenerated"] != true)
-                .map(|it| source_dir.join(text(&it["path"])))
-                .collect(),
+            sources: written.into_iter().map(path).collect(),
+            generated_sources: generated.into_iter().map(path).collect(),
             include_dirs: groups
                 .iter()
                 .flat_map(|group| items(&group["includes"]))
                 .filter(|it| it["isSystem"] != true)
-                .map(|it| source_dir.join(text(&it["path"])))
+                .map(path)
                 .collect(),
-            architecture_flags: groups
-                .iter()
-                .filter(|group| group["language"] == "CUDA")
-                .map(|group| architecture_flags(&arguments(&group["compileCommandFragments"])))
-                .collect(),
-            compile_arguments: groups
-                .iter()
-                .flat_map(|group| arguments(&group["compileCommandFragments"]))
-                .collect(),
+            compile_groups: groups.iter().map(group).collect(),
             link_arguments: arguments(&json["link"]["commandFragments"]),
         }
     }
@@ -178,14 +192,6 @@ fn text(value: &Value) -> &str {
 /// A fragment is any number of arguments, quoted for the shell of the machine that builds.
 fn arguments(fragments: &Value) -> Vec<String> {
     items(fragments).iter().flat_map(|it| split(text(&it["fragment"]), os::IS_WINDOWS)).collect()
-}
-
-fn architecture_flags(arguments: &[String]) -> String {
-    let args = args::parse(arguments).into_iter();
-    let flags: Vec<_> =
-        args.filter(|arg| arg.role == Role::Architecture).flat_map(|arg| arg.words).collect();
-    // With link-time optimisation, the device link turns these into machine code.
-    flags.join(" ").replace("lto_", "sm_")
 }
 
 fn split(fragment: &str, windows: bool) -> Vec<String> {

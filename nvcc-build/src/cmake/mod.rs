@@ -1,80 +1,146 @@
 //! Has CMake build a project, with the tools and architectures that the driver chose.
 
+mod architectures;
 mod configure;
 mod definitions;
 mod file_api;
+mod find_cuda;
+mod flags;
+mod interface;
 mod link_line;
 mod program;
+mod source_tree;
+mod targets;
 mod tree;
 mod watch;
 
 use crate::base::text::split_words;
-use crate::base::{Error, ErrorKind, Paths, Result, fs};
+use crate::base::{Error, Paths, Result, fs};
 use crate::cuda::host::link_line::{asks_for_lto, flags_for_link};
-use crate::cuda::{ArchSpec, Archs, Unsupported, args, shell};
+use crate::cuda::{args, shell};
 use crate::link::NO_HOST_LTO;
-use crate::plan::{Built, Config, Context, LinkLine, Location, Settings};
+use crate::plan::{Built, Configured, HostContext, LinkLine, Location, Settings};
 use definitions::Definitions;
 use file_api::{Project, Target};
 use program::Program;
+use source_tree::Snapshot;
 use std::path::{Path, PathBuf};
+use targets::Targets;
 use tree::Tree;
-
-/// after_project.cmake adds this program, for the sake of its link line.
-const PROBE: &str = "nvcc_build_probe";
 
 /// What needs no toolkit to be judged.
 pub(crate) fn check(settings: &Settings) -> Result<()> {
-    Definitions::of_script(&settings.cmake.defines).map(drop)
+    if settings.env.contains_key("CMAKE") {
+        return Err(Error::invalid("`env` cannot choose the program with CMAKE")
+            .note("the `cmake` crate reads that variable from the script's own environment")
+            .help("set it for cargo, such as under [env] in .cargo/config.toml"));
+    }
+    targets::check(&settings.cmake)?;
+    Definitions::of_script(&settings.cmake).map(drop)
 }
 
-pub(crate) fn build(context: Context) -> Result<Built> {
-    let Context { cargo, config, .. } = context;
-    let (target, tools, request) = (&config.name, &config.tools, &config.settings.cmake);
-    let source_dir = source_dir(&config.paths, &request.source_dir)?;
-    let program = Program::find(cargo, &tools.target, request.generator.as_deref())?;
-    let tree = Tree::open(&config.paths.work)?;
-    // The glue is a library that after_project.cmake adds. It holds the target's device link.
-    let glue_name = format!("{target}_for_rust");
-
-    // These symlinks are made anew each time. Make and Ninja follow them, to unchanged times.
-    let nvcc = tools.toolkit.complete_nvcc(&tree.folder.join("toolkit"))?;
-    crate::link::stub::add_to_completed_toolkit(tools, &nvcc)?;
-    let mut definitions = Definitions::of_script(&request.defines)?;
-    definitions.add_tools(cargo, tools, &nvcc);
-    definitions.add_tool_arguments(cargo, tools, &tree.folder)?;
-    definitions.add_profile(cargo, config);
-    definitions.add_hooks(&tree.folder)?;
-    definitions.add("NVCC_BUILD_TARGET", target);
-    definitions.add("NVCC_BUILD_GLUE", &glue_name);
-    let description = tree::describe(cargo, &program, tools, &source_dir, &definitions)?;
+pub(crate) fn build(context: HostContext) -> Result<Built> {
+    let HostContext { cargo, paths, tools, .. } = context;
+    let request = &context.settings.cmake;
+    let source_dir = source_dir(paths, request.source_dir.as_deref().unwrap_or(&paths.root))?;
+    // Bindings are made only after the build, which may take minutes.
+    let headers = &context.settings.bindings.headers;
+    if let Some(absent) = headers.iter().find(|header| !paths.root.join(header).is_file()) {
+        return Err(paths.missing("the header", absent));
+    }
+    let program = Program::find(cargo, tools.target, request.generator.as_deref())?;
+    let tree = Tree::open(&paths.work)?;
+    let mut definitions = definitions(context, &tree)?;
+    let own_prefix = tree.folder.join("install");
+    let prefix = definitions.add_install_prefix(&paths.root, &own_prefix);
+    let description = tree::describe(context, &program, &source_dir, &definitions)?;
     let build_type = definitions.build_type();
+
+    let before = Snapshot::take(paths, &source_dir);
+    let mut rewritten = Vec::new();
     // Each run configures, since nothing else notices a new file that matches a glob.
     let project = tree.configure(&description, || {
+        let configure = || configure::run(context, &program, &source_dir, &tree, &definitions);
         file_api::ask(&tree.build_dir)?;
-        configure::run(&program, tools, &source_dir, &tree, &definitions)?;
+        configure()?;
+        rewritten = before.rewritten_files(&Snapshot::take(paths, &source_dir), configure)?;
         Project::read(&tree.build_dir, build_type)
     })?;
 
-    let (Some(probe), Some(glue)) = (project.target(PROBE), project.target(&glue_name)) else {
-        return Err(not_a_library(&project, target));
-    };
-    let targets = project.built_for(glue);
-    let archs = images(config, &targets);
-    let warnings =
-        tree.build(|| program.build(context, &tree.build_dir, &glue_name, build_type))?;
-    watch::emit(&source_dir, &tree, &project, &targets, cargo);
+    let targets = Targets::find(context, &project, &tree)?;
+    let names = targets.names_to_build(&program);
+    let warnings = tree.build(|| program.build(context, &tree.build_dir, &names, build_type))?;
+    // An earlier build may have installed files that this one does not.
+    fs::remove(&own_prefix)?;
+    if request.installs {
+        program.install(context, &tree.build_dir, build_type)?;
+        fs::create_dir(&prefix)?;
+        cargo.metadata("root", &prefix.to_string_lossy());
+    }
+    before.restore_times_of_folders();
+    let built = targets.built(&project);
+    let read = watch::emit(context, &source_dir, &tree, &project, &built);
 
-    let mut line = LinkLine::parse(&probe.link_arguments, &tree.build_dir, tools.target.is_msvc());
-    line.host_flags = host_flags(context, probe, &targets);
+    let script_flags = definitions.flags.for_host();
+    let (mut include_dirs, defines) = interface::of(&targets.probe_and_linked(), &script_flags);
+    // The toolkit's differ between machines, and are known without the project.
+    let of_toolkit = context.cuda_tools().map_or(&[][..], |tools| tools.toolkit.include_dirs());
+    include_dirs.retain(|folder| {
+        !folder.starts_with(tree.toolkit()) && !of_toolkit.iter().any(|it| folder.starts_with(it))
+    });
+    let archs = context.cuda.map(|cuda| architectures::of(cuda, &tree, &built, build_type));
+    Ok(Built {
+        archs: archs.unwrap_or_default(),
+        library: targets.library(),
+        link_line: Some(link_line(context, &tree, &project, &targets, &script_flags)),
+        warnings,
+        compiled: Vec::new(),
+        project: Some(Configured {
+            install_dir: request.installs.then_some(prefix),
+            unwatched: watch::left_out(context, rewritten, &read),
+            build_dir: tree.build_dir.clone(),
+            include_dirs,
+            defines,
+        }),
+    })
+}
+
+fn definitions(context: HostContext, tree: &Tree) -> Result<Definitions> {
+    let HostContext { cargo, settings, tools, .. } = context;
+    let mut definitions = Definitions::of_script(&settings.cmake)?;
+    if let Some(cuda_tools) = context.cuda_tools() {
+        // These symlinks are made anew each time. Make and Ninja follow them, to unchanged times.
+        let nvcc = cuda_tools.toolkit.complete_nvcc(&tree.toolkit())?;
+        crate::link::stub::add_to_completed_toolkit(cuda_tools, &nvcc)?;
+        definitions.add_cuda(context, cuda_tools, &nvcc)?;
+    } else {
+        definitions.hide_cuda();
+    }
+    definitions.add_host(context)?;
+    definitions.add_tool_arguments(cargo, tools, &tree.folder)?;
+    definitions.add_profile(cargo, settings, tools);
+    definitions.add_hooks(&tree.folder)?;
+    definitions.add("NVCC_BUILD_TARGETS", targets::linked_names(context).join(";"));
+    definitions.add("NVCC_BUILD_GLUE", targets::glue_name(context));
+    Ok(definitions)
+}
+
+fn link_line(
+    context: HostContext,
+    tree: &Tree,
+    project: &Project,
+    &Targets { probe, glue, .. }: &Targets,
+    script_flags: &[String],
+) -> LinkLine {
+    let is_msvc = context.tools.target.is_msvc();
+    let mut line = LinkLine::parse(&probe.link_arguments, &tree.build_dir, is_msvc);
+    line.host_flags = host_flags(context, probe, &project.built_for(&[glue]), script_flags);
     // A program would hold the glue's objects itself, and the libraries after it refer to them.
     for entry in &mut line.libraries {
         entry.whole_archive |=
             matches!(&entry.location, Location::File(file) if glue.artifacts.contains(file));
     }
-    let own = project.target(target).filter(|own| own.is_archive_or_shared());
-    let library = own.unwrap_or(glue).artifacts.first().cloned();
-    Ok(Built { archs, library, link_line: Some(line), warnings, compiled: Vec::new() })
+    line
 }
 
 fn source_dir(paths: &Paths, folder: &Path) -> Result<PathBuf> {
@@ -93,50 +159,22 @@ fn source_dir(paths: &Paths, folder: &Path) -> Result<PathBuf> {
     Ok(folder)
 }
 
-fn not_a_library(project: &Project, target: &str) -> Error {
-    let message = match project.target(target) {
-        Some(other) => format!("the CMake target {target} is of type {}", other.kind),
-        None => format!("the CMake project has no target {target}"),
-    };
-    let libraries = project.targets.iter().filter(|other| other.can_be_linked());
-    let mut names: Vec<_> = libraries.map(|library| library.name.as_str()).collect();
-    names.sort_unstable();
-    let names = if names.is_empty() { "none".to_owned() } else { names.join(" ") };
-    Error::new(ErrorKind::CMake, message)
-        .note(format!("its libraries: {names}"))
-        .help("pass `compile` the name in an `add_library`, or turn it on with `define(..)`")
-}
-
-/// Read from nvcc's flags, since a target may have architectures of its own.
-fn images(config: &Config, built: &[&Target]) -> Archs {
-    let mut all = Archs::default();
-    for target in built.iter().filter(|target| target.can_be_linked()) {
-        for flags in &target.architecture_flags {
-            let spec = ArchSpec::parse(&format!("the CMake target {}", target.name), flags);
-            let supported = &config.tools.toolkit.supported;
-            let resolved =
-                spec.and_then(|spec| spec.resolve_with(supported, &Vec::new, Unsupported::Drop));
-            // nvcc is the judge of a project's own flags.
-            all.merge(&resolved.map(|resolved| resolved.archs).unwrap_or_default());
-        }
-    }
-    all
-}
-
 /// The host flags that the link needs for the code that goes into the program itself. CMake has
 /// linked a shared library already, and leaves these for a static one to the project.
 fn host_flags(
-    Context { cargo, config, .. }: Context,
+    HostContext { cargo, tools, .. }: HostContext,
     probe: &Target,
     built: &[&Target],
+    script_flags: &[String],
 ) -> Vec<String> {
-    let mut flags = flags_for_link(config.tools.host.args.iter().chain(&probe.link_arguments));
+    let mut flags =
+        flags_for_link(tools.host.args.iter().chain(script_flags).chain(&probe.link_arguments));
     let is_static =
         |target: &&&Target| ["STATIC_LIBRARY", "OBJECT_LIBRARY"].contains(&target.kind.as_str());
     for target in built.iter().filter(is_static) {
         let mut words = Vec::new();
         // CMake has nvcc forward the options that it does not know.
-        for arg in args::parse(&target.compile_arguments) {
+        for arg in target.compile_groups.iter().flat_map(|group| args::parse(&group.flags)) {
             match arg.option {
                 "-Xcompiler" => {
                     words.extend(arg.values.iter().flat_map(|value| split_words(value)))

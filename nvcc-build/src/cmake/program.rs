@@ -1,8 +1,8 @@
 //! The `cmake` program, its generator, and `cmake --build`.
 
-use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, Supervisor, Version, os};
+use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, Supervisor, Version, fs, os};
 use crate::cuda::{Target, diagnostics};
-use crate::plan::Context;
+use crate::plan::HostContext;
 use std::path::{Path, PathBuf};
 
 const OLDEST: (u32, u32) = (3, 20);
@@ -57,17 +57,26 @@ impl Program {
         })
     }
 
+    /// The name of the target that stands for all that a project builds by default.
+    pub(super) fn all(&self) -> &'static str {
+        match self.generator.as_deref() {
+            Some(name) if !name.starts_with("Visual Studio") && name != "Xcode" => "all",
+            _ => "ALL_BUILD",
+        }
+    }
+
     /// Returns the compilers' warnings.
     pub(super) fn build(
         &self,
-        Context { cargo, config, engine, .. }: Context,
+        HostContext { cargo, settings, tools, .. }: HostContext,
         build_dir: &Path,
-        target: &str,
+        targets: &[&str],
         build_type: &str,
     ) -> Result<String> {
         let generator = self.generator.as_deref().unwrap_or_default();
-        let mut command = (config.tools.host.command(&self.path).option("--build", build_dir))
-            .args(["--target", target, "--config", build_type]);
+        let mut command = (tools.host.command(&self.path).option("--build", build_dir))
+            .args(["--config", build_type, "--target"])
+            .args(targets);
         let jobserver = cargo.setting("CARGO_MAKEFLAGS");
         command = match jobserver {
             // A `-j`, which this variable would add, makes Make leave the jobserver.
@@ -76,20 +85,48 @@ impl Program {
                 let words = std::mem::take(&mut command.args);
                 command.args(without_level).arg(&self.path).args(words).env("MAKEFLAGS", flags)
             }
-            _ => command.option("--parallel", engine.jobs.limit().to_string()),
+            _ => {
+                let cores = std::thread::available_parallelism().ok();
+                let jobs = cargo.peek("NUM_JOBS").and_then(|jobs| jobs.parse().ok()).or(cores);
+                command.option("--parallel", jobs.map_or(1, usize::from).to_string())
+            }
         };
+        command = command.arg("--").args(&settings.cmake.build_args);
         if generator.starts_with("Ninja") {
             // The lists of headers are what cargo has to watch.
-            command = command.args(["--", "-d", "keepdepfile"]);
+            command = command.args(["-d", "keepdepfile"]);
         }
         let finished = Supervisor::new(cargo.in_build_script()).run(&command);
         let finished = finished.map_err(|cause| Error::io("run", &self.path, cause))?;
+        if settings.cmake.is_verbose {
+            eprint!("{}", finished.output);
+        }
         let output = without_progress(&finished.output);
         if !finished.status.success() {
             return Err(failure(&output, &command));
         }
         let has_warning = diagnostics::has_warning(&output);
         Ok(if has_warning { diagnostics::without_repeats(&output) } else { String::new() })
+    }
+
+    pub(super) fn install(
+        &self,
+        HostContext { cargo, tools, .. }: HostContext,
+        build_dir: &Path,
+        build_type: &str,
+    ) -> Result<()> {
+        let command = tools.host.command(&self.path).option("--install", build_dir);
+        // A packager's DESTDIR would move the files away from the prefix.
+        let command = command.option("--config", build_type).env("DESTDIR", "");
+        command.ask().map_err(|output| {
+            Error::new(ErrorKind::CMake, "the CMake project did not install")
+                .tool_output(&output)
+                .note(format!("command: {command}"))
+        })?;
+        if fs::read(&build_dir.join("install_manifest.txt")).unwrap_or_default().is_empty() {
+            cargo.warn("`install(true)` has no effect: the CMake project installs no file");
+        }
+        Ok(())
     }
 }
 

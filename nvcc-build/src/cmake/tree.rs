@@ -3,9 +3,9 @@
 use super::definitions::Definitions;
 use super::file_api::Project;
 use super::program::Program;
-use crate::base::{Cargo, Description, Digest, Result, Stamp, fs};
+use crate::base::{Description, Digest, Result, Stamp, fs};
 use crate::cuda::args;
-use crate::plan::Toolchain;
+use crate::plan::HostContext;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -43,6 +43,11 @@ impl Tree {
         let folder = work.join("cmake");
         fs::create_dir(&folder)?;
         Ok(Self { build_dir: folder.join("build"), folder })
+    }
+
+    /// For the symlinks that complete a toolkit from pip.
+    pub(super) fn toolkit(&self) -> PathBuf {
+        self.folder.join("toolkit")
     }
 
     /// Runs `configure`, in an empty folder unless the last run had this description.
@@ -129,22 +134,27 @@ fn with_digests<'a>(files: impl Iterator<Item = &'a Path>) -> String {
 /// All that CMake's cache would remember wrongly: it keeps a variable that is no longer given, and
 /// what it found out about a compiler that has been replaced.
 pub(super) fn describe(
-    cargo: &Cargo,
+    context: HostContext,
     program: &Program,
-    tools: &Toolchain,
     source_dir: &Path,
     definitions: &Definitions,
 ) -> Result<Description> {
-    let toolkit = &tools.toolkit;
-    let headers = toolkit.include_dirs().iter().map(|folder| folder.join("cuda_runtime.h"));
-    let parts = toolkit.parts().iter().chain(&tools.host.parts).cloned().chain(headers);
+    let HostContext { cargo, settings, tools, .. } = context;
+    let mut parts = tools.host.parts.clone();
+    if let Some(toolkit) = context.cuda_tools().map(|tools| &tools.toolkit) {
+        parts.extend_from_slice(toolkit.parts());
+        parts.extend(toolkit.include_dirs().iter().map(|folder| folder.join("cuda_runtime.h")));
+    }
+    let parts = parts.iter();
     let mut description = Description::default()
         .with("the project", format!("{:?}", fs::real_path(source_dir).ok()))
         .with("its path", format!("{source_dir:?}"))
         .with("CMake", format!("{program:?}"))
         .with("the definitions", format!("{definitions:?}"))
+        .with("the script's variables", format!("{:?}", settings.env))
+        .with("the script's arguments", format!("{:?}", settings.cmake.configure_args))
         .with("the target", &tools.target.triple)
-        .with_list("the compilers", parts.map(|part| format!("{part:?} {:?}", Stamp::of(&part))));
+        .with_list("the compilers", parts.map(|part| format!("{part:?} {:?}", Stamp::of(part))));
     for name in VARIABLES {
         description = description.with_list(name, cargo.get(name)?);
     }

@@ -14,6 +14,8 @@ mod sources;
 #[cfg(all(test, unix))]
 mod tests;
 mod unused;
+#[cfg(feature = "cmake")]
+mod without_cuda;
 mod workspace;
 
 use crate::base::{Cargo, Paths, Result};
@@ -23,7 +25,7 @@ use crate::generate::bindings::Bindings;
 use crate::generate::kernels::Image;
 use crate::generate::{info, kernels};
 use crate::link::runtime::Runtime;
-use crate::plan::{Config, Context, INCLUDE_KEY, Identity, Product, Settings, Source};
+use crate::plan::{Config, Configured, Context, INCLUDE_KEY, Identity, Product, Settings, Source};
 use crate::{compile, link, plan};
 use names::{Claim, RustParts};
 use std::collections::BTreeMap;
@@ -45,6 +47,7 @@ pub struct Output {
     pub(crate) link_libs: Vec<String>,
     pub(crate) link_args: Vec<String>,
     pub(crate) warnings: Vec<String>,
+    pub(crate) project: Option<Configured>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -90,15 +93,27 @@ pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output>
         error.map_tool_output(|output| workspace::relocate(&cargo, &paths, output))
     };
     let args = config.as_ref().map_or(args, |config| config.args.clone());
-    // A mistake in a header is reported before minutes of compiling, not after.
-    let bindings = Bindings::begin(&cargo, settings, &paths, &args, &sources, config.as_ref())
-        .map_err(explain)?;
+    let begin_bindings = |project: Option<&Configured>| {
+        Bindings::begin(&cargo, settings, &paths, &args, &sources, config.as_ref(), project)
+            .map_err(explain)
+    };
+    // A mistake in a header is reported before minutes of compiling, not after. But a CMake project's
+    // headers need its folders and macros, and may include files that its build makes.
+    let bindings = if goal == Goal::CMake { None } else { begin_bindings(None)? };
     let mut rust = Rust { bindings, modules: None };
     let mut output = Output::default();
     if let Some(config) = &config {
         output = build(&cargo, config, goal, &sources, &mut rust).map_err(explain)?;
     } else if goal == Goal::Images {
         rust.modules = Some(kernels::empty_modules(&cargo, settings, &sources)?);
+    }
+    if goal == Goal::CMake {
+        #[cfg(feature = "cmake")]
+        if config.is_none() {
+            let built = without_cuda::build(&cargo, settings, &paths, name);
+            output = built.map_err(explain)?.unwrap_or_default();
+        }
+        rust.bindings = begin_bindings(output.project.as_ref())?;
     }
     for (index, group) in settings.groups.iter().enumerate() {
         let was_built = config.as_ref().is_some_and(|config| !config.group_archs[index].is_empty());
@@ -115,6 +130,9 @@ pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output>
         &output.groups,
         &output.archs_by_group,
     )?;
+    if let Some(project) = &output.project {
+        cargo.stop_watching(&project.unwatched);
+    }
     cargo.print(!settings.without_directives)?;
     output.warnings = cargo.warnings();
     let folder = |value: &String| value.trim_start_matches("native=").into();
@@ -152,7 +170,7 @@ fn build(
     let mut records = Vec::new();
     let built = match goal {
         #[cfg(feature = "cmake")]
-        Goal::CMake => crate::cmake::build(context),
+        Goal::CMake => crate::cmake::build(context.for_host()),
         _ => compile::all(context, &units, &mut records),
     };
     let output = built.and_then(|built| {
@@ -167,9 +185,18 @@ fn build(
             bindings.add_launchers(context, &built.compiled)?;
         }
         let (toolkit, archs) = (Some(config.tools.toolkit.clone()), built.archs.clone());
-        let archs_by_group = built.archs_by_group();
+        let (archs_by_group, project) = (built.archs_by_group(), built.project.clone());
         let (objects, library) = link::all(context, built, &prebuilt, runtime.as_ref())?;
-        Ok(Output { toolkit, archs, archs_by_group, objects, images, library, ..Output::default() })
+        Ok(Output {
+            toolkit,
+            archs,
+            archs_by_group,
+            objects,
+            images,
+            library,
+            project,
+            ..Output::default()
+        })
     });
     if goal != Goal::CMake {
         commands::write(cargo, config, &units);

@@ -33,9 +33,9 @@ impl Settings {
         Ok(reader.finish())
     }
 
-    /// `None` if nothing is to be compiled.
+    /// `None` if no CUDA code is to be compiled.
     pub(crate) fn find_toolkit(&self, cargo: &Cargo) -> Result<Option<Toolkit>> {
-        if cargo.get("DOCS_RS")?.is_some() || cargo.switch("NVCC_BUILD_SKIP")? == Some(true) {
+        if is_skipped(cargo)? || self.cmake.without_cuda {
             return Ok(None);
         }
         let target = self.resolve_target(cargo);
@@ -55,6 +55,12 @@ impl Settings {
         }
     }
 
+    /// The script's host compiler, after the name of its setter.
+    pub(super) fn named_compiler(&self) -> Result<Option<(String, String)>> {
+        let path = self.ccbin.as_deref().map(fs::utf8).transpose()?;
+        Ok(path.map(|path| ("ccbin(..)".to_owned(), path.to_owned())))
+    }
+
     /// `None` if the build is optional, and a download failed for a reason that may pass.
     pub(super) fn unless_unavailable<T>(
         &self,
@@ -72,6 +78,11 @@ impl Settings {
     }
 }
 
+/// Whether the user asks that nothing be compiled.
+pub(super) fn is_skipped(cargo: &Cargo) -> Result<bool> {
+    Ok(cargo.get("DOCS_RS")?.is_some() || cargo.switch("NVCC_BUILD_SKIP")? == Some(true))
+}
+
 impl Toolchain {
     /// `scratch` is an existing folder for the probes' files and for stubs.
     pub(crate) fn resolve(
@@ -85,15 +96,13 @@ impl Toolchain {
         shell::check_path("the toolkit", toolkit.nvcc())?;
         let selected = archs::select(cargo, settings, &toolkit, &target)?;
 
-        let from_builder = settings.ccbin.as_deref().map(fs::utf8).transpose()?;
-        let from_builder = from_builder.map(|path| ("ccbin(..)".to_owned(), path.to_owned()));
+        let from_builder = settings.named_compiler()?;
         let from_flags = args
             .last_value("-ccbin")
             .map(|path| ("the -ccbin in nvcc's variables".to_owned(), path.clone()));
         let request = host::Request {
             cargo,
             target: &target,
-            toolkit: &toolkit,
             // nvcc reads its variables whatever we pass, so theirs is the compiler that would run.
             named: from_flags.or(from_builder),
             allow_unsupported: args.has("-allow-unsupported-compiler"),
@@ -101,7 +110,7 @@ impl Toolchain {
             env: &settings.env,
             scratch,
         };
-        let (host, archiver) = (request.choose()?, request.archiver()?);
+        let (host, archiver) = (request.choose(&toolkit)?, request.archiver()?);
         shell::check_path("the host compiler", &host.path)?;
         host.parts.iter().for_each(|part| cargo.watch(part));
         Ok(Self {
@@ -144,7 +153,6 @@ impl Config {
         cargo.unexpanded_homes().into_iter().for_each(|sentence| cargo.warn(sentence));
 
         let opt_level = settings.opt_level.map(|level| level.to_string());
-        let features = cargo.setting("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
         let mut config = Self {
             name: name.to_owned(),
             package: package(cargo),
@@ -154,9 +162,7 @@ impl Config {
             debug: settings
                 .debug
                 .unwrap_or(cargo.setting("DEBUG").is_some_and(|debug| debug != "false")),
-            static_crt: settings
-                .static_crt
-                .unwrap_or(features.split(',').any(|feature| feature == "crt-static")),
+            static_crt: settings.has_static_crt(cargo),
             wrapper: None,
             steps: cargo.switch("NVCC_BUILD_STEPS")?.or(settings.steps),
             mode: Mode::resolve(cargo, settings, &args, &tools)?,

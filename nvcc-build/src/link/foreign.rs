@@ -6,14 +6,14 @@ use super::runtime::Runtime;
 use super::{libraries, name, stub};
 use crate::base::{Digest, Error, ErrorKind, Result, fs};
 use crate::cuda::dialect::fill_all;
-use crate::plan::{Config, Context, Entry, LinkLine, Location};
+use crate::plan::{Entry, HostContext, LinkLine, Location};
 use std::path::{Path, PathBuf};
 
 impl Runtime {
-    pub(super) fn of_link_line(context: Context, line: &LinkLine) -> Result<Self> {
-        let mut runtime = Self::of_system(context.cargo, &context.config.tools)?;
+    pub(super) fn of_link_line(context: HostContext, line: &LinkLine) -> Result<Self> {
+        let mut runtime = Self::of_system(context.cargo, context.tools)?;
         runtime.options = line.options.clone();
-        fs::remove(&context.config.paths.work.join("objects"))?;
+        fs::remove(&context.paths.work.join("objects"))?;
         for entry in &line.libraries {
             runtime.add_entry(context, entry, &line.search_dirs)?;
         }
@@ -22,7 +22,7 @@ impl Runtime {
 
     fn add_entry(
         &mut self,
-        context: Context,
+        context: HostContext,
         entry: &Entry,
         search_dirs: &[PathBuf],
     ) -> Result<()> {
@@ -31,18 +31,19 @@ impl Runtime {
             Location::Name(name) if self.is_implied(name) => return Ok(()),
             Location::Name(name) => match search(name, search_dirs) {
                 Some(file) => file,
-                None if libraries::is_nvidias(name) => {
-                    libraries::find(context.cargo, &context.config.tools, name)?.path
-                }
                 None => {
-                    let (name, path) = (name.clone(), PathBuf::new());
-                    self.libraries.push(Library { name, path, kind: Kind::ByName });
-                    return Ok(());
+                    let Some(tools) = context.cuda_tools().filter(|_| libraries::is_nvidias(name))
+                    else {
+                        let (name, path) = (name.clone(), PathBuf::new());
+                        self.libraries.push(Library { name, path, kind: Kind::ByName });
+                        return Ok(());
+                    };
+                    libraries::find(context.cargo, tools, name)?.path
                 }
             },
         };
         if file.extension().is_some_and(|ending| ending == "o") {
-            return self.add_file(context, &archive(context.config, &file)?, true);
+            return self.add_file(context, &archive(context, &file)?, true);
         }
         self.add_file(context, &file, entry.whole_archive)
     }
@@ -52,14 +53,14 @@ impl Runtime {
         OF_RUSTC.contains(&name) || self.system_libraries.iter().any(|known| known == name)
     }
 
-    fn add_file(&mut self, context: Context, file: &Path, whole_archive: bool) -> Result<()> {
+    fn add_file(&mut self, context: HostContext, file: &Path, whole_archive: bool) -> Result<()> {
         let path = fs::real_path(file).map_err(|cause| {
             let message = format!("the project links {}: {cause}", file.display());
             Error::new(ErrorKind::Link, message)
                 .help("if another target makes it, tell CMake with `add_dependencies`")
         })?;
-        let is_own_stub = stub::was_made(&context.config.tools, &path);
-        let is_of_project = context.config.paths.outside_the_build(file).is_none() && !is_own_stub;
+        let is_own_stub = context.cuda_tools().is_some_and(|tools| stub::was_made(tools, &path));
+        let is_of_project = context.paths.outside_the_build(file).is_none() && !is_own_stub;
         let (mut name, mut kind) = classify(file, is_of_project);
         let is_repeated = self.libraries.iter().any(|earlier| earlier.path == path);
         if is_repeated || !is_of_project && self.is_implied(&name) {
@@ -79,11 +80,11 @@ impl Runtime {
 }
 
 /// Cargo hands libraries on to a dependent's link, but no objects.
-fn archive(config: &Config, object: &Path) -> Result<PathBuf> {
-    let folder = config.paths.work.join("objects");
+fn archive(HostContext { paths, tools, .. }: HostContext, object: &Path) -> Result<PathBuf> {
+    let folder = paths.work.join("objects");
     fs::create_dir(&folder)?;
     let archive = folder.join(format!("libobject-{}.a", Digest::of(fs::utf8(object)?).short()));
-    let command = config.tools.archiver.clone().args(fill_all(config.dialect().archive, &archive));
+    let command = tools.archiver.clone().args(fill_all(tools.target.dialect().archive, &archive));
     command.arg(object).ask().map_err(|output| {
         let message = format!("could not archive {}", object.display());
         Error::new(ErrorKind::Link, message).tool_output(&output)

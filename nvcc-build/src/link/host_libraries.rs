@@ -4,7 +4,7 @@
 use super::libraries::{self, Kind, Library};
 use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, fs};
 use crate::cuda::host::link_line::OwnLink;
-use crate::plan::Toolchain;
+use crate::plan::HostTools;
 use std::path::{Path, PathBuf};
 
 /// These come with the C library, or rustc links them into every program.
@@ -20,8 +20,8 @@ pub(super) struct Wanted {
 }
 
 /// What the script or `CXXSTDLIB` asks for. As for `cc`, it is spelled like rustc's `-l`.
-pub(super) fn named_cpp_library(cargo: &Cargo, tools: &Toolchain) -> Result<Option<Wanted>> {
-    let named = match &tools.cpp_library {
+pub(super) fn named_cpp_library(cargo: &Cargo, tools: HostTools) -> Result<Option<Wanted>> {
+    let named = match tools.cpp_library {
         Some(name) => name.clone().map(|name| (format!("`cpp_link_stdlib({name:?})`"), name)),
         None => (tools.target.variable(cargo, "CXXSTDLIB")?)
             .map(|(variable, value)| (format!("{variable}=\"{value}\""), value)),
@@ -45,7 +45,7 @@ pub(super) fn named_cpp_library(cargo: &Cargo, tools: &Toolchain) -> Result<Opti
 /// needs the C++ runtime, which can then go into the program.
 pub(super) fn find(
     cargo: &Cargo,
-    tools: &Toolchain,
+    tools: HostTools,
     compiler: Cmd,
     stands_alone: bool,
 ) -> Result<Vec<Library>> {
@@ -61,7 +61,7 @@ pub(super) fn find(
         found.push(locate(cargo, tools, &link, &library)?);
     }
 
-    if tools.cpp_library == Some(None) {
+    if *tools.cpp_library == Some(None) {
         return Ok(found);
     }
 
@@ -106,7 +106,7 @@ fn wanted(link: &OwnLink, named: Option<Wanted>) -> (Vec<Wanted>, Wanted) {
 }
 
 /// By name where rustc's linker has the same file or a later release of it, and else by path.
-fn locate(cargo: &Cargo, tools: &Toolchain, link: &OwnLink, wanted: &Wanted) -> Result<Library> {
+fn locate(cargo: &Cargo, tools: HostTools, link: &OwnLink, wanted: &Wanted) -> Result<Library> {
     let name = wanted.name.clone();
     let [shared, archive] = ["so", "a"].map(|ending| format!("lib{name}.{ending}"));
     if wanted.is_static == Some(true) {
@@ -132,7 +132,7 @@ fn locate(cargo: &Cargo, tools: &Toolchain, link: &OwnLink, wanted: &Wanted) -> 
     }
 }
 
-fn rustc_finds(cargo: &Cargo, tools: &Toolchain, library: &Path) -> bool {
+fn rustc_finds(cargo: &Cargo, tools: HostTools, library: &Path) -> bool {
     let linker = cargo.setting("RUSTC_LINKER");
     if linker.is_none() && tools.target.is_cross() {
         return is_of_system(tools, library);
@@ -151,9 +151,9 @@ fn rustc_finds(cargo: &Cargo, tools: &Toolchain, library: &Path) -> bool {
     }
 }
 
-fn is_of_system(tools: &Toolchain, library: &Path) -> bool {
+fn is_of_system(tools: HostTools, library: &Path) -> bool {
     let real = fs::real_path(library).unwrap_or_default();
-    libraries::system_folders(&tools.target).iter().any(|folder| real.parent() == Some(folder))
+    libraries::system_folders(tools.target).iter().any(|folder| real.parent() == Some(folder))
 }
 
 /// `[6, 0, 33]` for what leads to `libstdc++.so.6.0.33`.

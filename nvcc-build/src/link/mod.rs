@@ -12,7 +12,7 @@ pub(crate) mod prebuilt;
 pub(crate) mod runtime;
 pub(crate) mod stub;
 
-use crate::base::{Description, Digest, Error, ErrorKind, Result, fs};
+use crate::base::{Description, Digest, Error, ErrorKind, Paths, Result, fs};
 use crate::engine::{Action, Lane, Step, Task};
 use crate::plan::{Built, Config, Context};
 use runtime::Runtime;
@@ -42,18 +42,36 @@ pub(crate) fn all(
             context.cargo.warn(NO_HOST_LTO);
         }
         if let Some(line) = &built.link_line {
-            emit(context, task, &Runtime::of_link_line(context, line)?, &lib_folder(config))?;
+            emit(
+                context,
+                task,
+                &Runtime::of_link_line(context.for_host(), line)?,
+                &lib_folder(&config.paths),
+            )?;
         }
         let library = match runtime {
             Some(runtime) if !objects.is_empty() => {
-                let runtime =
-                    runtime.clone().with_host_libraries(context, host_flags(config, &built))?;
+                let runtime = runtime
+                    .clone()
+                    .with_host_libraries(context.for_host(), host_flags(config, &built))?;
                 Some(library(context, task, runtime, &objects)?)
             }
             _ => built.library,
         };
         Ok((objects, library))
     })
+}
+
+/// Has cargo link what CMake built with no toolkit.
+#[cfg(feature = "cmake")]
+pub(crate) fn without_cuda(
+    context: crate::plan::HostContext,
+    line: &crate::plan::LinkLine,
+) -> Result<()> {
+    let (runtime, folder) = (Runtime::of_link_line(context, line)?, lib_folder(context.paths));
+    runtime.emit(context, &folder)?;
+    context.cargo.metadata("lib_dir", &folder.to_string_lossy());
+    runtime::emit_rpaths(context.cargo, context.name, runtime.rpaths_on(context.tools.target))
 }
 
 /// The host flags that the objects need at the link.
@@ -92,15 +110,15 @@ fn library(
     Ok(path)
 }
 
-fn lib_folder(config: &Config) -> PathBuf {
-    config.paths.work.join("lib")
+fn lib_folder(paths: &Paths) -> PathBuf {
+    paths.work.join("lib")
 }
 
 /// Tells cargo of all that a library in `lib_dir` needs around it.
 fn emit(context: Context, task: &Task, runtime: &Runtime, lib_dir: &Path) -> Result<()> {
     let Context { cargo, config, .. } = context;
-    runtime.emit(context, &lib_folder(config))?;
-    guard::emit(context, task, &lib_folder(config))?;
+    runtime.emit(context.for_host(), &lib_folder(&config.paths))?;
+    guard::emit(context, task, &lib_folder(&config.paths))?;
     let mut rpaths = runtime.rpaths(&config.tools);
     if config.settings.shared {
         rpaths.insert(0, lib_dir.to_owned());

@@ -3,10 +3,10 @@
 use super::libraries::{Kind, Library};
 use super::{host_libraries, libraries};
 use crate::base::{Cargo, Result, fs};
-use crate::cuda::Dialect;
 use crate::cuda::dialect::fill;
 use crate::cuda::host::check_archiver;
-use crate::plan::{Context, Cudart, Settings, Toolchain, metadata_key};
+use crate::cuda::{Dialect, Target};
+use crate::plan::{Cudart, HostContext, HostTools, Settings, Toolchain, metadata_key};
 use std::path::{Path, PathBuf};
 
 /// The key under which a crate exports the folders of its shared libraries, before its name.
@@ -46,12 +46,12 @@ impl Runtime {
         for name in settings.links_device_code().then_some("cudadevrt").into_iter().chain(runtime) {
             found.push(find(name)?);
         }
-        Ok(Self { libraries: found, ..Self::of_system(cargo, tools)? })
+        Ok(Self { libraries: found, ..Self::of_system(cargo, tools.for_host())? })
     }
 
     /// MSVC's objects name their runtime libraries themselves.
-    pub(super) fn of_system(cargo: &Cargo, tools: &Toolchain) -> Result<Self> {
-        check_archiver(cargo, &tools.target, &tools.archiver)?;
+    pub(super) fn of_system(cargo: &Cargo, tools: HostTools) -> Result<Self> {
+        check_archiver(cargo, tools.target, tools.archiver)?;
         let mut runtime = Self::default();
         if !tools.target.is_msvc() {
             let named = host_libraries::named_cpp_library(cargo, tools)?;
@@ -64,11 +64,9 @@ impl Runtime {
     /// Adds what the host compiler would link for code that it compiled with these flags.
     pub(super) fn with_host_libraries(
         mut self,
-        context: Context,
+        HostContext { cargo, settings, paths, tools, .. }: HostContext,
         flags: Vec<String>,
     ) -> Result<Self> {
-        let Context { cargo, config, .. } = context;
-        let tools = &config.tools;
         if tools.target.is_msvc() {
             return Ok(self);
         }
@@ -76,9 +74,13 @@ impl Runtime {
         let shares_cpp = |library: &Library| {
             library.kind == Kind::Shared && !libraries::is_nvidias(&library.name)
         };
-        let stands_alone = !config.settings.shared && !self.libraries.iter().any(shares_cpp);
-        let compiler = tools.host.command(&tools.host.path).args(&flags).cwd(&config.paths.root);
-        self.system_libraries = host_libraries::OF_THE_SYSTEM.map(String::from).into();
+        let stands_alone = !settings.shared && !self.libraries.iter().any(shares_cpp);
+        let compiler = tools.host.command(&tools.host.path).args(&flags).cwd(&paths.root);
+        // A project that is built without CUDA may be for a system that has no librt.
+        let is_linux =
+            tools.target.triple.contains("-linux-") && !tools.target.triple.contains("android");
+        self.system_libraries
+            .retain(|name| is_linux && host_libraries::OF_THE_SYSTEM.contains(&name.as_str()));
         for library in host_libraries::find(cargo, tools, compiler, stands_alone)? {
             // rustc takes each library once.
             self.libraries.retain(|earlier| earlier.name != library.name);
@@ -115,10 +117,14 @@ impl Runtime {
 
     /// The folders that the loader has to be told of.
     pub(crate) fn rpaths(&self, tools: &Toolchain) -> Vec<PathBuf> {
+        self.rpaths_on(&tools.target)
+    }
+
+    pub(super) fn rpaths_on(&self, target: &Target) -> Vec<PathBuf> {
         let shared = self.libraries.iter().filter(|library| library.kind == Kind::Shared);
         let mut folders: Vec<_> =
             shared.filter_map(|library| Some(library.path.parent()?.to_owned())).collect();
-        let system = libraries::system_folders(&tools.target);
+        let system = libraries::system_folders(target);
         folders.retain(|folder| !system.contains(folder));
         folders.dedup();
         folders
@@ -126,10 +132,14 @@ impl Runtime {
 
     /// Links through `folder`, which gets a symlink to each library. A toolkit's own folder on the
     /// search path could supply another crate's libraries too, and may lack the unversioned names.
-    pub(super) fn emit(&self, Context { cargo, config, .. }: Context, folder: &Path) -> Result<()> {
+    pub(super) fn emit(
+        &self,
+        HostContext { cargo, paths, tools, .. }: HostContext,
+        folder: &Path,
+    ) -> Result<()> {
         fs::create_empty_dir(folder)?;
         cargo.link_search(folder);
-        let dialect = config.dialect();
+        let dialect = tools.target.dialect();
         for Library { name, path, kind } in &self.libraries {
             let (rustc_kind, name, file) = match kind {
                 Kind::Static => ("static", name.clone(), dialect.static_library),
@@ -152,7 +162,7 @@ impl Runtime {
             cargo.link_lib(rustc_kind, &name);
             cargo.watch(path);
             // That is how `cargo run` finds it for a dependent's program, by its SONAME.
-            if *kind == Kind::Shared && config.paths.outside_the_build(path).is_none() {
+            if *kind == Kind::Shared && paths.outside_the_build(path).is_none() {
                 cargo.link_search(path.parent().unwrap_or(folder));
             }
         }

@@ -13,6 +13,19 @@ pub(crate) struct Built {
     pub(crate) library: Option<PathBuf>,
     pub(crate) link_line: Option<LinkLine>,
     pub(crate) warnings: String,
+    pub(crate) project: Option<Configured>,
+}
+
+/// What is known of a CMake project once it is built.
+#[derive(Clone, Debug)]
+pub(crate) struct Configured {
+    pub(crate) build_dir: PathBuf,
+    pub(crate) install_dir: Option<PathBuf>,
+    /// With these two its headers are read. A define is `NAME` or `NAME=value`.
+    pub(crate) include_dirs: Vec<PathBuf>,
+    pub(crate) defines: Vec<String>,
+    /// The real paths of what cargo must not watch.
+    pub(crate) unwatched: Vec<PathBuf>,
 }
 
 impl Built {

@@ -61,7 +61,6 @@ pub(crate) struct Settings {
     /// `None` leaves it to the features, and to whether libclang is installed.
     pub(crate) wrapper_kind: Option<WrapperKind>,
 
-    #[cfg_attr(not(feature = "cmake"), expect(dead_code))]
     pub(crate) cmake: CMakeSettings,
 }
 
@@ -69,9 +68,22 @@ pub(crate) struct Settings {
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(not(feature = "cmake"), expect(dead_code))]
 pub(crate) struct CMakeSettings {
-    pub(crate) source_dir: PathBuf,
+    /// `None` for a `Build`.
+    pub(crate) source_dir: Option<PathBuf>,
     pub(crate) defines: Vec<(String, OsString)>,
     pub(crate) generator: Option<String>,
+    /// Each with its language, as CMake spells it.
+    pub(crate) flags: Vec<(&'static str, OsString)>,
+    pub(crate) configure_args: Vec<OsString>,
+    pub(crate) build_args: Vec<OsString>,
+    pub(crate) is_verbose: bool,
+    pub(crate) without_cuda: bool,
+    pub(crate) cuda_option: Option<String>,
+    pub(crate) link_targets: Vec<String>,
+    pub(crate) build_targets: Vec<String>,
+    pub(crate) installs: bool,
+    pub(crate) watched: Vec<PathBuf>,
+    pub(crate) unwatched: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -95,6 +107,11 @@ impl Settings {
 
     pub(crate) fn resolve_target(&self, cargo: &Cargo) -> Target {
         Target::new(cargo, self.target.as_deref(), self.host.as_deref())
+    }
+
+    pub(crate) fn has_static_crt(&self, cargo: &Cargo) -> bool {
+        let features = cargo.setting("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
+        self.static_crt.unwrap_or(features.split(',').any(|feature| feature == "crt-static"))
     }
 
     pub(crate) fn all_groups(&self) -> impl Iterator<Item = &Group> {

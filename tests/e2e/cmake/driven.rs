@@ -25,13 +25,18 @@ fn make_and_cmake_3_link_a_whole_project_and_notice_each_change() {
     let (mut project, outside) = layers();
     let outside = format!("define=OUTSIDE={outside}");
     let greeting = r#"'a;b "c" $(d) ${e} \f '"#;
+    let replaced = |ours: &str| {
+        format!(
+            "the CMake project asks for the architectures \"52\", and is built for {ours} (from CUDA_ARCHS) instead"
+        )
+    };
     let calls = ["native", &outside, &format!("define=GREETING={greeting}"), "compile=layers"];
     let build = call(&project, &calls).ok();
     assert_eq!(
         report(&project, &build),
         format!("answer=42 ping=111 plugin=7 runtime=13000 curand=10 greeting={greeting}\n")
     );
-    assert_eq!(build.warnings(), "");
+    assert_eq!(build.warnings().trim(), replaced("sm_80 compute_80"));
     assert_eq!(printed(&build, "archs: "), "sm_80 compute_80");
     assert!(project.read(project.out_dir.join("layers.info.rs")).contains("= (13, 0);"));
 
@@ -55,7 +60,7 @@ fn make_and_cmake_3_link_a_whole_project_and_notice_each_change() {
         "answer=43 ping=111 plugin=7 runtime=12090 curand=0 greeting=unset\n"
     );
     assert_eq!(images(printed(&build, "library: ")), "86 | -");
-    assert_eq!(build.warnings(), "");
+    assert_eq!(build.warnings().trim(), replaced("sm_86"));
 }
 
 #[test]
@@ -88,29 +93,6 @@ fn cargo_with_ninja_and_cmake_4_reruns_when_it_has_to_and_only_then() {
     assert!(is_rebuilt(project.set("CUDA_ARCHS", "90")));
     assert_eq!(images(&program), "90 | -");
     assert!(!is_rebuilt(&project));
-}
-
-#[test]
-fn a_target_gets_our_architectures_unless_it_has_its_own() {
-    let lines = r#"
-        set(CMAKE_CUDA_ARCHITECTURES 52)
-        foreach(name inherited off own flags)
-          add_library(${name} k.cu)
-        endforeach()
-        set_target_properties(off flags PROPERTIES CUDA_ARCHITECTURES OFF)
-        set_target_properties(own PROPERTIES CUDA_ARCHITECTURES 90a-real)
-        target_compile_options(flags PRIVATE -gencode=arch=compute_75,code=sm_75)
-        add_library(k INTERFACE)
-        target_link_libraries(k INTERFACE inherited off own flags)"#;
-    let mut project = with_project(lines, &[("native/k.cu", KERNEL)]);
-    project.unset("CUDA_ARCHS");
-    let build = call(&project, &["native", "default_archs=100f", "compile=k"]).ok();
-    let of = |name| images(project.out_dir.join(format!("nvcc-build/k/lib/lib{name}.a")));
-    assert_eq!(
-        ["inherited", "off", "own", "flags"].map(of),
-        ["100f | -", "100f | -", "90a | -", "75 | -"]
-    );
-    assert_eq!(printed(&build, "archs: "), "sm_75 sm_90a sm_100f");
 }
 
 #[test]

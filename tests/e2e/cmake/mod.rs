@@ -1,10 +1,14 @@
 //! CMake in both directions, with Debian's CMake 3.25 and with CMake 4.
 
+mod architectures;
 mod driven;
 mod kernels;
 mod linking;
 pub mod module;
 mod refusals;
+mod settings;
+mod watching;
+mod without_cuda;
 
 use crate::support::{Project, Run, run, tools};
 use std::path::{Path, PathBuf};
@@ -41,6 +45,17 @@ fn printed<'a>(run: &'a Run, label: &str) -> &'a str {
 fn images(file: impl AsRef<Path>) -> String {
     let (sass, ptx) = tools::images(file.as_ref());
     format!("{sass} | {ptx}")
+}
+
+/// The calls for a project that has no CUDA code, which configures in a fraction of the time.
+fn for_cpu<'a>(calls: &[&'a str]) -> Vec<&'a str> {
+    [&["native", "cuda=false"], calls, &["compile=k"]].concat()
+}
+
+fn with_cpu_project(lines: &str, files: &[(&str, &str)]) -> Project {
+    let project = with_project(lines, files);
+    project.edit("native/CMakeLists.txt", "CXX CUDA", "CXX");
+    project
 }
 
 /// A package whose folder `native` is a CMake project with these lines after `project()`.

@@ -26,6 +26,14 @@ fn bad_settings_are_named() {
         (&["native", "define=-DA=1", "compile=k"], "\"-DA\" is not the name"),
         (&["native", "define=A=1\n2", "compile=k"], "line break"),
         (&["native", "define=CMAKE_CUDA_ARCHITECTURES:STRING=80", "compile=k"], "default_archs"),
+        (&["native", "cxxflag=-DA=1\n2", "compile=k"], "line break"),
+        (&["native", "cudaflag=-DA=$(b)", "compile=k"], "the character $"),
+        (&["native", "cudaflag=-arch=sm_80", "compile=k"], "default_archs"),
+        (&["native", "link_target=a;b", "compile=k"], "\"a;b\" is not the name"),
+        (&["native", "build_target=--clean-first", "compile=k"], "is not the name"),
+        (&["native", "env=CMAKE=/bin/cmake", "compile=k"], "cannot choose the program"),
+        (&["native", "cuda_option=A", "define=A:BOOL=ON", "compile=k"], "set by both"),
+        (&["native", "header=absent.h", "compile=k"], "absent.h does not exist"),
         (&["native", "min_arch=90", "compile=k"], "needs architecture 90"),
     ] {
         call(&project, calls).fails_with(&[words]);

@@ -134,6 +134,28 @@ impl Cargo {
         self.watch_search(folders, &names.filter(|name| !name.contains("..")).collect());
     }
 
+    /// Takes back the watching of these real paths. A folder above one gives way to its other children,
+    /// so cargo no longer notices a new file directly in it.
+    pub(crate) fn stop_watching(&self, unwanted: &[PathBuf]) {
+        if unwanted.is_empty() {
+            return;
+        }
+        let files = &mut self.told.lock().files;
+        let mut pending = Vec::from_iter(std::mem::take(files));
+        let mut opened = BTreeSet::new();
+        while let Some(path) = pending.pop() {
+            let real = fs::real_path(&path).unwrap_or(path.clone());
+            if unwanted.iter().any(|it| real.starts_with(it)) {
+                continue;
+            }
+            if !unwanted.iter().any(|it| it.starts_with(&real)) {
+                files.insert(path);
+            } else if opened.insert(real) {
+                pending.extend(fs::children(&path).into_iter().filter(|child| child.exists()));
+            }
+        }
+    }
+
     /// Makes a folder of symlinks to the awaited paths. Cargo passes over one that leads nowhere.
     /// Once it leads to a file, however old, its own mtime counts, which is after the script's start.
     pub(super) fn watch_awaited(&self) -> Result<()> {

@@ -41,7 +41,6 @@ pub(crate) struct Host {
 pub(crate) struct Request<'a> {
     pub(crate) cargo: &'a Cargo,
     pub(crate) target: &'a Target,
-    pub(crate) toolkit: &'a Toolkit,
     /// From the builder, or from `-ccbin` in nvcc's own variables, with where it came from.
     pub(crate) named: Option<(String, String)>,
     /// Whether the user passes `-allow-unsupported-compiler`.
@@ -55,33 +54,22 @@ pub(crate) struct Request<'a> {
 
 impl Request<'_> {
     /// A compiler that was named for CUDA is used or refused; any other may be replaced.
-    pub(crate) fn choose(&self) -> Result<Host> {
-        let limits =
-            if self.allow_unsupported { Limits::default() } else { Limits::of(self.toolkit) };
+    pub(crate) fn choose(&self, toolkit: &Toolkit) -> Result<Host> {
+        let limits = if self.allow_unsupported { Limits::default() } else { Limits::of(toolkit) };
         let from_variable = || self.cargo.first_of(&["NVCC_CCBIN", "CUDAHOSTCXX"]);
         let named = match self.named.clone() {
             Some(named) => Some(named),
             None => from_variable()?.map(|(variable, value)| (variable.to_owned(), value)),
         };
         if let Some((origin, value)) = named {
-            let mut host = self.probe_named(&origin, &value).map_err(|reason| {
-                error(format!("{origin} names \"{value}\", which is not a usable C++ compiler"))
-                    .note(reason)
-                    .help(format!("point {origin} at g++ or clang++, or unset it"))
-            })?;
-            // Conda names the compiler of `CXX` a second time, for nvcc.
-            let (program, args) = self.target.tool(self.cargo, "CXX")?;
-            if self.cargo.find_program(&program).is_some_and(|path| path == host.path) {
-                host.args = args;
-            }
-            return limits.check(host, self.toolkit);
+            return limits.check(self.by_name(&origin, &value)?, toolkit);
         }
         let args = self.target.tool(self.cargo, "CXX")?.1;
-        let refusal = match self.default().and_then(|host| limits.check(host, self.toolkit)) {
+        let refusal = match self.default().and_then(|host| limits.check(host, toolkit)) {
             Ok(host) => return Ok(Host { args, ..host }),
             Err(refusal) => refusal,
         };
-        let host = self.substitute(&limits).ok_or(refusal)?;
+        let host = self.substitute(toolkit, &limits).ok_or(refusal)?;
         let trial = host.command(&host.path).args(&args).args(["-E", "-x", "c++", "/dev/null"]);
         if args.is_empty() || trial.ask().is_ok() {
             return Ok(Host { args, ..host });
@@ -91,6 +79,29 @@ impl Request<'_> {
             host.path.display(),
             args.join(" ")
         ));
+        Ok(host)
+    }
+
+    /// For a build with no toolkit, which takes any compiler and reads none of nvcc's variables.
+    #[cfg(feature = "cmake")]
+    pub(crate) fn choose_without_cuda(&self) -> Result<Host> {
+        match &self.named {
+            Some((origin, value)) => self.by_name(origin, value),
+            None => Ok(Host { args: self.target.tool(self.cargo, "CXX")?.1, ..self.default()? }),
+        }
+    }
+
+    fn by_name(&self, origin: &str, value: &str) -> Result<Host> {
+        let mut host = self.probe_named(origin, value).map_err(|reason| {
+            error(format!("{origin} names \"{value}\", which is not a usable C++ compiler"))
+                .note(reason)
+                .help(format!("point {origin} at g++ or clang++, or unset it"))
+        })?;
+        // Conda names the compiler of `CXX` a second time, for nvcc.
+        let (program, args) = self.target.tool(self.cargo, "CXX")?;
+        if self.cargo.find_program(&program).is_some_and(|path| path == host.path) {
+            host.args = args;
+        }
         Ok(host)
     }
 
@@ -146,7 +157,7 @@ impl Request<'_> {
 
     /// The newest installed compiler that the toolkit accepts. The system's come before conda's,
     /// since their code runs with the system's libstdc++.
-    fn substitute(&self, limits: &Limits) -> Option<Host> {
+    fn substitute(&self, toolkit: &Toolkit, limits: &Limits) -> Option<Host> {
         let prefix = if self.target.is_cross() {
             format!("{}-", self.target.multiarch())
         } else {
@@ -156,7 +167,7 @@ impl Request<'_> {
             (5..=newest.unwrap_or(30)).rev().map(move |major| format!("{name}-{major}"))
         };
         let conda = format!("bin/{}-conda-linux-gnu-g++", self.target.cpu());
-        let conda = self.toolkit.root().join(conda).to_string_lossy().into_owned();
+        let conda = toolkit.root().join(conda).to_string_lossy().into_owned();
         let clangs = versioned("clang++".into(), limits.clang).chain(["clang++".into()]);
         let names = versioned(format!("{prefix}g++"), limits.gcc)
             .chain([format!("{prefix}g++"), conda])
@@ -165,7 +176,7 @@ impl Request<'_> {
         names
             .filter(|_| !self.target.is_msvc())
             .filter_map(|name| self.probe(self.cargo.find_program(&name)?, origin.into()).ok())
-            .find_map(|host| limits.check(host, self.toolkit).ok())
+            .find_map(|host| limits.check(host, toolkit).ok())
     }
 
     /// Asked on each build, since a script such as ccache's hides a changed compiler.

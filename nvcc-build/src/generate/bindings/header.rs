@@ -110,7 +110,8 @@ fn clang_args(request: &Request, as_cpp: bool) -> Vec<String> {
     }
     args.extend(settings.target.iter().map(|triple| format!("--target={triple}")));
     args.extend(["-w", HIDE_KERNELS].map(String::from));
-    for arg in request.parsing.iter().filter(|arg| as_cpp || arg.option != "-std") {
+    let parsing = request.of_project.iter().flatten().chain(&request.parsing);
+    for arg in parsing.filter(|arg| as_cpp || arg.option != "-std") {
         if arg.names_a_search_folder() {
             // Spelled as the headers are, so that one which is also included is still allowed.
             args.push(format!("-I{}", request.paths.spell(arg.value.as_ref()).unwrap_or_default()));

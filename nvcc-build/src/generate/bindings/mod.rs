@@ -12,7 +12,7 @@ use super::filter::Filter;
 use crate::base::{Cargo, Error, ErrorKind, Paths, Result, fs};
 use crate::cuda::NvccArgs;
 use crate::generate::error;
-use crate::plan::{Compiled, Config, Context, Settings, Source};
+use crate::plan::{Compiled, Config, Configured, Context, Settings, Source};
 use record::Record;
 use request::Request;
 use std::path::{Path, PathBuf};
@@ -50,7 +50,7 @@ enum State {
 
 impl<'a> Bindings<'a> {
     /// Does all that needs no object. `None` if no bindings are wanted. There is no `config` if the
-    /// build is skipped.
+    /// build has no toolkit, and a `project` only once CMake has built it.
     pub(crate) fn begin(
         cargo: &'a Cargo,
         settings: &'a Settings,
@@ -58,6 +58,7 @@ impl<'a> Bindings<'a> {
         args: &NvccArgs,
         sources: &[Source],
         config: Option<&Config>,
+        project: Option<&Configured>,
     ) -> Result<Option<Self>> {
         let wanted = &settings.bindings;
         if wanted.headers.is_empty() && !wanted.launchers {
@@ -70,7 +71,7 @@ impl<'a> Bindings<'a> {
                 None => Ok(None),
             };
         }
-        let request = Request::new(cargo, settings, paths, args, sources, config)?;
+        let request = Request::new(cargo, settings, paths, args, sources, config, project)?;
         request.watch(&[]);
         let mut mode = Mode::UseIfCurrent;
         if wanted.checked_in.is_some() {
@@ -148,7 +149,9 @@ fn checked_in_or_fresh(request: &Request, mode: Mode, path: &Path) -> Result<Sta
         return Err(error(problem).help(HOW_TO_UPDATE));
     }
     // Any edit of a kernel gets here in an editor. Nothing is linked, so nothing can be miscalled.
-    if let Some(text) = text.ok().filter(|_| request.lacks_launchers() || request.lacks_a_tree()) {
+    let lacks_input =
+        request.lacks_launchers() || request.lacks_a_tree() || request.lacks_project();
+    if let Some(text) = text.ok().filter(|_| lacks_input) {
         request.cargo.warn(format!("{problem}; they are used only because nothing is compiled"));
         return Ok(State::Settled(text));
     }
@@ -172,7 +175,7 @@ fn verify(request: &Request, mode: Mode, text: &str) -> Result<(), String> {
 /// A build that is skipped links nothing, and must not fail for want of tools.
 fn fresh_or_empty(request: &Request) -> Result<State> {
     match start(request) {
-        Err(cause) if request.toolkit.is_none() && cause.kind() == ErrorKind::Bindings => {
+        Err(cause) if request.is_skipped() && cause.kind() == ErrorKind::Bindings => {
             request.cargo.warn(format!(
                 "the bindings are empty: {}; `checked_in_bindings(..)` provides them where nothing is compiled",
                 cause.message()

@@ -4,6 +4,7 @@ use super::Request;
 use crate::base::bytes::contains;
 use crate::base::{Digest, Result, fs};
 use crate::cuda::ParsingArg;
+use crate::plan::macro_name;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
@@ -13,6 +14,7 @@ const SETTINGS: &str = "settings";
 const NAMESAKES: &str = "namesakes";
 const GROUPS: &str = "groups";
 const MACROS: &str = "macros";
+const PROJECT_MACROS: &str = "project's macros";
 /// The anchor of a file that lies in a folder of `CPATH` or its kin, wherever that is.
 const SEARCHED: &str = "$SEARCHED";
 const CODE: &str = "code";
@@ -43,6 +45,9 @@ impl Record {
         record.0.extend(request.built_groups.map(|groups| (GROUPS.to_owned(), shorten(groups))));
         if let Some(hash) = record.macros(request) {
             record.0.insert(MACROS.to_owned(), hash);
+        }
+        if request.settings.cmake.source_dir.is_some() {
+            record.0.insert(PROJECT_MACROS.to_owned(), record.project_macros(request));
         }
         record.0.insert(CODE.to_owned(), hash_text(code.as_bytes()));
         Ok(record)
@@ -77,6 +82,11 @@ impl Record {
         }
         if request.built_groups.is_some_and(|groups| self.0.get(GROUPS) != Some(&shorten(groups))) {
             return Err("other groups are built for these architectures".to_owned());
+        }
+        // Older files do not have this hash.
+        let on_record = self.0.get(PROJECT_MACROS).filter(|_| !request.lacks_project());
+        if on_record.is_some_and(|hash| *hash != self.project_macros(request)) {
+            return Err("the CMake project's macros have changed".to_owned());
         }
         let anchors = request.anchors();
         for (name, hash) in self.file_hashes() {
@@ -134,6 +144,16 @@ impl Record {
         let words: Vec<_> =
             request.other_macros().into_iter().filter(can_matter).map(ParsingArg::word).collect();
         (!words.is_empty()).then(|| shorten(Digest::of_parts(words)))
+    }
+
+    /// Those of a CMake project that the files mention.
+    fn project_macros(&self, request: &Request) -> String {
+        let texts: Vec<_> = self.files(request).iter().flat_map(|file| fs::read(file)).collect();
+        let is_mentioned = |arg: &&ParsingArg| {
+            arg.option == "-D" && texts.iter().any(|text| contains(text, macro_name(&arg.value)))
+        };
+        let macros = request.of_project.iter().flatten().filter(is_mentioned);
+        shorten(Digest::of_parts(BTreeSet::from_iter(macros.map(ParsingArg::word))))
     }
 
     /// For each name under which a file may have been included, what the include folders and the

@@ -4,7 +4,7 @@ use crate::base::{Cargo, Digest, Error, Paths, Result, fs};
 use crate::cuda::{NvccArgs, ParsingArg, Toolkit};
 use crate::generate::{check_mapped_types, derives};
 use crate::plan;
-use crate::plan::{Config, Language, Settings, Source, own_parsing_args};
+use crate::plan::{Config, Configured, Language, Settings, Source, own_parsing_args};
 use std::path::{Path, PathBuf};
 
 pub(super) struct Request<'a> {
@@ -19,6 +19,8 @@ pub(super) struct Request<'a> {
     pub(super) from_variables: Vec<PathBuf>,
     /// The folders, macros and standard with which nvcc reads a source that is in no group.
     pub(super) parsing: Vec<ParsingArg>,
+    /// The folders and macros of a CMake project that has been built.
+    pub(super) of_project: Option<Vec<ParsingArg>>,
     /// Empty unless launchers are bound.
     sources: Vec<Source>,
     /// The groups whose launchers exist. `None` if none are bound, or the build is skipped.
@@ -33,6 +35,7 @@ impl<'a> Request<'a> {
         args: &NvccArgs,
         sources: &[Source],
         config: Option<&Config>,
+        project: Option<&Configured>,
     ) -> Result<Self> {
         let wanted = &settings.bindings;
         if let Some(absent) = wanted.headers.iter().find(|path| !paths.root.join(path).is_file()) {
@@ -75,7 +78,13 @@ impl<'a> Request<'a> {
             Digest::of_parts(config.group_archs.iter().map(|archs| [u8::from(archs.is_empty())]))
         });
         let toolkit = config.map(|config| config.tools.toolkit.clone());
+        let of_project = project.map(|project| {
+            let folders = project.include_dirs.iter().map(|it| ("-I", it.to_string_lossy()));
+            let defines = project.defines.iter().map(|define| ("-D", define.into()));
+            folders.chain(defines).map(|(option, value)| ParsingArg::new(option, &value)).collect()
+        });
         Ok(Self {
+            of_project,
             cargo,
             settings,
             paths,
@@ -166,6 +175,7 @@ impl<'a> Request<'a> {
     pub(super) fn anchors(&self) -> Vec<(String, PathBuf)> {
         let root = &self.paths.root;
         let folder_of = |header| root.join(header).parent().unwrap_or(root).to_owned();
+        let project = self.settings.cmake.source_dir.iter();
         let headers = (1..).zip(&self.headers);
         let includes = (1..).zip(&self.includes);
         let sources = (1..).zip(self.sources.iter().map(|source| &source.path));
@@ -176,7 +186,17 @@ impl<'a> Request<'a> {
             .chain(sources.map(|(number, source)| (format!("$SOURCE{number}"), folder_of(source))))
             .chain([("$OUT_DIR".to_owned(), self.paths.out_dir.clone())])
             .chain([("$PACKAGE".to_owned(), root.clone())])
+            .chain(project.map(|folder| ("$PROJECT".to_owned(), root.join(folder))))
             .collect()
+    }
+
+    pub(super) fn is_skipped(&self) -> bool {
+        self.toolkit.is_none() && self.of_project.is_none()
+    }
+
+    /// Whether the build is skipped, and so does not know the folders and macros of its CMake project.
+    pub(super) fn lacks_project(&self) -> bool {
+        self.settings.cmake.source_dir.is_some() && self.of_project.is_none()
     }
 
     /// Whether launchers are wanted, and there will be no objects to find them in.
