@@ -4,7 +4,7 @@ use crate::base::{Error, Result, os};
 use std::collections::HashSet;
 use std::fs::{File, Metadata};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, Instant, UNIX_EPOCH};
 use std::{fs, io};
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
@@ -72,9 +72,16 @@ pub(crate) fn file_name(path: &Path) -> &str {
 /// The path with no symlink in it, and without the `\\?\` that Windows tools cannot read.
 pub(crate) fn real_path(path: &Path) -> io::Result<PathBuf> {
     let real = fs::canonicalize(path)?;
-    let plain = real.to_str().and_then(|text| text.strip_prefix(r"\\?\"));
-    let plain = plain.filter(|text| !text.starts_with("UNC"));
-    Ok(plain.map(PathBuf::from).unwrap_or(real))
+    Ok(real.to_str().and_then(without_verbatim_prefix).map_or(real, PathBuf::from))
+}
+
+/// `None` for a path that has no other form, as on a volume with no drive letter.
+fn without_verbatim_prefix(path: &str) -> Option<String> {
+    let rest = path.strip_prefix(r"\\?\")?;
+    match rest.strip_prefix(r"UNC\") {
+        Some(share) => Some(format!(r"\\{share}")),
+        None => (rest.get(1..2) == Some(":")).then(|| rest.to_owned()),
+    }
 }
 
 /// The folders and symlinks that lead to a file, and the file, but for those that were `seen`.
@@ -111,16 +118,15 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     pub(crate) fn of(path: &Path) -> Option<Self> {
-        fs::metadata(path).ok().as_ref().map(Self::from)
+        Some(Self::with_metadata(path, &fs::metadata(path).ok()?))
     }
-}
 
-impl From<&Metadata> for Stamp {
-    fn from(metadata: &Metadata) -> Self {
+    /// The metadata may be that of a symlink itself.
+    pub(crate) fn with_metadata(path: &Path, metadata: &Metadata) -> Self {
         let modified = metadata.modified().ok();
         let modified = modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         let modified = modified.map_or(0, |since| since.as_nanos() as i128);
-        let (inode, changed) = os::inode_and_change_time(metadata).unwrap_or((0, modified));
+        let (inode, changed) = os::inode_and_change_time(path, metadata).unwrap_or((0, modified));
         Self { size: metadata.len(), inode, modified, changed }
     }
 }
@@ -136,7 +142,7 @@ impl Lock {
     /// Calls `before_waiting` if someone else holds the lock.
     pub(crate) fn acquire(path: &Path, mut before_waiting: impl FnMut()) -> io::Result<Self> {
         loop {
-            let file = Self::open(path)?;
+            let file = Self::open_patiently(path)?;
             if !os::try_lock(&file) {
                 before_waiting();
                 os::lock(&file)?;
@@ -164,10 +170,24 @@ impl Lock {
         options.write(true).create(true).truncate(false).open(path)
     }
 
+    /// On some of Windows' file systems, a removed file keeps its name and refuses to open until
+    /// all who waited for it have closed it.
+    fn open_patiently(path: &Path) -> io::Result<File> {
+        let started = Instant::now();
+        loop {
+            let opened = Self::open(path);
+            let is_denied = |cause: &io::Error| cause.kind() == io::ErrorKind::PermissionDenied;
+            let may_pass = os::IS_WINDOWS && opened.as_ref().is_err_and(is_denied);
+            if !may_pass || started.elapsed() > Duration::from_secs(2) {
+                return opened;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
     /// The last holder unlinked the file, and a lock on an unlinked file excludes nobody.
     fn if_still_linked(file: File, path: &Path) -> Option<Self> {
-        let held = Stamp::from(&file.metadata().ok()?);
-        (Stamp::of(path)?.inode == held.inode).then(|| Self { file, path: path.to_owned() })
+        (Stamp::of(path)?.inode == os::inode(&file)?).then(|| Self { file, path: path.to_owned() })
     }
 }
 
@@ -203,6 +223,39 @@ mod tests {
             }
         });
         assert!(!path.exists());
+    }
+
+    #[test]
+    fn a_lock_on_a_replaced_file_is_none_and_a_locked_file_can_be_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, moved] = ["lock", "moved"].map(|name| folder.path().join(name));
+        let old = Lock::open(&path).unwrap();
+        rename(&path, &moved).unwrap();
+        write(&path, "a").unwrap();
+        assert!(Lock::if_still_linked(old, &path).is_none());
+        let _lock = Lock::try_acquire(&path).unwrap();
+        assert_eq!(read(&path).unwrap(), b"a");
+    }
+
+    #[test]
+    fn an_edit_that_keeps_the_size_and_the_mtime_changes_the_stamp() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file");
+        let stamps = ["a", "b"].map(|text| {
+            std::thread::sleep(Duration::from_millis(40));
+            write(&path, text).unwrap();
+            let long_ago = UNIX_EPOCH + Duration::from_secs(1_000_000_000);
+            Lock::open(&path).unwrap().set_modified(long_ago).unwrap();
+            Stamp::of(&path).unwrap()
+        });
+        assert_ne!(stamps[0], stamps[1]);
+    }
+
+    #[test]
+    fn drives_and_network_shares_get_their_plain_names() {
+        let paths = [r"\\?\C:\a", r"\\?\UNC\host\a", r"\\?\Volume{1}\a", "/a"];
+        let plain = [Some(r"C:\a".into()), Some(r"\\host\a".into()), None, None];
+        assert_eq!(paths.map(without_verbatim_prefix), plain);
     }
 
     #[test]

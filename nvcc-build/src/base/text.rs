@@ -29,9 +29,68 @@ pub(crate) fn is_identifier(name: &str) -> bool {
         && name.starts_with(|c: char| !c.is_ascii_digit())
 }
 
-/// As a shell would, except on Windows, where a backslash is part of a path.
+/// As a shell would, or on Windows as a program splits its command line.
 pub(crate) fn split_words(text: &str) -> Vec<String> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let words = shlex::split(&text).filter(|_| !os::IS_WINDOWS);
-    words.unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect())
+    if os::IS_WINDOWS {
+        return split_for_windows(&text);
+    }
+    shlex::split(&text).unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect())
+}
+
+/// Double quotes group. Backslashes are literal, except that before a quote each pair stands for
+/// one, and an odd one makes the quote literal.
+fn split_for_windows(text: &str) -> Vec<String> {
+    let (mut words, mut word) = (Vec::new(), None::<String>);
+    let (mut is_quoted, mut backslashes) = (false, 0_usize);
+    for character in text.chars() {
+        if character.is_ascii_whitespace() && !is_quoted {
+            words.extend(word.take());
+        } else if character == '"' {
+            let word = word.get_or_insert_default();
+            word.truncate(word.len() - backslashes.div_ceil(2));
+            if backslashes % 2 == 1 {
+                word.push('"');
+            } else {
+                is_quoted = !is_quoted;
+            }
+        } else {
+            word.get_or_insert_default().push(character);
+        }
+        backslashes = if character == '\\' { backslashes + 1 } else { 0 };
+    }
+    words.extend(word);
+    words
+}
+
+/// One word of a command line on Windows, or of a response file of Microsoft's tools.
+pub(crate) fn quote_for_windows(word: &str) -> String {
+    let doubled_at_end =
+        |piece: &str| piece.to_owned() + &piece[piece.trim_end_matches('\\').len()..];
+    let pieces: Vec<_> = word.split('"').map(doubled_at_end).collect();
+    format!("\"{}\"", pieces.join("\\\""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn on_windows_quotes_group_and_backslashes_stay() {
+        assert_eq!(
+            split_for_windows(r#"/I"C:\Program Files\x" \\host\o'k "a b\\" /DS=\"s\" """#),
+            [r"/IC:\Program Files\x", r"\\host\o'k", r"a b\", r#"/DS="s""#, ""]
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn quoting_for_windows_is_undone(words in prop::collection::vec(r#"[a \\"'内]{0,8}"#, 0..4)) {
+            let quoted: Vec<_> = words.iter().map(|word| quote_for_windows(word)).collect();
+            prop_assert_eq!(split_for_windows(&quoted.join(" ")), words);
+        }
+    }
 }

@@ -3,6 +3,10 @@
 use crate::plan::{Entry, LinkLine, Location};
 use std::path::Path;
 
+/// The options of link.exe that a library can depend on. The rest describe the probe program.
+const KEPT_MSVC_OPTIONS: [&str; 5] =
+    ["DEFAULTLIB", "DELAYLOAD", "EXPORT", "INCLUDE", "NODEFAULTLIB"];
+
 impl LinkLine {
     /// `build_dir` is the base of relative paths. The compiler's own flags, such as `-O3`, are dropped.
     pub(super) fn parse(arguments: &[String], build_dir: &Path, msvc: bool) -> Self {
@@ -38,11 +42,18 @@ impl LinkLine {
             let (head, value) = argument.strip_prefix(['/', '-'])?.split_once(':')?;
             head.eq_ignore_ascii_case(name).then_some(value)
         };
+        let (name, ending) = argument.rsplit_once('.').unwrap_or_default();
         if let Some(dir) = option("LIBPATH") {
             self.search_dirs.push(build_dir.join(dir));
         } else if let Some(file) = option("WHOLEARCHIVE") {
             self.add(Location::File(build_dir.join(file)), true);
-        } else if let Some(name) = argument.strip_suffix(".lib") {
+        } else if KEPT_MSVC_OPTIONS.iter().any(|name| option(name).is_some()) {
+            self.options.push(argument.to_owned());
+        } else if ["IMPLIB", "OUT"].iter().any(|name| option(name).is_some()) {
+            // These name the probe's own output.
+        } else if ending.eq_ignore_ascii_case("obj") {
+            self.add(Location::File(build_dir.join(argument)), false);
+        } else if ending.eq_ignore_ascii_case("lib") {
             // The project's own libraries have no folder when they lie at the top.
             let file = build_dir.join(argument);
             if name.contains('/') || file.exists() {
@@ -117,7 +128,7 @@ mod tests {
         let describe = |library: &Entry| {
             let whole = if library.whole_archive { "!" } else { "" };
             match &library.location {
-                Location::File(path) => format!("{}{whole}", path.display()),
+                Location::File(path) => format!("{}{whole}", path.display()).replace('\\', "/"),
                 Location::Name(name) => format!("{name}{whole}"),
             }
         };
@@ -154,10 +165,12 @@ mod tests {
     #[test]
     fn reads_the_spelling_of_msvc() {
         let (libraries, line) = parse(
-            "/machine:x64 -LIBPATH:/cuda/lib Debug/a.lib /WHOLEARCHIVE:b.lib kernel32.lib",
+            "/machine:x64 -LIBPATH:/cuda/lib Debug/a.lib /WHOLEARCHIVE:b.lib c.obj User32.Lib \
+             /NODEFAULTLIB:libcmt.lib /implib:probe.lib",
             true,
         );
-        assert_eq!(libraries, ["/b/Debug/a.lib", "/b/b.lib!", "kernel32"]);
+        assert_eq!(libraries, ["/b/Debug/a.lib", "/b/b.lib!", "/b/c.obj", "User32"]);
+        assert_eq!(line.options, ["/NODEFAULTLIB:libcmt.lib"]);
         assert_eq!(line.search_dirs, [PathBuf::from("/cuda/lib")]);
     }
 }

@@ -176,15 +176,11 @@ impl Compile<'_> {
         let bytes = fs::read(&self.output).map_err(|error| error.tool_output(printed))?;
         let parse =
             if self.is_cuda() { depfile::parse_nvcc } else { self.config.dialect().read_depfile };
-        let listed = std::fs::read(&self.depfile).ok();
-        let paths = listed.and_then(|text| parse(&String::from_utf8_lossy(&text)));
-        let reads = paths.map(|paths| {
+        let reads = depfile::read(&self.depfile, parse).map(|paths| {
             self.task.inputs.reads(paths.iter().chain([&self.unit.source]).map(String::as_str))
         });
-        // cl prints the name of each file that it compiles.
         let name = fs::file_name(self.unit.source.as_ref());
-        let printed: String =
-            printed.split_inclusive('\n').filter(|line| line.trim_end() != name).collect();
+        let printed = diagnostics::without_file_names(printed, &[name]);
         let ptx = if self.unit.product == Product::Ptx { bytes.clone() } else { Vec::new() };
         Ok(Made { value: Artifact { bytes, ptx, printed }, reads })
     }

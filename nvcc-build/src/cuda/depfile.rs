@@ -1,7 +1,23 @@
 //! The lists of headers that compilers write.
 
+use crate::base::{fs, os};
+use std::path::Path;
+
 /// A file that reads a thousand headers has a depfile of 100 KB.
 const MAX_LENGTH: usize = 64 << 20;
+
+/// The paths in a depfile. `None` if it is missing, or `parse` refuses it.
+pub(crate) fn read(path: &Path, parse: fn(&str) -> Option<Vec<String>>) -> Option<Vec<String>> {
+    let paths = parse(&os::decode_file(&std::fs::read(path).ok()?))?;
+    Some(if os::IS_WINDOWS { paths.iter().map(|path| respell(path)).collect() } else { paths })
+}
+
+/// Folders are told apart by their text. On Windows nvcc writes slashes, and cl lower case.
+fn respell(path: &str) -> String {
+    let path = path.replace('/', "\\");
+    let real = Some(Path::new(&path)).filter(|it| it.is_absolute()).map(fs::real_path);
+    real.and_then(|real| real.ok()?.into_os_string().into_string().ok()).unwrap_or(path)
+}
 
 /// nvcc's depfile is not make syntax: one path a line, in which only a space is escaped.
 pub(crate) fn parse_nvcc(text: &str) -> Option<Vec<String>> {
@@ -69,6 +85,21 @@ mod tests {
         let text = r#"{"Version": "1.1", "Data": {"Source": "c:\\p\\a.cpp", "ProvidedModule": "",
             "Includes": ["c:\\p\\[x].h", "c:\\p\\b c.h"], "ImportedModules": []}}"#;
         assert_eq!(parse_msvc(text).unwrap(), [r"c:\p\a.cpp", r"c:\p\[x].h", r"c:\p\b c.h"]);
+    }
+
+    #[test]
+    fn a_path_on_windows_gets_the_spelling_of_the_file_system() {
+        assert_eq!(
+            parse_nvcc("k.obj : k.cu \\\r\n    a\\ b/c.h\r\n").unwrap(),
+            ["k.cu", "a b/c.h"]
+        );
+        assert_eq!(respell("a b/c.h"), r"a b\c.h");
+        if os::IS_WINDOWS {
+            let top = tempfile::tempdir().unwrap();
+            let header = fs::real_path(top.path()).unwrap().join("Header.h").display().to_string();
+            std::fs::write(&header, "").unwrap();
+            assert_eq!(respell(&header.to_lowercase().replace('\\', "/")), header);
+        }
     }
 
     #[test]

@@ -110,12 +110,14 @@ pub(crate) fn refused_argument(output: &str) -> Option<String> {
 /// Whether a build tool's output holds a warning, and not just a name with that word in it.
 pub(crate) fn has_warning(output: &str) -> bool {
     output.lines().any(|line| {
-        line.starts_with("warning:") || line.contains(": warning") || line.contains(" warning :")
+        // The last is cl's code for an option that it ignores.
+        let signs = [": warning", " warning :", " D9002 "];
+        line.starts_with("warning:") || signs.iter().any(|sign| line.contains(sign))
     })
 }
 
 pub(crate) fn reports_no_memory(output: &str) -> bool {
-    const SIGNS: [&str; 7] = [
+    const SIGNS: [&str; 9] = [
         "Killed signal terminated program",
         "virtual memory exhausted",
         "LLVM ERROR: out of memory",
@@ -123,6 +125,9 @@ pub(crate) fn reports_no_memory(output: &str) -> bool {
         "atastrophic error: out of memory",
         "Memory allocation failure",
         "instance of 'std::bad_alloc'",
+        // cl is out of heap space, in its first pass and in its second.
+        "fatal error C1060:",
+        "fatal error C1002:",
     ];
     let lines = headlines(output);
     // More memory would not mend an error in the source, whose text can span any lines.
@@ -132,6 +137,16 @@ pub(crate) fn reports_no_memory(output: &str) -> bool {
     // A shell reports a step that was killed with a line of its own.
     let was_killed = lines.iter().any(|line| line.file.is_none() && line.text.trim() == "Killed");
     was_killed || SIGNS.iter().any(|sign| is_among(&lines, sign))
+}
+
+/// cl prints the name of each file that it compiles, nvcc's own among them, and on Windows nvcc
+/// prints each file that it links. `inputs` are the names of the files that the tool was given.
+pub(crate) fn without_file_names(output: &str, inputs: &[impl AsRef<str>]) -> String {
+    let is_name = |line: &str| {
+        let is_nvccs = line.ends_with(".cudafe1.cpp") && !line.contains(':') || line == "link.stub";
+        is_nvccs || inputs.iter().any(|name| name.as_ref() == line)
+    };
+    output.split_inclusive('\n').filter(|line| !is_name(line.trim_end())).collect()
 }
 
 /// The warnings of all files, for the user.
@@ -182,6 +197,7 @@ mod tests {
             "k.h(9): catastrophic error: out of memory\n  int a;\n      ^\n",
             "k.cu:1:2: warning: #warning old\n    1 | #warning old\n      |  ^\nKilled\n",
             "k.cu(1): warning #1215-D: \"f\" was declared deprecated\n\nvirtual memory exhausted\n",
+            "C:\\k.cu(9): fatal error C1060: compiler is out of heap space\r\n",
             "g++: fatal error: Killed signal terminated program cc1plus\r\n",
         ] {
             assert!(reports_no_memory(output), "{output}");
@@ -205,6 +221,14 @@ mod tests {
     fn a_name_is_no_warning() {
         assert!(!has_warning("Scanning dependencies of target early_warning\n"));
         assert!(has_warning("ptxas warning : old\n") && has_warning("k.cu(1): warning #1-D: old"));
+        assert!(has_warning("cl : Command line warning D9002 : ignoring unknown option '-fPIC'"));
+    }
+
+    #[test]
+    fn the_names_that_windows_tools_print_are_no_messages() {
+        let warning = "k.cu(1): warning C4100: unused in k.cudafe1.cpp\r\n";
+        let output = format!("a b.cu\r\n{warning}a_b.obj.cudafe1.cpp\r\nb.obj\r\nlink.stub\r\n");
+        assert_eq!(without_file_names(&output, &["a b.cu", "b.obj"]), warning);
     }
 
     #[test]

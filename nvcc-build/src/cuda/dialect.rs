@@ -1,9 +1,12 @@
 //! How each kind of host toolchain spells things. In these templates `{}` stands for a value.
 
 use super::depfile;
+use crate::base::text::quote_for_windows;
 use std::path::Path;
 
 type Words = &'static [&'static str];
+/// Each flag comes with the texts by which a user's own choice in that matter is known.
+type Defaults = &'static [(&'static str, Words)];
 
 pub(crate) struct Dialect {
     pub(crate) object: &'static str,
@@ -21,7 +24,13 @@ pub(crate) struct Dialect {
     pub(crate) all_warnings: Words,
     pub(crate) no_warnings: Words,
     pub(crate) warnings_into_errors: Words,
-    pub(crate) standard: &'static str,
+    /// Gives the flag for a standard such as `c++17`.
+    pub(crate) standard: fn(&str) -> String,
+    /// The standard of a build that names none, where the compiler's own is older than gcc's.
+    pub(crate) default_standard: Option<&'static str>,
+    /// What makes the compiler read C, and C++, as gcc does unasked.
+    pub(crate) c_defaults: Defaults,
+    pub(crate) cpp_defaults: Defaults,
     pub(crate) as_c: Words,
     pub(crate) as_cpp: Words,
     pub(crate) system_include: Words,
@@ -60,7 +69,10 @@ pub(crate) const GNU: Dialect = Dialect {
     all_warnings: &["-Wall", "-Wextra"],
     no_warnings: &["-w"],
     warnings_into_errors: &["-Werror"],
-    standard: "-std={}",
+    standard: |name| format!("-std={name}"),
+    default_standard: None,
+    c_defaults: &[],
+    cpp_defaults: &[],
     as_c: &["-x", "c"],
     as_cpp: &["-x", "c++"],
     system_include: &["-isystem", "{}"],
@@ -98,7 +110,19 @@ pub(crate) const MSVC: Dialect = Dialect {
     all_warnings: &["/W4"],
     no_warnings: &["/w"],
     warnings_into_errors: &["/WX"],
-    standard: "/std:{}",
+    standard: standard_for_msvc,
+    // CCCL refuses C++14.
+    default_standard: Some("c++17"),
+    c_defaults: &[UTF_8, ("/std:c17", &["std:"])],
+    cpp_defaults: &[
+        UTF_8,
+        // The CCCL of CUDA 13.5 refuses the traditional preprocessor.
+        ("/Zc:preprocessor", &["Zc:preprocessor"]),
+        // Otherwise that macro says 1997 under every standard.
+        ("/Zc:__cplusplus", &["Zc:__cplusplus"]),
+        // Otherwise an object holds 65,279 sections, and each instance of a template takes some.
+        ("/bigobj", &[]),
+    ],
     as_c: &["/nologo", "/TC"],
     as_cpp: &["/nologo", "/TP"],
     // In cl's response files an option has to end on the line where it starts.
@@ -112,13 +136,44 @@ pub(crate) const MSVC: Dialect = Dialect {
     longest_arguments: 4000,
     // Without the byte order mark, Microsoft's tools assume the local code page.
     response_file_start: "\u{feff}",
-    quote: quote_for_msvc,
+    quote: |arg| quote_for_windows(arg) + "\n",
     archive: &["/nologo", "/Brepro", "/OUT:{}"],
     program: &["/Fe{}", "/link", "/subsystem:console"],
     system_library: "{}.lib",
     variables: &["CL", "_CL_", "INCLUDE"],
     library_path_variable: "LIB",
 };
+
+/// cl refuses it beside either of the options for one character set.
+const UTF_8: (&str, Words) = ("/utf-8", &["-charset:"]);
+
+/// Those of the defaults in whose matter the user's words choose nothing.
+pub(crate) fn unless_chosen(defaults: Defaults, words: &[&String]) -> Vec<String> {
+    let is_chosen =
+        |signs: Words| words.iter().any(|word| signs.iter().any(|it| word.contains(it)));
+    defaults
+        .iter()
+        .filter(|(_, signs)| !is_chosen(signs))
+        .map(|(flag, _)| flag.to_string())
+        .collect()
+}
+
+/// Whether a word names a standard, as gcc, nvcc or cl spells it.
+pub(crate) fn is_standard(word: &str) -> bool {
+    ["-std=", "/std:", "-std:"].iter().any(|start| word.starts_with(start))
+}
+
+/// cl knows three standards by number. Of any other it only warns, and then compiles C++14.
+fn standard_for_msvc(name: &str) -> String {
+    let name = match name.strip_prefix("c++").or(name.strip_prefix("gnu++")) {
+        Some("98" | "03" | "11" | "14") => "c++14",
+        Some("17") => "c++17",
+        Some("20") => "c++20",
+        Some("23" | "26") => "c++latest",
+        _ => name,
+    };
+    format!("/std:{name}")
+}
 
 pub(crate) fn fill(template: &str, value: impl AsRef<Path>) -> String {
     template.replace("{}", &value.as_ref().to_string_lossy())
@@ -137,12 +192,4 @@ fn quote_for_gcc(arg: &str) -> String {
         line.push(character);
     }
     line + "\n"
-}
-
-/// Backslashes are literal, except before a quote.
-fn quote_for_msvc(arg: &str) -> String {
-    let doubled_at_end =
-        |piece: &str| piece.to_owned() + &piece[piece.trim_end_matches('\\').len()..];
-    let pieces: Vec<_> = arg.split('"').map(doubled_at_end).collect();
-    format!("\"{}\"\n", pieces.join("\\\""))
 }

@@ -143,6 +143,18 @@ fn windows() {
 }
 
 #[test]
+fn msvc_gets_the_language_of_gcc_unless_the_user_chooses() {
+    let mut build = Build::new();
+    let plain = commands(WINDOWS, "", &mut build);
+    assert!(["-std=c++17", "/std:c++17", "/std:c17"].iter().all(|flag| plain.contains(flag)));
+    build.host_flag("/Zc:preprocessor-").host_flag("/source-charset:.1252").std("c++23");
+    let chosen = commands(WINDOWS, "", &mut build);
+    assert!(chosen.contains("/std:c++latest") && !chosen.contains("c++17"), "{chosen}");
+    assert!(!chosen.contains("/utf-8") && !chosen.contains("/Zc:preprocessor\""), "{chosen}");
+    assert!(!commands(WINDOWS, "", Build::new().flag("--std=c++20")).contains("-std=c++17"));
+}
+
+#[test]
 fn static_crt_beats_the_target_feature() {
     let forced = commands(WINDOWS, "", Build::new().static_crt(true));
     assert_eq!(forced, commands(WINDOWS, "crt-static", &mut Build::new()));

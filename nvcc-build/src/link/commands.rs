@@ -1,7 +1,7 @@
 //! The commands that turn objects into a library.
 
-use crate::base::Cmd;
 use crate::base::text::is_plain;
+use crate::base::{Cmd, Digest, ResponseFile};
 use crate::cuda::args::Arg;
 use crate::cuda::dialect::{fill, fill_all};
 use crate::cuda::host::link_line::flags_that_choose_tools;
@@ -39,16 +39,26 @@ pub(crate) fn device_link(
     let for_stub = flags_that_choose_tools(config.args.for_group(None).words());
     let for_stub = for_stub.iter().filter(|flag| is_plain(flag));
     let lib_dirs = config.tools.toolkit.lib_dirs().iter();
-    nvcc(config, nvcc_path)
+    let command = nvcc(config, nvcc_path)
         .args(["-dlink", "--objdir-as-tempdir", "-Wno-deprecated-gpu-targets", &host_flag])
         .args(gencodes_for_device_link(archs))
         .args(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag))
         .args(flags_for_device_link(&config.args, groups))
         .args(for_stub.map(|flag| format!("-Xcompiler={flag}")))
         // The quotes keep nvcc from splitting a path at a comma.
-        .args(lib_dirs.map(|folder| format!("-L\"{}\"", folder.display())))
-        .args(objects)
-        .args(["-o", output])
+        .args(lib_dirs.map(|folder| format!("-L\"{}\"", folder.display())));
+    with_objects(config, command, objects).args(["-o", output])
+}
+
+/// A long list goes into one of nvcc's files of options. The names hold nothing that needs quotes.
+fn with_objects(config: &Config, command: Cmd, objects: &[String]) -> Cmd {
+    let text = objects.join(" ");
+    if text.len() < config.dialect().longest_arguments {
+        return command.args(objects);
+    }
+    let path = config.paths.scratch.join(format!("{}.optf", Digest::of(&text).short()));
+    let command = command.option("--options-file", &path);
+    Cmd { response_file: Some(ResponseFile { path, args: objects.to_vec(), text }), ..command }
 }
 
 /// A group may bring `100f` to a build for `100`. nvcc refuses the two together, and the first runs

@@ -1,7 +1,7 @@
 //! A unit: one source, with all that its compiler is told.
 
 use crate::base::{Description, Digest};
-use crate::cuda::dialect::fill;
+use crate::cuda::dialect::{fill, is_standard, unless_chosen};
 use crate::cuda::host::link_line::{asks_for_lto, flags_for_link};
 use crate::cuda::{Archs, NvccArgs, Origin, ParsingArg, Role, args};
 use crate::engine::inputs::Scope;
@@ -148,7 +148,10 @@ impl Unit {
         let is_lto =
             settings.lto && is_object && self.archs.all().is_subset(&config.tools.archs.all());
         let mut flags = self.archs.gencodes(if is_lto { "lto" } else { "sm" });
-        flags.extend(settings.std.iter().map(|std| format!("-std={std}")));
+        let args = self.args(config);
+        let is_named = args.has("-std") || args.words().any(|word| is_standard(word));
+        let default = config.dialect().default_standard.filter(|_| !is_named);
+        flags.extend(settings.std.as_deref().or(default).map(|std| format!("-std={std}")));
         // nvcc knows the ending in lower case only.
         if !self.source.ends_with(".cu") {
             flags.extend(["-x", "cu"].map(String::from));
@@ -270,7 +273,7 @@ fn host_flags(config: &Config, group: Option<&Group>, language: Language) -> Vec
         if language == Language::Cpp { host.args.clone() } else { host.args_without_standard() };
     let mut flags: Vec<_> = own.into_iter().chain(flags.into_iter().map(String::from)).collect();
     if let (Language::Cpp, Some(std)) = (language, &settings.std) {
-        flags.push(fill(dialect.standard, std));
+        flags.push((dialect.standard)(std));
     }
     flags.extend_from_slice(&settings.main.host_flags);
     flags.extend(group.iter().flat_map(|group| group.host_flags.clone()));
@@ -279,7 +282,28 @@ fn host_flags(config: &Config, group: Option<&Group>, language: Language) -> Vec
         Language::C => &config.c_flags,
         Language::Cpp => &config.cpp_flags,
     });
-    flags
+    [host_defaults(config, group, language, &flags), flags].concat()
+}
+
+/// What makes the host compiler read a file as gcc would, in each matter that `flags` leave open.
+fn host_defaults(
+    config: &Config,
+    group: Option<&Group>,
+    language: Language,
+    flags: &[String],
+) -> Vec<String> {
+    let dialect = config.dialect();
+    let for_nvcc = config.args.for_group(group.map(|group| group.name.as_str()));
+    let for_nvcc = for_nvcc.words().filter(|_| language == Language::Cuda);
+    let given: Vec<_> = flags.iter().chain(for_nvcc).collect();
+    if language == Language::C {
+        return unless_chosen(dialect.c_defaults, &given);
+    }
+    let mut defaults = unless_chosen(dialect.cpp_defaults, &given);
+    if language == Language::Cpp && !given.iter().any(|word| is_standard(word)) {
+        defaults.extend(dialect.default_standard.map(dialect.standard));
+    }
+    defaults
 }
 
 /// One for each name, the last given. Without a source, those of the files that are in no group.

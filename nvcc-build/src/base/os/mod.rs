@@ -1,5 +1,7 @@
-//! All that differs between Unix and Windows. Both files offer the same functions.
+//! All that differs between Unix and Windows. Both sides offer the same functions.
 
+#[cfg(not(unix))]
+mod job_object;
 #[cfg(unix)]
 mod unix;
 #[cfg(unix)]
@@ -7,6 +9,8 @@ mod watchdog;
 #[cfg(not(unix))]
 mod windows;
 
+#[cfg(not(unix))]
+pub(crate) use job_object::{spawn, wait};
 #[cfg(unix)]
 pub(crate) use unix::*;
 #[cfg(unix)]

@@ -6,7 +6,7 @@ pub(crate) use std::os::unix::fs::symlink as link;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 use std::{fs, io};
 
 /// Cargo compiles build dependencies unoptimised, where any search written in Rust crawls. The C
@@ -39,9 +39,13 @@ pub(crate) fn users_temporary_folder(name: &str) -> PathBuf {
 }
 
 /// The time is in nanoseconds since 1970.
-pub(crate) fn inode_and_change_time(metadata: &Metadata) -> Option<(u64, i128)> {
+pub(crate) fn inode_and_change_time(_: &Path, metadata: &Metadata) -> Option<(u64, i128)> {
     let seconds = i128::from(metadata.ctime());
     Some((metadata.ino(), seconds * 1_000_000_000 + i128::from(metadata.ctime_nsec())))
+}
+
+pub(crate) fn inode(file: &File) -> Option<u64> {
+    Some(file.metadata().ok()?.ino())
 }
 
 /// Waits for an exclusive lock, which ends when the file is closed.
@@ -67,6 +71,25 @@ fn flock(file: &File, operation: libc::c_int) -> io::Result<()> {
 
 pub(crate) fn was_killed(status: ExitStatus) -> bool {
     status.signal() == Some(libc::SIGKILL)
+}
+
+/// Linux tells it in files, which the engine reads along with those of the cgroups.
+pub(crate) fn available_memory() -> Option<u64> {
+    None
+}
+
+/// A file that a tool wrote.
+pub(crate) fn decode_file(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// What a tool printed.
+pub(crate) fn decode_output(bytes: &[u8]) -> String {
+    decode_file(bytes)
+}
+
+pub(crate) fn spawn(command: &mut Command) -> io::Result<Child> {
+    command.spawn()
 }
 
 /// Also returns the seconds of CPU time and the peak memory in bytes.

@@ -4,7 +4,8 @@ mod supervisor;
 
 pub(crate) use supervisor::{Finished, Supervisor};
 
-use crate::base::Result;
+use crate::base::text::quote_for_windows;
+use crate::base::{Result, os};
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -86,7 +87,7 @@ impl Cmd {
         match self.to_command().env("LC_ALL", "C").output() {
             Ok(output) => {
                 let text = [output.stdout, output.stderr].concat();
-                let text = String::from_utf8_lossy(&text).into_owned();
+                let text = os::decode_output(&text);
                 match (output.status.success(), text.trim().is_empty()) {
                     (true, _) => Ok(text),
                     (false, true) => Err(output.status.to_string()),
@@ -106,14 +107,16 @@ impl Cmd {
 /// Quoted so that it can be pasted into a shell.
 impl fmt::Display for Cmd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_plain = |c: char| c.is_alphanumeric() || "_-+=/.,:@".contains(c);
+        let is_plain =
+            |c: char| c.is_alphanumeric() || "_-+=/.,:@".contains(c) || os::IS_WINDOWS && c == '\\';
         for (index, word) in self.words().enumerate() {
             f.write_str(if index == 0 { "" } else { " " })?;
-            match shlex::try_quote(&word) {
-                Ok(quoted) if word.is_empty() || !word.chars().all(is_plain) => {
-                    f.write_str(&quoted)?
-                }
-                _ => f.write_str(&word)?,
+            if !word.is_empty() && word.chars().all(is_plain) {
+                f.write_str(&word)?;
+            } else if os::IS_WINDOWS {
+                f.write_str(&quote_for_windows(&word))?;
+            } else {
+                f.write_str(shlex::try_quote(&word).as_ref().unwrap_or(&word))?;
             }
         }
         Ok(())

@@ -39,7 +39,7 @@ impl Supervisor {
         if let Some(watchdog) = &self.watchdog {
             watchdog.adopt(&mut command)?;
         }
-        let child = command.spawn()?;
+        let child = os::spawn(&mut command)?;
         // It holds the pipe's other end, which would keep the read below from ending.
         drop(command);
         let mut output = Vec::new();
@@ -48,7 +48,7 @@ impl Supervisor {
         read?;
         Ok(Finished {
             status,
-            output: String::from_utf8_lossy(&output).into_owned(),
+            output: os::decode_output(&output),
             seconds: started.elapsed().as_secs_f64(),
             cpu_seconds,
             peak_memory,

@@ -22,7 +22,11 @@ impl Start {
         let mut seen = HashSet::new();
         let folders = searched.chain([paths.root.clone(), paths.out_dir.clone()]);
         let steps = folders.flat_map(|folder| fs::way_to(&folder, &mut seen));
-        let inodes = steps.map(|(path, metadata)| (path, Stamp::from(&metadata).inode)).collect();
+        let mut inodes = HashMap::new();
+        for (path, metadata) in steps {
+            let inode = Stamp::with_metadata(&path, &metadata).inode;
+            inodes.insert(path, inode);
+        }
         Self { paths: paths.clone(), time, inodes }
     }
 
@@ -68,7 +72,7 @@ impl Start {
 
     /// A folder's times also change when its entries do, so a recent one need not have been swapped.
     fn is_in_place(&self, path: &Path, metadata: &Metadata) -> bool {
-        let stamp = Stamp::from(metadata);
+        let stamp = Stamp::with_metadata(path, metadata);
         if stamp.changed < self.time {
             return true;
         }

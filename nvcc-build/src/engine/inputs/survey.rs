@@ -205,7 +205,7 @@ impl Surveyor {
             let located = self.paths.locate(&path);
             let Ok(metadata) = located.metadata() else { continue };
             if metadata.is_file() {
-                let stamp = Stamp::from(&metadata);
+                let stamp = Stamp::with_metadata(&located, &metadata);
                 let known = self.digests.lock().get(&stamp).copied();
                 // A compiler cannot use a file that cannot be read.
                 let digest = known.or_else(|| Digest::of_file(&located).ok()).unwrap_or_default();

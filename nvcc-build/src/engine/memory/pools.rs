@@ -1,6 +1,6 @@
 //! How much memory is free, on the machine and in each cgroup that limits this process.
 
-use crate::base::Stamp;
+use crate::base::{Stamp, os};
 use std::path::Path;
 
 /// Memory that several builds may draw on.
@@ -57,7 +57,8 @@ fn below(root: &Path) -> Vec<Pool> {
         pools.extend(groups.filter_map(|group| cgroup(&mount.join(group), &files)));
     }
     let machine = row(&read(&root.join("proc/meminfo")), "MemAvailable:").map(|kib| kib * 1024);
-    pools.push(Pool { name: "machine".into(), free: machine.unwrap_or(u64::MAX) });
+    let free = machine.or_else(os::available_memory).unwrap_or(u64::MAX);
+    pools.push(Pool { name: "machine".into(), free });
     pools
 }
 
