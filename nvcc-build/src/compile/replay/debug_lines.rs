@@ -19,12 +19,18 @@ pub(super) struct Renumbered {
 impl Renumbered {
     pub(super) fn of(text: &[u8], is_system: impl Fn(&str) -> bool) -> Self {
         let mut renumbered = Self { text: Vec::with_capacity(text.len()), lines: Vec::new() };
-        let mut numbers = HashMap::new();
+        let (mut numbers, mut is_in_preamble) = (HashMap::new(), true);
         let (mut quoted_file, mut in_system) = (&b""[..], false);
         for stretch in stretches(text) {
             if let Some(marker) = stretch.marker.as_ref().filter(|it| it.quoted_file != quoted_file)
             {
                 (quoted_file, in_system) = (marker.quoted_file, is_system(&marker.file()));
+            }
+            // cudafe++ puts a preamble on lines 1 to 3, before cuda_runtime.h. Code that is on those
+            // lines too must not share their numbers, or a comment above it would change the text.
+            if is_in_preamble && in_system && !numbers.is_empty() {
+                numbers.clear();
+                is_in_preamble = false;
             }
             let Some(marker) = stretch.marker.as_ref().filter(|_| !in_system) else {
                 renumbered.text.extend_from_slice(&text[stretch.range]);
@@ -93,5 +99,22 @@ impl Renumbered {
             None => word.parse(),
         };
         self.lines.get(number.ok()?.checked_sub(FIRST)?).copied()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_on_the_lines_of_the_preamble_is_numbered_like_any_other() {
+        let with_code_on = |line: u32| {
+            let text = format!(
+                "# 1 \"k.cu\"\nint preamble;\n# 1 \"/usr/h\"\nint h;\n# {line} \"k.cu\"\nint code;\n"
+            );
+            Renumbered::of(text.as_bytes(), |file| file.starts_with("/usr"))
+        };
+        assert_eq!(with_code_on(1).text, with_code_on(9).text);
+        assert_eq!([with_code_on(1).lines, with_code_on(9).lines], [[1, 1], [1, 9]]);
     }
 }
