@@ -2,12 +2,55 @@
 #
 #   project(app LANGUAGES CXX)
 #   include(path/to/cmake/NvccBuild.cmake)
+#   nvcc_build_use_launcher()    # if its files are to be cached
 #
 # Include it outside any function, and leave CUDA out of project(). See docs/cmake.md.
 
 if(CMAKE_VERSION VERSION_LESS 3.20)
   message(FATAL_ERROR "NvccBuild.cmake needs CMake 3.20 or later, and this is ${CMAKE_VERSION}")
 endif()
+
+# Sends the CUDA compiles of the targets that follow through `cargo-nvcc launch`.
+#
+#   nvcc_build_use_launcher([OPTIONAL])
+#
+# With OPTIONAL, a machine without cargo-nvcc builds with plain nvcc. See docs/launcher.md.
+function(nvcc_build_use_launcher)
+  if(ARGN AND NOT ARGN STREQUAL "OPTIONAL")
+    message(FATAL_ERROR " nvcc_build_use_launcher does not know \"${ARGN}\"\n"
+                        "   help: its only argument is OPTIONAL")
+  endif()
+  # When cargo drives CMake, the build script does the launcher's work.
+  if(DEFINED CACHE{NVCC_BUILD_GLUE})
+    return()
+  endif()
+  if(CMAKE_CUDA_COMPILER_LAUNCHER)
+    message(STATUS "CUDA launcher: ${CMAKE_CUDA_COMPILER_LAUNCHER} (it was set already, and is kept)")
+    return()
+  endif()
+
+  find_program(NVCC_BUILD_CLI cargo-nvcc PATHS "$ENV{CARGO_HOME}/bin" "$ENV{HOME}/.cargo/bin"
+               NO_CMAKE_FIND_ROOT_PATH DOC "The program of nvcc-build that launches nvcc")
+  execute_process(COMMAND "${NVCC_BUILD_CLI}" launch --help RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT CMAKE_GENERATOR MATCHES "Make|Ninja")
+    set(obstacle "the generator ${CMAKE_GENERATOR} runs no launchers")
+    set(help "choose Ninja")
+  elseif(NOT NVCC_BUILD_CLI)
+    set(obstacle "cargo-nvcc is not on PATH")
+    set(help "run `cargo install cargo-nvcc`, or name it with -DNVCC_BUILD_CLI")
+  elseif(NOT status EQUAL 0)
+    set(obstacle "${NVCC_BUILD_CLI} does not run, or has no `launch`")
+    set(help "run `cargo install cargo-nvcc`, or name another with -DNVCC_BUILD_CLI")
+  else()
+    message(STATUS "CUDA launcher: ${NVCC_BUILD_CLI}")
+    set(CMAKE_CUDA_COMPILER_LAUNCHER "${NVCC_BUILD_CLI};launch" PARENT_SCOPE)
+    return()
+  endif()
+  if(NOT ARGN)
+    message(FATAL_ERROR " there is no CUDA launcher: ${obstacle}\n   help: ${help}")
+  endif()
+  message(STATUS "CUDA launcher: none, since ${obstacle}")
+endfunction()
 
 if(CMAKE_CUDA_COMPILER_LOADED)
   # A parent project, cargo or an earlier include has chosen, and a build has one CUDA compiler.

@@ -13,8 +13,8 @@ const FORMAT: u32 = 1;
 const REPORT: &str = "report.json";
 /// A report of ten thousand files is a tenth of this.
 const MAX_JSON_BYTES: u64 = 512 << 20;
-/// `TRIPLE/PROFILE/build/PACKAGE/HASH/out/nvcc-build/NAME`, and room for nested target folders.
-const MAX_DEPTH: usize = 10;
+/// A launcher's reports lie beside the objects, which CMake nests as deep as their sources.
+const MAX_DEPTH: usize = 24;
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -127,7 +127,7 @@ impl Selection {
         for (finished, path) in dated.collect::<BTreeSet<_>>().into_iter().rev() {
             // What another release left in a stale folder must not hide the others.
             match Build::read(path, finished) {
-                Ok(build) if self.selects(&build.report) => {
+                Ok(build) if self.selects(&build.report) && !build.is_of_a_lost_object() => {
                     // A library and fat binaries may share a name, but not their folder.
                     let folder =
                         build.path.parent().and_then(Path::file_name).map(ToOwned::to_owned);
@@ -161,6 +161,17 @@ impl Selection {
 }
 
 impl Build {
+    /// Whether it is one command of `cargo-nvcc launch`.
+    pub fn is_launched(&self) -> bool {
+        self.report.package == internal::LAUNCHED_PACKAGE
+    }
+
+    /// `make clean` removes an object, and leaves its report.
+    fn is_of_a_lost_object(&self) -> bool {
+        let Report { outcome, files, .. } = &self.report;
+        self.is_launched() && outcome == "built" && files.iter().any(|file| !file.output.exists())
+    }
+
     fn read(path: PathBuf, finished: SystemTime) -> Result<Self> {
         let json = read_json(&path)?;
         ensure!(

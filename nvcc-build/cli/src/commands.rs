@@ -20,6 +20,8 @@ pub struct Commands {
 #[derive(Deserialize)]
 pub struct File {
     pub source: String,
+    /// Where its compiler runs, which CMake chooses for each target.
+    directory: Option<PathBuf>,
     pub group: Option<String>,
     /// The values of `Group::vary`, each as `NAME=VALUE`.
     pub variant: Vec<String>,
@@ -96,9 +98,10 @@ impl Commands {
             };
         }
         // A translated message would not be known for an error.
-        command.current_dir(&self.directory).env("TMPDIR", folder.path()).env("LC_MESSAGES", "C");
+        let directory = file.directory.as_ref().unwrap_or(&self.directory);
+        command.current_dir(directory).env("TMPDIR", folder.path()).env("LC_MESSAGES", "C");
         let output = command.output().with_context(|| {
-            format!("cannot run {program} in {}; run `cargo build` again", self.directory.display())
+            format!("cannot run {program} in {}; run `cargo build` again", directory.display())
         })?;
         let printed = [output.stdout, output.stderr].concat();
         let printed = String::from_utf8_lossy(&printed).into_owned();

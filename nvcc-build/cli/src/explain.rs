@@ -24,7 +24,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Answer> {
     let (mut text, mut all) = (String::new(), Vec::new());
-    for mut build in args.selection.latest()? {
+    for mut build in with_launched_as_one(args.selection.latest()?) {
         let report = &build.report;
         text += &[summary(&build), files(report), tools(report)].join("\n");
         // A file that failed may have the object of an earlier build.
@@ -42,6 +42,31 @@ pub fn run(args: Args) -> Result<Answer> {
         all.push(build.json);
     }
     Ok(Answer::new(text, all.into()))
+}
+
+/// A launcher writes a report for each object. The newest stands for all, with the sum of their times.
+fn with_launched_as_one(builds: Vec<Build>) -> Vec<Build> {
+    let (mut launched, mut builds): (Vec<_>, Vec<_>) =
+        builds.into_iter().partition(Build::is_launched);
+    let Some(mut all) = launched.pop() else {
+        return builds;
+    };
+    let mut files = all.json["files"].as_array().cloned().unwrap_or_default();
+    for Build { report, json, .. } in launched {
+        files.extend(json["files"].as_array().cloned().unwrap_or_default());
+        all.report.files.extend(report.files);
+        all.report.seconds += report.seconds;
+        if report.outcome != "built" {
+            all.report.outcome = report.outcome;
+        }
+    }
+    all.report.library = "commands".to_owned();
+    all.json["files"] = files.into();
+    all.json["library"] = all.report.library.clone().into();
+    all.json["outcome"] = all.report.outcome.clone().into();
+    all.json["seconds"] = all.report.seconds.into();
+    builds.push(all);
+    builds
 }
 
 fn kernels_of(file: &Source) -> Result<Vec<Kernel>> {
@@ -62,7 +87,7 @@ fn summary(build: &Build) -> String {
         format!(
             "{} of {}: {} {age} ago in {:.1} s; {} compiled, {} from the cache",
             paint(HEADING, &report.library),
-            report.package,
+            if build.is_launched() { "cargo-nvcc launch" } else { &report.package },
             paint(if report.outcome == "built" { GOOD } else { BAD }, &report.outcome),
             report.seconds,
             count(with("compiled"), "file"),

@@ -13,6 +13,7 @@ mod explain;
 mod fetch;
 mod inspect;
 mod kernels;
+mod launch;
 mod pack;
 mod reader;
 mod share;
@@ -60,6 +61,7 @@ enum Command {
     CompileCommands(compile_commands::Args),
     Fetch(fetch::Args),
     Cache(cache::Args),
+    Launch(launch::Args),
 }
 
 /// What a command found, for people and for scripts.
@@ -87,12 +89,16 @@ fn main() -> ExitCode {
         Some(clap::ColorChoice::Never) => anstream::ColorChoice::Never.write_global(),
         _ => {}
     }
-    let (message, status) = match run(cli) {
-        Ok(None) => return ExitCode::SUCCESS,
-        Ok(Some(failure)) => (format!("error: {failure}"), 1),
-        Err(error) if error.is::<nvcc_build::Error>() => (error.to_string(), 2),
-        Err(error) => (format!("error: {error:#}"), 2),
-    };
+    run(cli).unwrap_or_else(|error| {
+        if error.is::<nvcc_build::Error>() {
+            fail(&error.to_string(), 2)
+        } else {
+            fail(&format!("error: {error:#}"), 2)
+        }
+    })
+}
+
+fn fail(message: &str, status: u8) -> ExitCode {
     let message = message.replacen("error:", &paint(BAD, "error:"), 1);
     let _ = writeln!(anstream::stderr(), "{message}");
     ExitCode::from(status)
@@ -118,9 +124,13 @@ fn adopt_cargos_variables() {
     }
 }
 
-fn run(cli: Cli) -> Result<Option<String>> {
-    adopt_cargos_variables();
+fn run(cli: Cli) -> Result<ExitCode> {
+    // A launcher's command has to see the variables that it would see without one.
+    if !matches!(cli.command, Command::Launch(_)) {
+        adopt_cargos_variables();
+    }
     let answer = match cli.command {
+        Command::Launch(args) => return launch::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Archs(args) => archs::run(args),
@@ -137,6 +147,6 @@ fn run(cli: Cli) -> Result<Option<String>> {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(anyhow::Error::new(cause).context("cannot write the result"))
         }
-        _ => Ok(answer.failure),
+        _ => Ok(answer.failure.map_or(ExitCode::SUCCESS, |why| fail(&format!("error: {why}"), 1))),
     }
 }

@@ -6,6 +6,7 @@ use crate::base::error::or_exit;
 use crate::cuda::{Archs, Toolkit};
 use crate::driver;
 use crate::driver::{Goal, Output};
+use crate::plan::Mode;
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -13,6 +14,7 @@ use std::path::Path;
 ///
 /// The toolkit, the host compiler and the architectures are chosen as for a [`Build`]. The project
 /// needs no `install` rule. CMake 3.20 or later is looked for in `CMAKE`, then on `PATH`.
+/// Its CUDA files go through the same cache, job slots and memory budget as those of a `Build`.
 ///
 /// ```no_run
 /// nvcc_build::CMake::new("native").define("WITH_TESTS", "OFF").compile("kernels");
@@ -232,6 +234,18 @@ impl CMake {
     /// As [`Build::fetch`].
     pub fn fetch(&mut self, fetch: bool) -> &mut Self {
         self.build.fetch(fetch);
+        self
+    }
+
+    /// As [`Build::mode`].
+    pub fn mode(&mut self, mode: Mode) -> &mut Self {
+        self.build.mode(mode);
+        self
+    }
+
+    /// As [`Build::steps`].
+    pub fn steps(&mut self, steps: bool) -> &mut Self {
+        self.build.steps(steps);
         self
     }
 

@@ -57,6 +57,18 @@ impl Paths {
         })
     }
 
+    /// For a command of another build tool, which runs in `root`. Its paths reach the compiler as
+    /// they are, so only our temporary files count as generated and have a mark.
+    pub(crate) fn for_command_in(&self, root: &Path) -> Result<Self> {
+        Ok(Self {
+            root: root.to_owned(),
+            manifest_dir: None,
+            out_dir: self.scratch.clone(),
+            places: Places::new(fs::utf8(&self.scratch)?),
+            ..self.clone()
+        })
+    }
+
     /// The path as a compiler is given it: relative wherever it is in the package, so that
     /// `__FILE__` and the cache key are the same in every checkout.
     pub(crate) fn spell(&self, path: &Path) -> Result<String> {

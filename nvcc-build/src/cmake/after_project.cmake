@@ -36,6 +36,7 @@ endfunction()
 
 if(NVCC_BUILD_NVCC)
   include("${CMAKE_CURRENT_LIST_DIR}/find_cuda.cmake")
+  include("${CMAKE_CURRENT_LIST_DIR}/launchers.cmake")
 endif()
 
 # Sets `out` to whether a target keeps the architectures that the project gave it.
@@ -118,6 +119,7 @@ function(_nvcc_build_adapt_targets folder)
     if(NVCC_BUILD_NVCC)
       _nvcc_build_choose_architectures("${folder}" ${target})
       _nvcc_build_keep_ptx(${target})
+      _nvcc_build_forward_compiles("${folder}" ${target})
     endif()
     _nvcc_build_make_machine_code(${target})
     _nvcc_build_add_compiler_arguments(${target})

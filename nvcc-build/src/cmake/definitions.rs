@@ -77,7 +77,7 @@ impl Definitions {
         }
     }
 
-    fn add_path(&mut self, name: &str, path: &Path) {
+    pub(super) fn add_path(&mut self, name: &str, path: &Path) {
         self.add(name, path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
     }
 
@@ -254,6 +254,8 @@ impl Definitions {
     /// Writes the files that run around each `project()` into `folder`.
     pub(super) fn add_hooks(&mut self, folder: &Path) -> Result<()> {
         fs::write_if_changed(&folder.join("find_cuda.cmake"), include_str!("find_cuda.cmake"))?;
+        let launchers = include_str!("forwarder/launchers.cmake");
+        fs::write_if_changed(&folder.join("launchers.cmake"), launchers)?;
         for (variable, name, text) in HOOKS {
             fs::write_if_changed(&folder.join(name), text)?;
             self.add_path(variable, &folder.join(name));
@@ -272,6 +274,11 @@ impl Definitions {
     /// What the `cmake` crate is to put into `CMAKE_<LANG>_FLAGS`.
     pub(super) fn flags_for_crate(&self, language: &str) -> Vec<String> {
         if self.flags.are_plain(language) { self.flags.of(language) } else { Vec::new() }
+    }
+
+    /// The one that the project is given. Empty without CUDA.
+    pub(super) fn nvcc(&self) -> &str {
+        self.values.get("NVCC_BUILD_NVCC").map_or("", |(_, value)| value)
     }
 
     pub(super) fn build_type(&self) -> &str {

@@ -6,6 +6,7 @@ mod definitions;
 mod file_api;
 mod find_cuda;
 mod flags;
+pub(crate) mod forwarder;
 mod interface;
 mod link_line;
 mod program;
@@ -17,11 +18,12 @@ mod watch;
 use crate::base::text::split_words;
 use crate::base::{Error, Paths, Result, fs};
 use crate::cuda::host::link_line::{asks_for_lto, flags_for_link};
-use crate::cuda::{args, shell};
+use crate::cuda::{args, diagnostics, shell};
 use crate::link::NO_HOST_LTO;
 use crate::plan::{Built, Configured, HostContext, LinkLine, Location, Settings};
 use definitions::Definitions;
 use file_api::{Project, Target};
+use forwarder::{Compiler, Forwarder};
 use program::Program;
 use source_tree::Snapshot;
 use std::path::{Path, PathBuf};
@@ -39,7 +41,8 @@ pub(crate) fn check(settings: &Settings) -> Result<()> {
     Definitions::of_script(&settings.cmake).map(drop)
 }
 
-pub(crate) fn build(context: HostContext) -> Result<Built> {
+/// `compiler` makes the objects of CUDA files, in a build that has a toolkit.
+pub(crate) fn build(context: HostContext, compiler: Option<&dyn Compiler>) -> Result<Built> {
     let HostContext { cargo, paths, tools, .. } = context;
     let request = &context.settings.cmake;
     let source_dir = source_dir(paths, request.source_dir.as_deref().unwrap_or(&paths.root))?;
@@ -51,6 +54,13 @@ pub(crate) fn build(context: HostContext) -> Result<Built> {
     let program = Program::find(cargo, tools.target, request.generator.as_deref())?;
     let tree = Tree::open(&paths.work)?;
     let mut definitions = definitions(context, &tree)?;
+    let forwarder = match context.cuda.zip(compiler) {
+        Some((cuda, compiler)) => {
+            let runs_launchers = program.runs_launchers();
+            Forwarder::install(cuda, compiler, runs_launchers, &tree.folder, &mut definitions)?
+        }
+        None => None,
+    };
     let own_prefix = tree.folder.join("install");
     let prefix = definitions.add_install_prefix(&paths.root, &own_prefix);
     let description = tree::describe(context, &program, &source_dir, &definitions)?;
@@ -69,7 +79,13 @@ pub(crate) fn build(context: HostContext) -> Result<Built> {
 
     let targets = Targets::find(context, &project, &tree)?;
     let names = targets.names_to_build(&program);
-    let warnings = tree.build(|| program.build(context, &tree.build_dir, &names, build_type))?;
+    let built = targets.built(&project);
+    let warnings = tree.build(|| {
+        let earlier = forwarder.as_ref().map(|it| it.review(&built)).transpose()?;
+        let fresh =
+            program.build(context, forwarder.as_ref(), &tree.build_dir, &names, build_type)?;
+        Ok(diagnostics::without_repeats(&(earlier.unwrap_or_default() + &fresh)))
+    })?;
     // An earlier build may have installed files that this one does not.
     fs::remove(&own_prefix)?;
     if request.installs {
@@ -78,7 +94,6 @@ pub(crate) fn build(context: HostContext) -> Result<Built> {
         cargo.metadata("root", &prefix.to_string_lossy());
     }
     before.restore_times_of_folders();
-    let built = targets.built(&project);
     let read = watch::emit(context, &source_dir, &tree, &project, &built);
 
     let script_flags = definitions.flags.for_host();

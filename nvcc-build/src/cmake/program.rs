@@ -1,5 +1,6 @@
 //! The `cmake` program, its generator, and `cmake --build`.
 
+use super::forwarder::Forwarder;
 use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, Supervisor, Version, fs, os};
 use crate::cuda::{Target, diagnostics};
 use crate::plan::HostContext;
@@ -65,10 +66,15 @@ impl Program {
         }
     }
 
+    pub(super) fn runs_launchers(&self) -> bool {
+        self.generator.as_ref().is_some_and(|name| name.contains("Make") || name.contains("Ninja"))
+    }
+
     /// Returns the compilers' warnings.
     pub(super) fn build(
         &self,
         HostContext { cargo, settings, tools, .. }: HostContext,
+        forwarder: Option<&Forwarder>,
         build_dir: &Path,
         targets: &[&str],
         build_type: &str,
@@ -77,7 +83,8 @@ impl Program {
         let mut command = (tools.host.command(&self.path).option("--build", build_dir))
             .args(["--config", build_type, "--target"])
             .args(targets);
-        let jobserver = cargo.setting("CARGO_MAKEFLAGS");
+        // With a forwarder the script takes each token, so that none is held by a job that waits.
+        let jobserver = cargo.setting("CARGO_MAKEFLAGS").filter(|_| forwarder.is_none());
         command = match jobserver {
             // A `-j`, which this variable would add, makes Make leave the jobserver.
             Some(flags) if generator == "Unix Makefiles" && !os::IS_WINDOWS => {
@@ -96,7 +103,11 @@ impl Program {
             // The lists of headers are what cargo has to watch.
             command = command.args(["-d", "keepdepfile"]);
         }
-        let finished = Supervisor::new(cargo.in_build_script()).run(&command);
+        let run = |command: &Cmd| Supervisor::new(cargo.in_build_script()).run(command);
+        let finished = match forwarder {
+            Some(forwarder) => forwarder.serve(&command, run),
+            None => run(&command),
+        };
         let finished = finished.map_err(|cause| Error::io("run", &self.path, cause))?;
         if settings.cmake.is_verbose {
             eprint!("{}", finished.output);

@@ -2,6 +2,7 @@
 
 mod database;
 mod keep;
+pub(crate) mod launched;
 mod record;
 mod replay;
 mod verify;
@@ -14,7 +15,7 @@ use crate::base::bytes::contains;
 use crate::base::{Description, Guarded, Result, fs};
 use crate::cuda::diagnostics;
 use crate::engine::Reads;
-use crate::engine::inputs::PathsHeld;
+use crate::engine::inputs::{Inputs, PathsHeld};
 use crate::engine::{Action, Done, Engine, Lane, Made, Task, stored_fields};
 use crate::plan::{Built, Compiled, Config, Context, Language, Unit};
 use replay::Halt;
@@ -41,6 +42,7 @@ struct Job<'a> {
 struct Run<'a> {
     context: Context<'a>,
     config: &'a Config,
+    inputs: &'a Inputs,
     /// Why no `.cu` file is built step by step.
     steps_refusal: Option<String>,
     /// Estimated seconds of the units that have not finished.
@@ -67,15 +69,7 @@ pub(crate) fn all(
         fs::remove(old)?;
     }
 
-    let run = Run {
-        context,
-        config,
-        steps_refusal: replay::refusal(config),
-        outstanding: Guarded::default(),
-        records: Guarded::default(),
-        finished: Guarded::default(),
-        reads: Guarded::default(),
-    };
+    let run = Run::new(context, &context.engine.inputs);
     let outcome = run.build(units);
     records.extend(run.records.take().into_values());
     outcome?;
@@ -89,7 +83,7 @@ pub(crate) fn all(
     units.iter().for_each(|unit| context.cargo.watch(&config.paths.root.join(&unit.source)));
     let (compiled, printed): (Vec<_>, String) = run.finished.take().into_values().unzip();
     if context.cargo.switch(verify::VARIABLE)? == Some(true) {
-        verify::all(context, &compiled)?;
+        verify::all(context, run.inputs, &compiled)?;
     }
     let mut built =
         Built { compiled, warnings: diagnostics::warnings(&printed), ..Built::default() };
@@ -112,6 +106,19 @@ fn warn_of_whole_compiles(Context { cargo, config, .. }: Context, records: &[Uni
 }
 
 impl<'a> Run<'a> {
+    fn new(context: Context<'a>, inputs: &'a Inputs) -> Self {
+        Self {
+            context,
+            config: context.config,
+            inputs,
+            steps_refusal: replay::refusal(context.config),
+            outstanding: Guarded::default(),
+            records: Guarded::default(),
+            finished: Guarded::default(),
+            reads: Guarded::default(),
+        }
+    }
+
     fn build(&self, units: &'a [Unit]) -> Result<()> {
         // Hits are settled first, so that the slots are shared out among the real work.
         let mut misses = Vec::new();
@@ -145,6 +152,7 @@ impl<'a> Run<'a> {
 
     fn job(&self, index: usize, unit: &'a Unit) -> Job<'a> {
         let mut task = Task::new(self.context.engine, &unit.name, &unit.label());
+        task.inputs = self.inputs;
         task.ignores_cache = keep::is_wanted(self.config, unit);
         let is_cuda = unit.language == Language::Cuda;
         let by_steps = is_cuda && self.steps_refusal.is_none();
@@ -191,8 +199,11 @@ impl<'a> Run<'a> {
     /// The result is used in other folders, unless it names those of this build.
     fn portable(&self, mut made: Made<Artifact>) -> Made<Artifact> {
         let places = &self.config.paths.places;
-        let printed = places.portable_messages(&made.value.printed);
-        made.value.printed = diagnostics::without_repeats(&printed);
+        made.value.printed = places.portable_messages(&made.value.printed);
+        // A launcher prints what nvcc would.
+        if !self.config.is_launched {
+            made.value.printed = diagnostics::without_repeats(&made.value.printed);
+        }
         // A flag that we do not know may have put one into host code, where no map reaches it.
         if places.all().iter().any(|place| contains(&made.value.bytes, &place.folder)) {
             made.reads.iter_mut().for_each(|reads| reads.paths_held = PathsHeld::Any);

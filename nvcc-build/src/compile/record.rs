@@ -18,6 +18,8 @@ pub(crate) enum Method {
     Steps,
     /// With the reason why its steps were not replayed.
     Nvcc(String),
+    /// Another build tool's command that goes to nvcc unchanged, with the reason.
+    HandedOn(String),
     Host,
 }
 

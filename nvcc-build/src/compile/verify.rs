@@ -4,15 +4,17 @@ use super::replay::{self, Halt};
 use super::whole;
 use crate::base::elf::Elf;
 use crate::base::{Error, ErrorKind, Result, fs};
+use crate::engine::inputs::Inputs;
 use crate::engine::{Lane, Task};
 use crate::plan::{Compiled, Config, Context, Language};
 
 pub(super) use crate::engine::VERIFY as VARIABLE;
 
-pub(super) fn all(context: Context, compiled: &[Compiled]) -> Result<()> {
+pub(super) fn all(context: Context, inputs: &Inputs, compiled: &[Compiled]) -> Result<()> {
     let config = &Config { wrapper: None, ..context.config.clone() };
     context.engine.jobs.for_each(compiled, |lane, product| {
         let mut task = Task::new(context.engine, &product.unit.name, &product.unit.source);
+        task.inputs = inputs;
         task.ignores_cache = true;
         let verdict = verify(Context { config, ..context }, &task, lane, product);
         context.engine.other_steps.lock().extend(task.finish());
@@ -62,7 +64,7 @@ fn verify(
         .note(format!("the plain one: {}", kept.display()))
         .help("a cache or a wrapper served a wrong result; NVCC_BUILD_CACHE=off and NVCC_BUILD_WRAPPER=off build without them")
         .help("if it came from a pack or from NVCC_BUILD_CACHE_FROM, stop using that, and run `cargo nvcc cache clean`")
-.help("otherwise please report it, with these two files"))
+        .help("otherwise please report it, with these two files"))
 }
 
 /// Of two ELF objects all counts that goes into a program, device code first. Else each byte does.

@@ -10,6 +10,10 @@ const SEARCH_PATHS: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"
 
 /// It lists every unit, also those that a failed build did not get to. It is no reason to fail.
 pub(super) fn write(cargo: &Cargo, config: &Config, units: &[Unit]) {
+    write_files(cargo, config, units.iter().map(|unit| file(cargo, config, unit)).collect());
+}
+
+pub(super) fn write_files(cargo: &Cargo, config: &Config, files: Vec<Json>) {
     let mut names = [&args::VARIABLES[..], &SEARCH_PATHS].concat();
     let mut variables = Vec::new();
     for (name, value) in aside(cargo, config.tools.host.command(config.tools.toolkit.nvcc())).env {
@@ -20,7 +24,7 @@ pub(super) fn write(cargo: &Cargo, config: &Config, units: &[Unit]) {
     let commands = Json::Object(vec![
         ("directory", Json::text(config.paths.root.display())),
         ("variables", Json::List(variables)),
-        ("files", Json::List(units.iter().map(|unit| file(cargo, config, unit)).collect())),
+        ("files", Json::List(files)),
     ]);
     let _ = fs::write_if_changed(&config.paths.work.join("commands.json"), format!("{commands}\n"));
 }
@@ -35,7 +39,7 @@ fn aside(cargo: &Cargo, nvcc: Cmd) -> Cmd {
     removal::without(&options, nvcc, cargo, &args::VARIABLES)
 }
 
-fn file(cargo: &Cargo, config: &Config, unit: &Unit) -> Json {
+pub(super) fn file(cargo: &Cargo, config: &Config, unit: &Unit) -> Json {
     let mut command = unit.uncompressed(unit.product, Archs::default()).invocation(config);
     if unit.language == Language::Cuda {
         command = aside(cargo, command);
@@ -45,6 +49,7 @@ fn file(cargo: &Cargo, config: &Config, unit: &Unit) -> Json {
     });
     Json::Object(vec![
         ("source", Json::text(&unit.source)),
+        ("directory", Json::text(config.paths.root.display())),
         ("group", unit.group.as_ref().map_or(Json::Null, Json::text)),
         ("variant", Json::texts(unit.variant.assignments())),
         ("command", Json::texts(command.words())),

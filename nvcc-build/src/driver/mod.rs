@@ -6,6 +6,7 @@ mod checks;
 mod commands;
 mod downloads;
 mod exclusion;
+pub(crate) mod launch;
 mod names;
 mod optional_flags;
 mod report;
@@ -170,7 +171,7 @@ fn build(
     let mut records = Vec::new();
     let built = match goal {
         #[cfg(feature = "cmake")]
-        Goal::CMake => crate::cmake::build(context.for_host()),
+        Goal::CMake => launch::in_script::build_project(context),
         _ => compile::all(context, &units, &mut records),
     };
     let output = built.and_then(|built| {

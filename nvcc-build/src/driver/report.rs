@@ -7,10 +7,15 @@ use crate::plan::{Config, Context};
 
 const FORMAT: f64 = 1.0;
 
+pub(super) fn write(context: Context, units: &[UnitRecord], succeeded: bool) {
+    let files = units.iter().map(|record| file(context.config, record));
+    write_files(context, files.collect(), succeeded);
+}
+
 /// A report that cannot be written is no reason to fail a build, or to hide why one failed.
-pub(super) fn write(
+pub(super) fn write_files(
     Context { config, engine, .. }: Context,
-    units: &[UnitRecord],
+    files: Vec<Json>,
     succeeded: bool,
 ) {
     let tools = &config.tools;
@@ -30,13 +35,13 @@ pub(super) fn write(
         ("jobs", Json::Number(engine.jobs.limit() as f64)),
         ("memory_budget", budget.map_or(Json::Null, |bytes| Json::Number(bytes as f64))),
         ("seconds", Json::Number(engine.started.elapsed().as_secs_f64())),
-        ("files", Json::List(units.iter().map(|record| file(config, record)).collect())),
+        ("files", Json::List(files)),
         ("other_steps", Json::List(engine.other_steps.lock().iter().map(step).collect())),
     ]);
     let _ = fs::write_if_changed(&config.paths.work.join("report.json"), format!("{report}\n"));
 }
 
-fn file(config: &Config, record: &UnitRecord) -> Json {
+pub(super) fn file(config: &Config, record: &UnitRecord) -> Json {
     let outcome = match record.outcome {
         Outcome::Cached => "cached",
         Outcome::Compiled => "compiled",
@@ -45,7 +50,9 @@ fn file(config: &Config, record: &UnitRecord) -> Json {
     let (method, reason) = match &record.method {
         None => (Json::Null, Json::Null),
         Some(Method::Steps) => (Json::text("steps"), Json::Null),
-        Some(Method::Nvcc(reason)) => (Json::text("nvcc"), Json::text(reason)),
+        Some(Method::Nvcc(reason) | Method::HandedOn(reason)) => {
+            (Json::text("nvcc"), Json::text(reason))
+        }
         Some(Method::Host) => (Json::text("host compiler"), Json::Null),
     };
     let (unit, output) = (&record.unit, record.unit.output(config));

@@ -164,6 +164,7 @@ impl Config {
                 .unwrap_or(cargo.setting("DEBUG").is_some_and(|debug| debug != "false")),
             static_crt: settings.has_static_crt(cargo),
             wrapper: None,
+            is_launched: false,
             steps: cargo.switch("NVCC_BUILD_STEPS")?.or(settings.steps),
             mode: Mode::resolve(cargo, settings, &args, &tools)?,
             fingerprints: Fingerprints::resolve(cargo)?,

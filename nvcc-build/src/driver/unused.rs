@@ -28,9 +28,6 @@ pub(super) fn settings(cargo: &Cargo, settings: &Settings, goal: Goal) {
         _ if settings.shared => warn(&[whole_archive], "a shared library holds all its objects"),
         _ => {}
     }
-    let mode =
-        cargo.peek("NVCC_BUILD_MODE").filter(|mode| !mode.trim().eq_ignore_ascii_case("exact"));
-    warn(&[(goal == Goal::CMake && mode.is_some(), "NVCC_BUILD_MODE")], "CMake runs nvcc itself");
     if settings.link_libs.is_empty() {
         warn(&[(!settings.link_search.is_empty(), "link_search(..)")], "it is for `link_lib(..)`");
     }

@@ -33,7 +33,7 @@ pub(super) fn build(
     let tools = HostTools { target, host, archiver, cpp_library: &settings.cpp_library };
     let context = HostContext { cargo, name, settings, paths, tools, cuda: None };
 
-    let built = cmake::build(context)?;
+    let built = cmake::build(context, None)?;
     cargo.warn(super::workspace::relocate(cargo, paths, &built.warnings));
     link::without_cuda(context, &built.link_line.unwrap_or_default())?;
     Ok(Some(Output { library: built.library, project: built.project, ..Output::default() }))

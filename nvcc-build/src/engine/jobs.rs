@@ -6,6 +6,7 @@
 use super::cache::claim::Claim;
 use super::memory::Share;
 use super::queue::{Need, News, Queue};
+use super::seats::{Seats, jobs_of_make};
 use super::slots::Slots;
 use crate::base::{Cargo, Error, ErrorKind, Guarded, Result};
 use jobserver::Client;
@@ -22,13 +23,19 @@ pub(crate) struct Jobs {
 }
 
 impl Jobs {
-    pub(super) fn new(cargo: &Cargo, share: Share) -> Result<Self> {
+    pub(super) fn new(cargo: &Cargo, share: Share, is_launcher: bool) -> Result<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let limit = cargo.peek("NUM_JOBS").and_then(|jobs| jobs.parse().ok());
-        let client = cargo.in_build_script().then(inherited_client).flatten();
+        let of_make = || jobs_of_make(&cargo.peek("MAKEFLAGS").filter(|_| is_launcher)?);
+        let limit = of_make().or(limit).unwrap_or(cores).max(1);
+        let client = (is_launcher || cargo.in_build_script()).then(inherited_client).flatten();
+        let needs_seats = is_launcher && client.is_none();
+        let seats = needs_seats.then(|| Seats::new(share.folder().to_owned(), limit));
         // In a launcher's place, make would only start one more compiler that waits too.
-        let lends = cargo.in_build_script();
-        Self::with(limit.unwrap_or(cores).max(1), share, client, lends)
+        let lends = cargo.in_build_script() && !is_launcher;
+        let jobs = Self::with(limit, share, client, lends)?;
+        jobs.queue.lock().slots.seats = seats;
+        Ok(jobs)
     }
 
     fn with(
@@ -284,8 +291,9 @@ impl Drop for Lane<'_> {
 
 fn inherited_client() -> Option<&'static Client> {
     static CLIENT: OnceLock<Option<Client>> = OnceLock::new();
-    // SAFETY: cargo keeps the descriptors that it names open in a build script, the client checks
-    // that they are pipes, and it is never dropped.
+    // SAFETY: cargo keeps the descriptors that it names open in a build script. Make may close
+    // them, but the client checks that they are pipes, and a launcher has opened none of its own
+    // by now. The client is never dropped.
     let connect = || unsafe { Client::from_env_ext(true) }.client.ok();
     CLIENT.get_or_init(connect).as_ref()
 }

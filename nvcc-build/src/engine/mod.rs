@@ -11,6 +11,7 @@ mod memory;
 mod notes;
 mod progress;
 mod queue;
+mod seats;
 mod slots;
 mod stored;
 mod task;
@@ -35,6 +36,7 @@ use cache::{Cache, Parts, SharedCache};
 use inputs::{Inputs, Search};
 use jobs::Jobs;
 use progress::Progress;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
@@ -46,6 +48,8 @@ pub(crate) struct Setup {
     pub(crate) library: String,
     pub(crate) paths: Paths,
     pub(crate) search: Search,
+    /// Whether this process stands for one compiler of a build tool that runs many.
+    pub(crate) is_launcher: bool,
     /// Whether a tool's output says that it ran out of memory.
     pub(crate) reports_no_memory: fn(&str) -> bool,
     /// Makes the error for a tool that failed, from a headline, its output and some notes.
@@ -69,7 +73,7 @@ pub(crate) struct Engine {
     remakes_what_is_aside: bool,
     supervisor: Supervisor,
     /// Each file that `digest_of_tool` has read, as it was then.
-    tools: Guarded<Vec<(PathBuf, Option<Stamp>)>>,
+    tools: Guarded<BTreeSet<(PathBuf, Option<Stamp>)>>,
     /// Outside cargo nothing else keeps two builds out of one folder.
     _work_lock: Option<Lock>,
 }
@@ -99,7 +103,7 @@ impl Engine {
             used: Guarded::default(),
             remakes_what_is_aside: cargo.switch(VERIFY)? == Some(true),
             inputs: Inputs::new(paths, std::mem::take(&mut setup.search)),
-            jobs: Jobs::new(cargo, share)?,
+            jobs: Jobs::new(cargo, share, setup.is_launcher)?,
             supervisor: Supervisor::new(cargo.in_build_script()),
             progress: Progress::open(cargo, &setup.library),
             other_steps: Guarded::default(),
@@ -115,7 +119,7 @@ impl Engine {
     /// lasts. If the file changes later in this build, no more results are stored.
     pub(crate) fn digest_of_tool(&self, path: &Path) -> Option<Digest> {
         let stamp = Stamp::of(path);
-        self.tools.lock().push((path.to_owned(), stamp));
+        self.tools.lock().insert((path.to_owned(), stamp));
         let key = Digest::of_parts(["digest of a tool", &format!("{path:?} {:?}", stamp?)]);
         if let Some(known) = self.cache.load(key) {
             return Some(known);

@@ -115,6 +115,7 @@ impl Queue {
         }
         let Self { waiting, slots, share, memory_in_use, .. } = self;
         let pause = share.pause();
+        slots.hold_seats(waiting.len());
         let round = if share.is_listed() || waiting.iter().any(|it| it.need.memory > 0) {
             share.review(*memory_in_use, |room| Round::play(waiting, slots, room))
         } else {

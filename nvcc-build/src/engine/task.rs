@@ -44,6 +44,12 @@ impl Step {
     pub(crate) fn light(name: impl Into<String>, urgency: f64) -> Self {
         Self { memory_guess: 256 * MIB, ..Self::heavy(name, urgency) }
     }
+
+    /// Waits for a slot and for memory, for a process that the caller starts. The lane holds both.
+    pub(crate) fn wait_for_room(&self, lane: &mut Lane) -> Result<()> {
+        let Self { urgency, memory_guess: memory, .. } = *self;
+        lane.acquire(Need { urgency, memory, width: 1, memory_to_widen: 0 }).map(drop)
+    }
 }
 
 pub(crate) struct Task<'a> {

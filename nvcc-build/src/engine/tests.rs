@@ -14,6 +14,7 @@ fn open(top: &Path) -> Engine {
         ("NVCC_BUILD_MEMORY_DIR", top.join("memory")),
     ]);
     let setup = Setup {
+        is_launcher: false,
         package: "package".into(),
         library: "library".into(),
         paths: cargo.paths(Some(&top.join("out")), "library").unwrap(),

@@ -130,11 +130,15 @@ pub(crate) fn prefix_maps(config: &Config) -> Vec<String> {
         return Vec::new();
     };
     let paths = &config.paths;
+    let of_scratch = format!("{}=nvcc-build-tmp", paths.scratch.display());
+    if config.is_launched {
+        return vec![fill(template, of_scratch)];
+    }
     let mut maps = vec![format!("{}=.", paths.root.display())];
     for place in &paths.places.all()[1..] {
         maps.push(format!("{}={}", place.folder_and_slash(), &place.mark_and_slash()[1..]));
     }
     maps.push(format!("{}=OUT_DIR", paths.out_dir.display()));
-    maps.push(format!("{}=nvcc-build-tmp", paths.scratch.display()));
+    maps.push(of_scratch);
     maps.into_iter().map(|map| fill(template, map)).collect()
 }

@@ -1,6 +1,6 @@
 //! The builder's settings and the environment, once they are checked and resolved.
 
-use crate::base::{Cargo, Cmd, Paths, Result};
+use crate::base::{Cargo, Cmd, Description, Paths, Result};
 use crate::cuda::dependency::Dependency;
 use crate::cuda::toolkit::Advisor;
 use crate::cuda::{Archs, Dialect, Host, NvccArgs, Target, Toolkit};
@@ -65,6 +65,9 @@ pub(crate) struct Config {
     pub(crate) mode: super::Mode,
     pub(crate) fingerprints: Fingerprints,
     pub(crate) wrapper: Option<Wrapper>,
+    /// Whether another build tool wrote the command line. Its result then holds the paths that
+    /// nvcc's would, and so is reused only where the source has the same path.
+    pub(crate) is_launched: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -76,6 +79,14 @@ pub(crate) struct Wrapper {
 impl Config {
     pub(crate) fn dialect(&self) -> &'static Dialect {
         self.tools.target.dialect()
+    }
+
+    /// For the key of a result with debug information. Empty if a prefix map keeps the folder out.
+    pub(crate) fn working_folder(&self) -> Description {
+        if !self.is_launched {
+            return Description::default();
+        }
+        Description::default().with("the working folder", format!("{:?}", self.paths.root))
     }
 
     /// Those that any source is compiled with.

@@ -37,6 +37,19 @@ const KEYWORDS: [&str; 9] = {
 
 /// What the engine has to know of this build's tools.
 pub(crate) fn engine_setup(cargo: &Cargo, config: &Config) -> Setup {
+    Setup {
+        package: config.package.clone(),
+        library: config.name.clone(),
+        paths: config.paths.clone(),
+        search: search(cargo, config),
+        is_launcher: config.is_launched,
+        reports_no_memory: diagnostics::reports_no_memory,
+        failure: diagnostics::failure,
+    }
+}
+
+/// How this build's compilers find their headers.
+pub(crate) fn search(cargo: &Cargo, config: &Config) -> Search {
     let tools = &config.tools;
     let text = |path: &Path| path.to_string_lossy().into_owned();
     // The host compiler lists the folders of `CPATH` and its kin as its own.
@@ -47,8 +60,16 @@ pub(crate) fn engine_setup(cargo: &Cargo, config: &Config) -> Setup {
     system_dirs.extend(tools.toolkit.include_dirs().iter().map(|folder| text(folder)));
     user_dirs.extend(config.all_includes().cloned());
     let mut forced = vec!["cuda_runtime.h".to_owned()];
+    // CMake names the toolkit's folders on the command line, often through a symlink.
+    let is_the_toolkits = |folder: &str| {
+        let real = fs::real_path(folder.as_ref()).ok().filter(|_| Path::new(folder).is_absolute());
+        let mut own = tools.toolkit.include_dirs().iter().flat_map(|it| fs::real_path(it));
+        real.is_some_and(|real| own.any(|it| it == real))
+    };
     for arg in config.args.parsing(Vec::new()) {
-        if arg.names_a_search_folder() {
+        if arg.names_a_search_folder() && config.is_launched && is_the_toolkits(&arg.value) {
+            system_dirs.push(arg.value);
+        } else if arg.names_a_search_folder() {
             user_dirs.push(arg.value);
         } else if arg.option == "-include" {
             forced.push(arg.value);
@@ -58,25 +79,18 @@ pub(crate) fn engine_setup(cargo: &Cargo, config: &Config) -> Setup {
     // gcc names some headers by their real path, and nvcc's start at its own folder.
     let real = system_dirs.iter().filter_map(|folder| fs::real_path(folder.as_ref()).ok());
     let aliases = real.chain([tools.toolkit.root().join("bin")]);
-    Setup {
-        package: config.package.clone(),
-        library: config.name.clone(),
-        paths: config.paths.clone(),
-        search: Search {
-            system_aliases: aliases.map(|folder| text(&folder)).collect(),
-            system_dirs,
-            user_dirs,
-            flags: config.args.words().cloned().collect(),
-            keywords: &KEYWORDS,
-            forced,
-            looks_beside_all: tools.target.is_msvc(),
-            places_are_output: config.has_device_line_info(),
-            // The intermediate code for LTO and for OptiX names the file of each inline assembly.
-            paths_are_output: config.settings.lto
-                || ["lto", "link-time-opt", "optix"].iter().any(|word| config.args.mentions(word)),
-            path_keywords: &FILE_NAME_WORDS,
-        },
-        reports_no_memory: diagnostics::reports_no_memory,
-        failure: diagnostics::failure,
+    Search {
+        system_aliases: aliases.map(|folder| text(&folder)).collect(),
+        system_dirs,
+        user_dirs,
+        flags: config.args.words().cloned().collect(),
+        keywords: &KEYWORDS,
+        forced,
+        looks_beside_all: tools.target.is_msvc(),
+        places_are_output: config.has_device_line_info(),
+        // The intermediate code for LTO and for OptiX names the file of each inline assembly.
+        paths_are_output: config.settings.lto
+            || ["lto", "link-time-opt", "optix"].iter().any(|word| config.args.mentions(word)),
+        path_keywords: &FILE_NAME_WORDS,
     }
 }

@@ -76,6 +76,7 @@ impl Identity {
             .filter(|place| config.args.mentions(&place.folder))
             .flat_map(|place| [&place.mark, &place.folder]);
         let whole = (programs.clone().with_list("the files that flags name", named_files))
+            .and(&config.working_folder())
             .with_list("the folders that flags name", named_places);
         let whole = with_variables(whole, cargo, args::VARIABLES.iter().chain(&PROFILE_VARIABLES))?;
         Ok(Self { toolkit, programs, whole })
@@ -105,7 +106,7 @@ fn folders_that_leak(config: &Config) -> Option<String> {
         || root.contains('=')
         || out_dir.contains('=')
         || ["-fsanitize", "coverage", "-fprofile"].iter().any(|flag| config.args.mentions(flag))
-        || config.args.mentions(&root)
+        || config.args.mentions(&root) && !config.is_launched
         || includes.any(|folder| folder.starts_with(&*root));
     let places = paths.places.all().iter().map(|place| place.folder.as_str());
     leaks.then(|| format!("{root} {:?}", Vec::from_iter(places)))

@@ -19,6 +19,8 @@ pub(crate) use built::{Built, Compiled, Configured, Entry, LinkLine, Location};
 pub(crate) use config::{
     Config, Fingerprints, INCLUDE_KEY, Toolchain, Wrapper, includes, metadata_key, quiet_includes,
 };
+#[cfg(feature = "cmake")]
+pub(crate) use context::search;
 pub(crate) use context::{ARCH_LIST, Context, FILE_NAME_WORDS, OPTIMISATION_MACROS, engine_setup};
 pub(crate) use host_context::{HostContext, HostTools};
 pub(crate) use identity::{Identity, OWN_FOLDERS, SEARCH_VARIABLES};

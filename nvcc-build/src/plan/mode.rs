@@ -22,7 +22,7 @@ impl Mode {
         };
         let obstacle = if !toolkit.at_least(major, minor) {
             format!("it needs CUDA {major}.{minor}, and this is {}", toolkit.release())
-        } else if settings.lto || settings.device_debug || args.has("-G") {
+        } else if settings.lto || settings.device_debug || args.has("-G") || args.mentions("lto_") {
             "it does not apply with `lto` or `device_debug`".to_owned()
         } else if mode == Self::Split && tools.archs.all().iter().any(|arch| arch.number() >= 100) {
             "for architectures from 100 on, the optimiser's threads give other code on each run; \

@@ -1,6 +1,7 @@
 //! A unit: one source, with all that its compiler is told.
 
 use crate::base::{Description, Digest};
+use crate::cuda::args::Invocation;
 use crate::cuda::dialect::{fill, is_standard, unless_chosen};
 use crate::cuda::host::link_line::{asks_for_lto, flags_for_link};
 use crate::cuda::{Archs, NvccArgs, Origin, ParsingArg, Role, args};
@@ -37,6 +38,8 @@ pub(crate) struct Unit {
     pub(crate) forgoes_host_lto: bool,
     /// `NAME` or `NAME=value`.
     pub(crate) defines: Vec<String>,
+    /// Where a command of another build tool wants its object.
+    object: Option<PathBuf>,
 }
 
 /// The sources of groups that are left out get no unit.
@@ -81,6 +84,7 @@ impl Unit {
             host_flags: host_flags(config, group, source.language),
             forgoes_host_lto: false,
             defines: defines(&config.settings, Some(source)),
+            object: None,
         };
         if source.language == Language::Cuda {
             unit.nvcc_flags = unit.own_nvcc_flags(config);
@@ -96,6 +100,36 @@ impl Unit {
             unit.turn_host_lto_off(config);
         }
         unit
+    }
+
+    /// A command of another build tool. It gains no flag but those of the mode and of a seed.
+    pub(crate) fn launched(config: &Config, command: &Invocation) -> Self {
+        let name = Self::name_of(command);
+        let mut nvcc_flags = command.flags.clone();
+        nvcc_flags.extend(config.mode.flag(&config.args).map(String::from));
+        nvcc_flags.extend(random_seed(config, &config.args, &name));
+        Self {
+            source: command.source.clone(),
+            name,
+            group: None,
+            variant: Variant::default(),
+            language: Language::Cuda,
+            product: Product::Object,
+            archs: config.tools.archs.clone(),
+            includes: Vec::new(),
+            nvcc_flags,
+            host_flags: Vec::new(),
+            forgoes_host_lto: false,
+            defines: Vec::new(),
+            object: Some(config.paths.root.join(&command.object)),
+        }
+    }
+
+    /// The `name` of the unit that this command gives.
+    pub(crate) fn name_of(command: &Invocation) -> String {
+        let stem = Variant::default().stem_of(&command.source);
+        let identity = Digest::of_parts([&command.source, &command.object]);
+        format!("{}-{}", sanitise(&stem), identity.short())
     }
 
     /// rustc's linker cannot read gcc's intermediate code, and the images of two `.cu` files clash
@@ -173,10 +207,7 @@ impl Unit {
         let [package, library] = [&config.package, &config.name].map(|name| sanitise(name));
         let path = format!("{package}/{library}/{}", self.name.replace('-', "_"));
         flags.push(format!("-Xcudafe=--orig_src_path_name={path}.cu"));
-        if config.tools.toolkit.has_random_seed && !self.args(config).has("-frandom-seed") {
-            let [a, b, c, d, ..] = Digest::of(&path).0;
-            flags.push(format!("--frandom-seed={}", u32::from_le_bytes([a, b, c, d]) >> 1));
-        }
+        flags.extend(random_seed(config, &self.args(config), &path));
         flags
     }
 
@@ -248,8 +279,16 @@ impl Unit {
 
     /// Where the finished product is put.
     pub(crate) fn output(&self, config: &Config) -> PathBuf {
-        config.paths.work.join("obj").join(self.file_name(config))
+        let in_work_folder = || config.paths.work.join("obj").join(self.file_name(config));
+        self.object.clone().unwrap_or_else(in_work_folder)
     }
+}
+
+/// Takes the place of the random number in the module id of a file with no external symbol.
+fn random_seed(config: &Config, args: &NvccArgs, unique_name: &str) -> Option<String> {
+    let [a, b, c, d, ..] = Digest::of(unique_name).0;
+    let is_needed = config.tools.toolkit.has_random_seed && !args.has("-frandom-seed");
+    is_needed.then(|| format!("--frandom-seed={}", u32::from_le_bytes([a, b, c, d]) >> 1))
 }
 
 fn host_flags(config: &Config, group: Option<&Group>, language: Language) -> Vec<String> {

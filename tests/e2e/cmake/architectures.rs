@@ -62,4 +62,7 @@ fn a_project_on_the_old_find_cuda_gets_our_architectures_and_its_headers_are_wat
     let theirs = "\"-gencode arch=compute_70,code=sm_70 -arch=sm_52\", and is built for sm_80";
     assert!(build.warnings().contains(theirs), "{build:?}");
     assert!(build.directives("rerun-if-changed").iter().any(|path| path.ends_with("/outside.h")));
+    let report = project.report();
+    let engines = report["files"].as_array().unwrap().iter().map(|file| &file["engine"]);
+    assert_eq!(Vec::from_iter(engines), ["steps"; 2], "{report}");
 }

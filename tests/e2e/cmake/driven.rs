@@ -191,15 +191,16 @@ fn ninja_keeps_to_cargos_number_of_jobs() {
 }
 
 #[test]
-fn make_takes_its_slots_from_the_jobserver() {
+fn without_a_forwarder_make_takes_its_slots_from_the_jobserver() {
     let mut project = with_slow_steps();
-    project.set("NUM_JOBS", "4").set("CMAKE_BUILD_PARALLEL_LEVEL", "4");
+    project.set("NUM_JOBS", "4").set("CMAKE_BUILD_PARALLEL_LEVEL", "4").set("RUSTC", "missing");
     let script = script(&project, &[]);
     // An outer Make serves two slots, as cargo would.
     let program = Path::new(script.get_program()).display();
     let rule = "+CARGO_MAKEFLAGS=\"$$MAKEFLAGS\" env -u MAKEFLAGS -u MFLAGS";
     project.write("Makefile", format!("all:\n\t{rule} '{program}' native compile=k\n"));
     let variables = script.get_envs().filter_map(|(name, value)| Some((name, value?)));
-    run(project.command("make").envs(variables).arg("-j2")).ok();
+    let build = run(project.command("make").envs(variables).arg("-j2")).ok();
+    assert!(build.warnings().contains("CMake runs nvcc itself"), "{build:?}");
     assert_eq!(most_at_once(&project), 2);
 }

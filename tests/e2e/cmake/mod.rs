@@ -2,6 +2,7 @@
 
 mod architectures;
 mod driven;
+mod engine;
 mod kernels;
 mod linking;
 pub mod module;
@@ -26,6 +27,7 @@ fn cmake_4() -> PathBuf {
 fn script(project: &Project, calls: &[&str]) -> Command {
     let mut command = project.command(env!("CARGO_BIN_EXE_cmake_script"));
     let from_cargo = project.script(&[]);
+    command.env("RUSTC", Path::new(env!("CARGO")).with_file_name("rustc"));
     command.envs(from_cargo.get_envs().filter_map(|(name, value)| Some((name, value?))));
     command.args(calls);
     command

@@ -9,6 +9,7 @@ mod explain;
 mod habits;
 mod inspect;
 mod kernel_loop;
+mod launch;
 mod store;
 #[path = "../support/mod.rs"]
 mod support;

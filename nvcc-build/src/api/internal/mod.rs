@@ -7,6 +7,7 @@ mod store;
 mod trial;
 
 pub use crate::cuda::places::{Message, messages, path_for, relocate};
+pub use crate::driver::launch::alone::{PACKAGE as LAUNCHED_PACKAGE, run as launch};
 pub use crate::engine::transfer::Export;
 pub use import::Import;
 pub use store::{Store, Usage, fetch, folder_size};

@@ -65,7 +65,9 @@ pub(super) fn split<'a>(
     let source = Request::of_source(replay, step, side.preprocess.clone()).submit(replay, lane)?;
     let text_key =
         replay.text_key(&source.text, &source.reads, has_debug_info(side) || has_sanitizer(side));
-    let description = replay.describe(SPLIT, &side.split.options).and(&text_key);
+    // Two objects of one source must not share a module id that is random.
+    let description =
+        replay.describe(SPLIT, &side.split.options).and(&text_key).with("unit", &replay.unit.name);
     let key = description.key();
     let action = Action {
         accept: &|stored: Translated| stored.adapted_to(&source.text),
@@ -163,7 +165,7 @@ pub(super) fn compile(
     let lines_are_code = has_sanitizer(side) || whole.text.positions_matter;
     let lines_are_output = has_debug_info(side) || lines_are_code;
     let text = if lines_are_output { whole.text.exact } else { whole.text.tokens };
-    let description = replay.describe(HOST_COMPILE, &command.options).with("text", text);
+    let description = replay.describe_host_compile(&command.options).with("text", text);
     let made_from = split.source.text.exact;
     let action = Action {
         // gcc's messages quote line numbers in many ways, so they are replayed for one text only.
@@ -208,7 +210,7 @@ fn compile_renumbered(
     let mut command = command.clone();
     command.options.push("-dA".into());
     let text = markers::portable(&renumbered.text, &replay.context.config.paths.places);
-    let description = replay.describe(HOST_COMPILE, &command.options).with("renumbered text", text);
+    let description = replay.describe_host_compile(&command.options).with("renumbered text", text);
     let done = replay.task.run(lane, &Action::new(HOST_COMPILE, description), |lane| {
         let input = replay.file("renumbered.ii");
         fs::write(&input, &renumbered.text)?;

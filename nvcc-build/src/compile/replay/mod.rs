@@ -22,7 +22,7 @@ mod runner;
 mod text;
 mod threads;
 
-use crate::base::{Error, Result};
+use crate::base::{Cmd, Error, Result};
 use crate::compile::Artifact;
 use crate::cuda::args;
 use crate::cuda::{Family, Role};
@@ -105,6 +105,30 @@ pub(super) fn compile(
     estimate: f64,
     width: usize,
 ) -> Result<Made<Artifact>, Halt> {
+    let (nvcc, recipe) = plan(context, task, lane, unit)?;
+    order::run(&runner::Replay::new(context, task, unit, &recipe, &nvcc, estimate)?, lane, width)
+}
+
+/// Succeeds if nvcc would run only the programs and options that are known, and so would write
+/// nothing but its output.
+pub(super) fn vouch(
+    context: Context,
+    task: &Task,
+    lane: &mut Lane,
+    unit: &Unit,
+) -> Result<(), Halt> {
+    let (nvcc, recipe) = plan(context, task, lane, unit)?;
+    let replay = runner::Replay::new(context, task, unit, &recipe, &nvcc, 0.0)?;
+    recipe.fronts.iter().try_for_each(|front| replay.program(&front.preprocess).map(drop))
+}
+
+/// The unit's command, and the steps that nvcc would run for it.
+fn plan(
+    context: Context,
+    task: &Task,
+    lane: &mut Lane,
+    unit: &Unit,
+) -> Result<(Cmd, Recipe), Halt> {
     let config = context.config;
     if let Some((_, arg)) = unit.args(config).iter().find(|(_, arg)| arg.role == Role::Unplanned) {
         return Err(Halt::Unusable(format!("the flag {} is for nvcc itself", arg.words[0])));
@@ -124,5 +148,5 @@ pub(super) fn compile(
     }
     let recipe =
         Recipe::parse(&plan.output, unit.product, response.as_ref()).map_err(Halt::Unusable)?;
-    order::run(&runner::Replay::new(context, task, unit, &recipe, &nvcc, estimate)?, lane, width)
+    Ok((nvcc, recipe))
 }

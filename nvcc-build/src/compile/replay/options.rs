@@ -80,6 +80,7 @@ const FRONT_END: &[&str] = &[
     "--gnu_version=*",
     "--display_error_number",
     "--orig_src_file_name _",
+    "--orig_src_path_name _",
     "--orig_src_path_name=*",
     "--allow_managed",
     "--static-host-stub",

@@ -198,8 +198,10 @@ impl Parser {
 
     /// Takes what cudafe++ and cicc have in common, and returns the step that feeds this one.
     fn front_end_files(&mut self, line: &mut Line) -> Parsed<Command> {
-        // The real path, which the option of the same name that we pass overrides.
-        line.value("--orig_src_path_name")?;
+        // The real path goes into the module id, unless the user's option of that name follows it.
+        if line.words.iter().any(|word| word.starts_with("--orig_src_path_name=")) {
+            line.value("--orig_src_path_name")?;
+        }
         let (makes_id, id) =
             (line.switch("--gen_module_id_file"), line.value("--module_id_file_name")?);
         if makes_id == self.module_id.is_some() || *self.module_id.get_or_insert(id.clone()) != id {
@@ -346,6 +348,8 @@ impl Line {
 
 /// Whether `sh` would do more with this line than split it and remove its quotes.
 fn needs_a_shell(line: &str) -> bool {
+    // A macro whose value is a string has escaped quotes, which neither open nor close anything.
+    let line = line.replace("\\\\", "").replace("\\\"", "");
     let mut pieces = line.split('"').enumerate();
     pieces.any(|(index, piece)| {
         let live: &[u8] = if index % 2 == 1 { b"$`\\" } else { b"$`\\';&|<>(){}[]*?~#" };
@@ -384,10 +388,20 @@ mod tests {
             ["-DA=$(b)", "-I/cuda/my include", "-include", "cuda_runtime.h"]
         );
         assert_eq!(recipe.fronts[0].cicc.program, "/cuda/nvvm/bin/cicc");
-        assert_eq!(recipe.fronts[0].cicc.options, ["--simt-only"]);
+        assert_eq!(
+            recipe.fronts[0].cicc.options,
+            ["--orig_src_path_name", "/p/k.cu", "--simt-only"]
+        );
         let has_ptxas = recipe.images.iter().map(|image| image.ptxas.is_some());
         assert_eq!(Vec::from_iter(has_ptxas), [true, false]);
         assert_eq!(recipe.warnings, "nvcc warning : mind this\n");
+    }
+
+    #[test]
+    fn reads_a_macro_whose_value_is_a_string() {
+        let recipe = parse(&PLAN.replace("-O3", r#"-D "S=\"a (b)\\\\\"""#)).unwrap();
+        assert_eq!(recipe.host.unwrap().compile.options, [r#"-DS="a (b)\\""#]);
+        assert!(parse(&PLAN.replace("-O3", r#"-D "S=\\";b"c""#)).unwrap_err().contains("shell"));
     }
 
     #[test]

@@ -140,6 +140,11 @@ impl<'a> Replay<'a> {
         self.context.identity.programs.clone().and(&self.describe_without_host(tool, options))
     }
 
+    /// Debug information names the working folder.
+    pub(super) fn describe_host_compile(&self, options: &[String]) -> Description {
+        self.describe(HOST_COMPILE, options).and(&self.context.config.working_folder())
+    }
+
     /// For a step that reads only what other steps of the toolkit have made.
     pub(super) fn describe_without_host(&self, tool: &str, options: &[String]) -> Description {
         let options = self.portable_options(options);
@@ -190,6 +195,7 @@ impl<'a> Replay<'a> {
     ) -> Description {
         let folders = self.task.inputs.folders_held(reads, &self.unit.defines);
         let exact = folders.clone().with("exact text", text.exact);
+        let exact = exact.and(&self.context.config.working_folder());
         if self.context.config.has_device_line_info() {
             exact.with("places", self.task.inputs.whereabouts(reads))
         } else if lines_are_output || text.positions_matter {

@@ -1,9 +1,11 @@
 //! The user's arguments for nvcc and its host compiler, read once from all their sources.
 
+mod invocation;
 mod parsing;
 pub(crate) mod removal;
 mod table;
 
+pub(crate) use invocation::Invocation;
 pub(crate) use parsing::ParsingArg;
 pub(crate) use table::{Arg, Role, parse};
 

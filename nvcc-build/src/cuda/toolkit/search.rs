@@ -76,6 +76,11 @@ pub(crate) fn named_by_script(cargo: &Cargo, target: &Target, folder: &Path) -> 
     Ok(toolkit)
 }
 
+/// The toolkit of an nvcc that another build tool has chosen. `Err` says why it is unusable.
+pub(crate) fn behind(nvcc: &Path, target: &Target) -> Result<Toolkit, String> {
+    probe(nvcc, "named by the command", target)
+}
+
 /// Shows each candidate until `judge` breaks. A variable is watched only if the search reaches it.
 pub(crate) fn visit<T>(
     cargo: &Cargo,

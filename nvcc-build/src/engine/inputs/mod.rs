@@ -17,7 +17,7 @@ use settled::Start;
 use std::collections::BTreeSet;
 use std::path::{MAIN_SEPARATOR, PathBuf};
 use std::sync::Arc;
-use survey::{Survey, Surveyor};
+use survey::{Examined, Survey, Surveyor};
 
 /// The label of the candidates in a description.
 pub(crate) const CANDIDATES: &str = "which headers exist";
@@ -69,7 +69,18 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    pub(super) fn new(paths: &Paths, mut search: Search) -> Self {
+    pub(super) fn new(paths: &Paths, search: Search) -> Self {
+        Self::with(paths, search, Examined::default())
+    }
+
+    /// For a command that starts now, in a build that writes headers as it goes. It looks at all
+    /// folders anew, but a file that has kept its stamp is not read again.
+    #[cfg(feature = "cmake")]
+    pub(crate) fn afresh(&self, paths: &Paths, search: Search) -> Self {
+        Self::with(paths, search, self.surveyor.examined.clone())
+    }
+
+    fn with(paths: &Paths, mut search: Search, examined: Examined) -> Self {
         let spelled = [&search.system_dirs[..], &search.system_aliases].concat();
         for list in [&mut search.user_dirs, &mut search.system_dirs, &mut search.system_aliases] {
             list.iter_mut().for_each(|folder| *folder = paths.portable(folder));
@@ -86,7 +97,7 @@ impl Inputs {
         Self {
             links: Digest::of_parts(targets.map(|target| format!("{target:?}"))),
             system_prefixes: system.map(|folder| format!("{folder}{MAIN_SEPARATOR}")).collect(),
-            surveyor: Surveyor::new(paths, &search),
+            surveyor: Surveyor::new(paths, &search, examined, start.time),
             paths: paths.clone(),
             search,
             start,

@@ -51,6 +51,10 @@ impl Reads {
         Self { paths_held, ..Self::new(system, all.flat_map(Self::project_files)) }
     }
 
+    pub(crate) fn system_files(&self) -> impl Iterator<Item = &str> {
+        self.system.lines()
+    }
+
     pub(crate) fn project_files(&self) -> impl Iterator<Item = &str> {
         self.project.iter().flat_map(|piece| piece.lines())
     }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub(super) struct Start {
     paths: Paths,
     /// By the file system's clock.
-    time: i128,
+    pub(super) time: i128,
     /// The inode of each folder on the way to those that the build works in and searches.
     inodes: HashMap<PathBuf, u64>,
 }

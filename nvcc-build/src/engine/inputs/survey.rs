@@ -61,14 +61,21 @@ impl<T> Memo<T> {
     }
 }
 
+/// The digest and the contents of files, by their stamp and by whether they are the system's.
+pub(super) type Examined = Arc<Guarded<HashMap<(Stamp, bool), (Digest, Arc<Contents>)>>>;
+
 pub(super) struct Surveyor {
     paths: Paths,
+    /// Other surveyors share it. It holds only files that were last changed before `start`, since
+    /// a later one could change again within the same tick of the clock, and keep its stamp.
+    pub(super) examined: Examined,
+    start: i128,
     keywords: &'static [&'static str],
     looks_beside_all: bool,
     /// The folders of the system's headers, under each of their names.
     roots: Vec<String>,
     searched: Folders,
-    files: Memo<Option<(File, Contents)>>,
+    files: Memo<Option<(File, Arc<Contents>)>>,
     found: Memo<Found>,
     surveys: Memo<Survey>,
     /// One file has many paths, and its stamp tells that it has been hashed.
@@ -79,10 +86,12 @@ pub(super) struct Surveyor {
 }
 
 impl Surveyor {
-    pub(super) fn new(paths: &Paths, search: &Search) -> Self {
+    pub(super) fn new(paths: &Paths, search: &Search, examined: Examined, start: i128) -> Self {
         let searched: BTreeSet<_> = search.system_dirs.iter().chain(&search.user_dirs).collect();
         Self {
             paths: paths.clone(),
+            examined,
+            start,
             keywords: search.keywords,
             looks_beside_all: search.looks_beside_all,
             roots: [&search.system_dirs[..], &search.system_aliases].concat(),
@@ -223,12 +232,21 @@ impl Surveyor {
         Found(files, digest)
     }
 
-    fn examine(&self, path: &str, is_system: bool) -> Option<(File, Contents)> {
+    fn examine(&self, path: &str, is_system: bool) -> Option<(File, Arc<Contents>)> {
         let located = self.paths.locate(path);
         let stamp = Stamp::of(&located)?;
-        let text = std::fs::read(&located).ok()?;
-        let file = self.register(path.to_owned(), stamp, Digest::of(&text));
-        Some((file, Contents::of(&text, is_system, self.keywords)))
+        let known = self.examined.lock().get(&(stamp, is_system)).cloned();
+        let (digest, contents) = match known {
+            Some(known) => known,
+            None => {
+                let text = std::fs::read(&located).ok()?;
+                (Digest::of(&text), Arc::new(Contents::of(&text, is_system, self.keywords)))
+            }
+        };
+        if stamp.inode != 0 && stamp.changed < self.start {
+            self.examined.lock().insert((stamp, is_system), (digest, contents.clone()));
+        }
+        Some((self.register(path.to_owned(), stamp, digest), contents))
     }
 
     fn register(&self, path: String, stamp: Stamp, digest: Digest) -> File {

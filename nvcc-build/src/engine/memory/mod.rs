@@ -66,6 +66,11 @@ impl Share {
         Self::with(None, folder.to_owned(), Box::new(pools))
     }
 
+    /// All of the user's builds on this machine share it.
+    pub(super) fn folder(&self) -> &std::path::Path {
+        &self.folder
+    }
+
     /// For the report: the setting, or what is free now. `u64::MAX` if that is not known.
     pub(super) fn budget(&self) -> u64 {
         let free = || (self.read_pools)().iter().map(|pool| pool.free).min();

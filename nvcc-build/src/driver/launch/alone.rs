@@ -1,0 +1,93 @@
+//! `cargo-nvcc launch`: one command, in a process and with an engine of its own.
+
+use super::config::{self, Parts};
+use crate::base::{Cargo, Error, ErrorKind, Result, fs};
+use crate::compile::launched;
+use crate::cuda::args::Invocation;
+use crate::cuda::toolkit::search;
+use crate::driver::{commands, report};
+use crate::engine::{Engine, Step};
+use crate::plan::{self, Config, Context, Identity, Settings, Unit};
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+
+/// Beside each object. It holds the temporary files, and the report for `cargo nvcc explain`.
+const WORK_FOLDER: &str = ".nvcc-build";
+/// In reports, and in the records of what each file cost. A real package's name has a version.
+pub const PACKAGE: &str = "launched";
+
+/// `None` if the engine has done the command's work. Else the command ran, and ended like this.
+pub fn run(program: &OsString, args: &[OsString]) -> Result<Option<ExitStatus>> {
+    let hand_on = || match Command::new(program).args(args).status() {
+        Ok(status) => Ok(Some(status)),
+        Err(cause) => Err(Error::io("run", program.as_ref(), cause)
+            .help("the first word after `launch` is the compiler, as in `launch nvcc -c k.cu`")),
+    };
+    let cargo = &Cargo::of_process();
+    let Some((command, config)) = understand(cargo, program, args) else {
+        return hand_on();
+    };
+    let config = &config?;
+    let engine = &Engine::open(cargo, plan::engine_setup(cargo, config))?;
+    let context =
+        Context { cargo, config, engine, identity: &Identity::of(cargo, config, engine)? };
+    let launched = launched::compile(context, &engine.inputs, &Unit::launched(config, &command));
+    let (entries, printed) = super::conclude(context, &command, launched);
+    cargo.print(false)?;
+
+    let ending = match printed {
+        Ok(Some(printed)) => {
+            let _ = std::io::stderr().write_all(printed.as_bytes());
+            Ok(None)
+        }
+        Ok(None) => {
+            let mut lane = engine.jobs.lane();
+            Step::heavy("nvcc", 0.0).wait_for_room(&mut lane).and_then(|()| hand_on())
+        }
+        // Only nvcc knows all that it would print, and its exit status. Most errors come early.
+        Err(error)
+            if error.compiler_output().is_some() && error.kind() != ErrorKind::OutOfMemory =>
+        {
+            hand_on()
+        }
+        Err(error) => Err(error),
+    };
+    let succeeded = ending.as_ref().is_ok_and(|status| status.is_none_or(|it| it.success()));
+    commands::write_files(cargo, config, vec![entries.command]);
+    report::write_files(context, vec![entries.report], succeeded);
+    ending
+}
+
+/// `None` if anything is amiss that nvcc should report itself. An error is about our own variables.
+fn understand(
+    cargo: &Cargo,
+    program: &OsString,
+    args: &[OsString],
+) -> Option<(Invocation, Result<Config>)> {
+    let words = std::iter::once(program).chain(args).map(|word| word.to_str().map(String::from));
+    let folder = std::env::current_dir().ok()?;
+    let command = Invocation::read(&folder, &words.collect::<Option<Vec<_>>>()?)?;
+    let settings = &Settings::default();
+    let target = settings.resolve_target(cargo);
+    let toolkit = search::behind(&config::program(cargo, &folder, &command.nvcc)?, &target).ok()?;
+
+    let (name, work) = (Unit::name_of(&command), work_folder(&folder.join(&command.object))?);
+    let paths = cargo.paths(Some(&work), &name).ok()?.for_command_in(&folder).ok()?;
+    let args = config::read_args(cargo, &folder, &command).ok()?;
+    let host_path = config::host_path(cargo, &folder, &args, &target)?;
+    let host = config::probe_host(cargo, settings, &toolkit, &paths, &host_path)?;
+    let parts = Parts { settings, package: PACKAGE, name: &name, paths, args, toolkit, host };
+    Some((command, parts.resolve(cargo)))
+}
+
+/// `None` if the object's folder is missing or cannot be written.
+fn work_folder(object: &Path) -> Option<std::path::PathBuf> {
+    let folder = object.parent().filter(|folder| folder.is_dir())?.join(WORK_FOLDER);
+    if !folder.is_dir() {
+        fs::create_dir(&folder).ok()?;
+        fs::write(&folder.join(".gitignore"), "*\n").ok()?;
+    }
+    Some(folder)
+}

@@ -1,0 +1,37 @@
+//! Takes the commands of another build tool through the engine.
+//!
+//! A command gives what nvcc would: the object, the depfile and the messages. One that is not fully
+//! understood is handed on, which means that it runs as it was written.
+
+pub(crate) mod alone;
+mod config;
+mod depfile;
+#[cfg(feature = "cmake")]
+pub(super) mod in_script;
+
+use super::{commands, report};
+use crate::base::{Json, Result};
+use crate::compile::launched::{Launched, Object};
+use crate::cuda::args::Invocation;
+use crate::plan::Context;
+
+/// What `cargo nvcc` is told of one file: its entries in the report and in the list of commands.
+struct Entries {
+    report: Json,
+    command: Json,
+}
+
+/// Writes the depfile. Returns what nvcc would have printed, or `None` if the command is handed on.
+fn conclude(
+    Context { cargo, config, .. }: Context,
+    command: &Invocation,
+    (record, object): Launched,
+) -> (Entries, Result<Option<String>>) {
+    let entries = Entries {
+        report: report::file(config, &record),
+        command: commands::file(cargo, config, &record.unit),
+    };
+    let with_depfile =
+        |Object { printed, reads }| depfile::write(config, command, &reads).map(|()| printed);
+    (entries, object.and_then(|object| object.map(with_depfile).transpose()))
+}
