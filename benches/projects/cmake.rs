@@ -12,7 +12,7 @@ fn main() {
         if std::fs::read_to_string(&configured).ok().as_ref() != Some(&archs) {
             let (profile, common) = (harness::profile_flags().join(" "), harness::FLAGS.join(" "));
             let flags = format!("{profile} --threads={} {common}", harness::jobs());
-            run(Command::new("cmake")
+            run(Command::new(std::env::var_os("CMAKE").unwrap_or("cmake".into()))
                 .args(["-G", "Ninja", "-S", ".", "-B"])
                 .arg(&out_dir)
                 .arg(format!("-DCMAKE_CUDA_ARCHITECTURES={archs}"))

@@ -46,6 +46,7 @@ fn bar(contender: Contender, seconds: f64, length: f64, left: usize, baseline: u
     let colour = match contender {
         Contender::NvccBuild => "#1f6feb",
         Contender::Split | Contender::Draft | Contender::StepsOff => "#9cc2f7",
+        Contender::Driven | Contender::Launched => "#6aa3f0",
         _ => "#a0a4aa",
     };
     let (label, value, length) = (contender.label(), figure(seconds), length.max(1.0));

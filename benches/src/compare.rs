@@ -111,6 +111,9 @@ impl<'a> Trial<'a> {
         let home = Project::create(bench, contender.tool())?;
         corpus.copy_to(bench, &home.kernels())?;
         remove(&bench.cache(contender.cache()))?;
+        if contender == Contender::Launched {
+            bench.install_launcher()?;
+        }
         let sccache =
             (contender == Contender::CmakeSccache).then(|| Sccache::start(bench)).transpose()?;
         Ok(Self {
@@ -167,7 +170,10 @@ impl<'a> Trial<'a> {
     ) -> Result<()> {
         let Built { usage, script, out_dir } = built;
         let contender = self.contender;
-        let archive = out_dir.join("libkernels.a");
+        let archive = match contender {
+            Contender::Driven => out_dir.join("nvcc-build/kernels/cmake/build/libkernels.a"),
+            _ => out_dir.join("libkernels.a"),
+        };
         let has_mark = String::from_utf8_lossy(&std::fs::read(&archive)?).contains(HOST_EDIT_MARK);
         ensure!(has_mark == self.is_host_edited, "the host code is stale");
         let code = images::fingerprint(
@@ -181,7 +187,7 @@ impl<'a> Trial<'a> {
         self.code.clone_from(&code);
 
         let mut files_compiled = None;
-        if contender.tool() == Tool::NvccBuild && script.is_some() {
+        if matches!(contender.tool(), Tool::NvccBuild | Tool::NvccBuildCmake) && script.is_some() {
             let files = report::read(&out_dir)?;
             files_compiled = Some(files.iter().filter(|file| file.was_compiled()).count());
             // The times of the steps tell why a figure is what it is.

@@ -16,6 +16,10 @@ pub enum Contender {
     Draft,
     /// nvcc-build with NVCC_BUILD_STEPS=off
     StepsOff,
+    /// nvcc-build's `CMake`, which drives CMake and Ninja
+    Driven,
+    /// CMake and Ninja with `cargo-nvcc launch`
+    Launched,
     Cc,
     Cudaforge,
     Cmake,
@@ -39,6 +43,8 @@ impl Contender {
             Self::Split => "nvcc-build, split",
             Self::Draft => "nvcc-build, draft",
             Self::StepsOff => "nvcc-build, steps off",
+            Self::Driven => "nvcc-build's CMake",
+            Self::Launched => "CMake + our launcher",
             Self::Cc => "cc",
             Self::Cudaforge => "cudaforge",
             Self::Cmake => "CMake + Ninja",
@@ -59,7 +65,8 @@ impl Contender {
             Self::NvccBuild | Self::Split | Self::Draft | Self::StepsOff => Tool::NvccBuild,
             Self::Cc | Self::CcSplit => Tool::Cc,
             Self::Cudaforge | Self::CudaforgeSplit => Tool::Cudaforge,
-            Self::Cmake | Self::CmakeSccache | Self::CmakeSplit => Tool::Cmake,
+            Self::Driven => Tool::NvccBuildCmake,
+            Self::Cmake | Self::CmakeSccache | Self::CmakeSplit | Self::Launched => Tool::Cmake,
         }
     }
 
@@ -73,6 +80,7 @@ impl Contender {
             Self::Draft => ("NVCC_BUILD_MODE", "draft"),
             Self::StepsOff => ("NVCC_BUILD_STEPS", "off"),
             Self::CmakeSccache => ("CMAKE_CUDA_COMPILER_LAUNCHER", "sccache"),
+            Self::Launched => ("CMAKE_CUDA_COMPILER_LAUNCHER", "cargo-nvcc;launch"),
             _ => return None,
         };
         Some((name, value.into()))

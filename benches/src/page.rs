@@ -42,7 +42,10 @@ pub fn sections(
         (Corpus::Heavy, _) => {
             vec![("heavy", brief(&targets::HEAVY)), ("sharing", sharing(results))]
         }
-        (_, Profile::Dev) => vec![("dev", brief(&targets::LIGHT_DEV))],
+        (_, Profile::Dev) => vec![
+            ("dev", brief(&targets::LIGHT_DEV)),
+            ("cmake", Some(target_table(targets::judge_cmake(results)))),
+        ],
         (_, Profile::Release) => vec![
             ("comparison", comparison(results)),
             ("peer-wins", peer_wins(results)),

@@ -16,6 +16,7 @@ const PACKAGE: &str = "kernels";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
     NvccBuild,
+    NvccBuildCmake,
     Cc,
     Cudaforge,
     Cmake,
@@ -26,6 +27,7 @@ impl Tool {
     pub fn name(self) -> &'static str {
         match self {
             Self::NvccBuild => "nvcc-build",
+            Self::NvccBuildCmake => "nvcc-build-cmake",
             Self::Cc => "cc",
             Self::Cudaforge => "cudaforge",
             Self::Cmake => "cmake",
@@ -34,9 +36,11 @@ impl Tool {
 
     /// Its line of the manifest.
     fn dependency(self) -> String {
+        let path = repository().join("nvcc-build");
         match self {
-            Self::NvccBuild => {
-                format!("nvcc-build = {{ path = {:?} }}", repository().join("nvcc-build"))
+            Self::NvccBuild => format!("nvcc-build = {{ path = {path:?} }}"),
+            Self::NvccBuildCmake => {
+                format!(r#"nvcc-build = {{ path = {path:?}, features = ["cmake"] }}"#)
             }
             Self::Cc => r#"cc = { version = "=1.15.0", features = ["parallel"] }"#.into(),
             Self::Cudaforge => r#"cudaforge = "=0.1.6""#.into(),
@@ -52,6 +56,9 @@ pub struct ScriptUsage {
     pub own_cpu: f64,
     pub children_cpu: f64,
     pub peak_bytes: u64,
+    /// The part of `wall` in which CMake was configuring.
+    #[serde(default)]
+    pub configuring: f64,
 }
 
 pub struct Built {
@@ -75,7 +82,7 @@ impl<'a> Project<'a> {
         let folder = &project.folder;
         remove(&folder.join("src"))?;
         fs::create_dir_all(folder.join("src"))?;
-        if tool == Tool::Cmake {
+        if matches!(tool, Tool::Cmake | Tool::NvccBuildCmake) {
             fs::write(folder.join("CMakeLists.txt"), include_str!("../projects/CMakeLists.txt"))?;
         }
         if bench.pack.is_some() {
@@ -152,17 +159,39 @@ impl<'a> Project<'a> {
             .env("CARGO_BUILD_JOBS", self.bench.jobs.to_string())
             .env("CUDA_ARCHS", archs.join(","))
             .env("NVCC_BUILD_CACHE_DIR", self.bench.cache(cache))
-            .env("BENCH_RECORD", self.record());
+            .env("BENCH_RECORD", self.record())
+            .env("BENCH_CONFIGURE_LOG", self.configure_log());
+        if self.bench.pack.is_none() {
+            command.env("CMAKE", repository().join("benches/projects/timed-cmake.sh"));
+        }
         command
     }
 
     pub fn build(&self, command: &mut Command, server: Option<u32>) -> Result<Built> {
         remove(&self.record())?;
+        remove(&self.configure_log())?;
         // Or the preparation's writes would reach the disk during the measurement.
         output(Command::new("sync").arg("--file-system").arg(&self.folder))?;
         let (usage, messages) = measure(command, server)?;
         let script = fs::read(self.record()).ok().map(|json| serde_json::from_slice(&json));
-        Ok(Built { usage, script: script.transpose()?, out_dir: self.out_dir(&messages)? })
+        let configuring = self.seconds_configuring()?;
+        let script = script.transpose()?.map(|script| ScriptUsage { configuring, ..script });
+        Ok(Built { usage, script, out_dir: self.out_dir(&messages)? })
+    }
+
+    fn seconds_configuring(&self) -> Result<f64> {
+        let mut seconds = 0.0;
+        for line in fs::read_to_string(self.configure_log()).unwrap_or_default().lines() {
+            let line = line.replace(',', ".");
+            let (start, end) =
+                line.split_once(' ').context("the log of CMake's runs is damaged")?;
+            seconds += end.parse::<f64>()? - start.parse::<f64>()?;
+        }
+        Ok(seconds)
+    }
+
+    fn configure_log(&self) -> PathBuf {
+        self.bench.folder.join("configure.log")
     }
 
     /// Reads cargo's messages, and refuses a build that compiled a dependency.

@@ -78,6 +78,47 @@ pub fn judge(results: &Results) -> Vec<Target> {
     targets
 }
 
+/// The targets for CMake projects, whoever is in charge.
+pub fn judge_cmake(results: &Results) -> Vec<Target> {
+    let mut targets = Vec::new();
+    for ours in [Contender::Driven, Contender::Launched] {
+        targets.push(Target {
+            goal: format!("{}: clean, configuring aside: 10× CMake + sccache", ours.label()),
+            outcome: against_sccache(results, ours),
+        });
+        for scenario in
+            [Scenario::Cold, Scenario::Comment, Scenario::HostEdit, Scenario::KernelEdit]
+        {
+            targets.push(Target {
+                goal: format!("{}: {}: 90 % of `Build`'s speed", ours.label(), scenario.label()),
+                outcome: against_build(results, ours, scenario),
+            });
+        }
+    }
+    targets
+}
+
+fn wall_without_configuring(sample: &Sample) -> Option<f64> {
+    Some(sample.usage.wall - sample.script?.configuring)
+}
+
+fn against_sccache(results: &Results, ours: Contender) -> Option<(String, bool)> {
+    let ratio = |quantity: fn(&Sample) -> Option<f64>| {
+        let of = |contender| results.median(contender, Scenario::Clean, quantity);
+        Some(of(Contender::CmakeSccache)? / of(ours)?)
+    };
+    let scripts = ratio(|sample| sample.script.map(|it| it.wall - it.configuring))?;
+    let whole = ratio(wall_without_configuring)?;
+    Some((format!("{whole:.1}× (build scripts alone: {scripts:.1}×)"), whole >= 10.0))
+}
+
+fn against_build(results: &Results, ours: Contender, scenario: Scenario) -> Option<(String, bool)> {
+    let build = 100.0 * results.median(NvccBuild, scenario, wall)?;
+    let percent = build / results.median(ours, scenario, wall)?;
+    let aside = build / results.median(ours, scenario, wall_without_configuring)?;
+    Some((format!("{percent:.0} % (configuring aside: {aside:.0} %)"), percent >= 90.0))
+}
+
 /// A build's time includes the import of its pack.
 pub fn judge_sharing(sharing: &Sharing) -> Vec<Target> {
     let goals = [

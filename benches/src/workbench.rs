@@ -76,7 +76,7 @@ impl Workbench {
         let pack = options.packed.map(find).transpose()?;
         let programs = pack.clone().unwrap_or(tools.join("build-tools"));
         let inherited = env::var_os("PATH").unwrap_or_default();
-        let first = [toolkit.join("bin"), programs.join("bin")];
+        let first = [toolkit.join("bin"), folder.join("launcher/release"), programs.join("bin")];
         let search_path = env::join_paths(first.into_iter().chain(env::split_paths(&inherited)))?;
         let jobs = options.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get();
         // A build script starts with one token in hand.
@@ -100,6 +100,13 @@ impl Workbench {
         copy_folder(&original, &toolkit)?;
         std::os::unix::fs::symlink("libcudart.so.13", toolkit.join("lib/libcudart.so"))?;
         Ok(std::os::unix::fs::symlink("lib", toolkit.join("lib64"))?)
+    }
+
+    /// Compiles `cargo-nvcc` as `cargo install` does, into a folder that is on the commands' `PATH`.
+    pub fn install_launcher(&self) -> Result<()> {
+        let mut cargo = self.command("cargo");
+        cargo.args(["build", "--release", "--locked", "--package=cargo-nvcc", "--target-dir"]);
+        output(cargo.arg(self.folder.join("launcher")).current_dir(repository())).map(drop)
     }
 
     pub fn command(&self, program: &str) -> Command {
