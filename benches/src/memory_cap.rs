@@ -30,7 +30,8 @@ pub fn run(bench: &Workbench, corpus: Corpus, options: &Options) -> Result<()> {
 
     let alone = peer.build(&Cgroup::create(&parent, None)?, &["-j1", "-p", CRATES[0]], false)?;
     ensure!(alone.finished == 1, "one crate does not build, even with no cap");
-    let cap = alone.peak + alone.peak / 2;
+    // That leaves room for the three scripts, and none for a second compiler.
+    let cap = alone.peak * 7 / 4;
     println!(
         "One compiler at a time needs {} MiB, with cargo. The cap is {} MiB.\n",
         alone.peak / MIB,

@@ -5,9 +5,9 @@ use crate::support::{PRINT_ANSWER, Project, Run, run, tools};
 use std::process::Command;
 
 const CALLER: &str = r#"
-#include <cuda/std/array>
+#include <cuda/std/cstdint>
 __device__ int twice(int value);
-__global__ void kernel(int *out) { *out = twice(cuda::std::array<int, 1>{*out}[0]); }
+__global__ void kernel(int *out) { *out = twice(cuda::std::int32_t{*out}); }
 int version();
 extern "C" int answer() { return version(); }
 "#;
@@ -15,7 +15,12 @@ const CALLEE: &str = "__device__ int twice(int value) { return 2 * value; }";
 const HOST: &str = r#"
 #include <cstdlib>
 #include <cuda_runtime_api.h>
-int version() { int number = 0; cudaRuntimeGetVersion(&number); return std::abs(number); }
+int version() {
+    int number = 0;
+    // With no driver, the runtime of CUDA 11 does not tell its version.
+    bool refuses = cudaRuntimeGetVersion(&number) == cudaErrorInsufficientDriver;
+    return refuses ? CUDART_VERSION : std::abs(number);
+}
 "#;
 const CMAKE_LISTS: &str = r#"
 cmake_minimum_required(VERSION 3.20)
