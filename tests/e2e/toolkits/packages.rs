@@ -90,7 +90,7 @@ fn debian() {
     build_every_kind(&mut project, "11080");
     assert!(project.report()["host_compiler"].as_str().unwrap().contains("(gcc 11."));
     let driver = project.build(&["file=host.cpp", "link_lib=cuda"]).ok();
-    assert!(driver.directives("rustc-link-lib").iter().any(|name| name.ends_with("=cuda")));
+    assert!(driver.directives("rustc-link-lib").contains(&"dylib=cuda-stub"));
     build_with_cmake(project.set("CUDAHOSTCXX", "g++-11"));
 }
 
