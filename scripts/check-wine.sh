@@ -25,9 +25,10 @@ STAND_IN_ZIG=$(winepath -w "$tools/zig-windows/ziglang/zig.exe")
 CARGO_ENCODED_RUSTFLAGS=$(IFS=$'\x1f' && echo "${rustflags[*]}")
 export STAND_IN_ZIG CARGO_ENCODED_RUSTFLAGS CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUNNER=wine
 
-# Without `pure`, blake3 asks for Microsoft's assembler.
+# Without `pure`, blake3 asks for Microsoft's assembler. With it, it is slow unless optimised.
 cargo_test() {
-    cargo test --locked --target "$windows" --package nvcc-build --features cmake,blake3/pure "$@"
+    cargo test --locked --target "$windows" --config profile.dev.package.blake3.opt-level=2 \
+        --package nvcc-build --features cmake,blake3/pure "$@"
 }
 
 run_part() {

@@ -42,3 +42,20 @@ jobs:
           rustup component add clippy rustfmt
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: scripts/test.sh ${{ matrix.part }}
+
+  # This image has Visual Studio 2022, with the older toolset that one test asks for.
+  windows:
+    runs-on: windows-2022
+    timeout-minutes: 30
+    env:
+      CUDA_ARCHS: "80"
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo test --locked --package nvcc-build --features cmake
+      - name: Install CUDA
+        run: |
+          python -m pip install --quiet --target "$env:RUNNER_TEMP\cuda" "cuda-toolkit[nvcc,cudart,cccl,crt,nvvm,curand]==13.0.2"
+          Add-Content $env:GITHUB_ENV "CUDA_HOME=$env:RUNNER_TEMP\cuda"
+      - run: cargo test --locked --package nvcc-build --features cmake --test windows -- --ignored
+      - run: cargo run --locked --package cuda-sys-demo
+      - run: cargo run --locked --manifest-path examples/rdc/Cargo.toml

@@ -6,6 +6,9 @@
 #define _ACRTIMP
 #define __CRTDECL __cdecl
 #define NULL 0
+#define SIZE_MAX 0xffffffffffffffffull
+#define UINT64_MAX SIZE_MAX
+#define stdout __acrt_iob_func(1)
 
 typedef unsigned long long size_t;
 typedef unsigned long long uintptr_t;
@@ -19,6 +22,8 @@ typedef long clock_t;
 #ifdef __cplusplus
 extern "C" {
 int __cdecl printf(const char *, ...);
+void *__cdecl __acrt_iob_func(unsigned);
+int __cdecl fflush(void *);
 void __cdecl exit(int);
 int __cdecl atexit(void (*)(void));
 char *__cdecl strncpy(char *, const char *, size_t);

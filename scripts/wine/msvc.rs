@@ -61,6 +61,10 @@ fn cl(own_path: &Path) {
     clang.args(["-Wno-everything", "-Werror=macro-redefined", "-fdiagnostics-absolute-paths"]);
     // nvcc finds the headers of a file in cl's `#line` directives, and in no other form of them.
     clang.args(["-Xclang", "-fuse-line-directives"]);
+    // nvcc registers kernels through a static variable that nothing uses, which cl keeps.
+    clang.args(["-Xclang", "-fkeep-persistent-storage-variables"]);
+    // The stand-in runtime has no locks for that.
+    clang.arg("/Zc:threadSafeInit-");
     if !options.iter().any(|option| option == "-D_MSVC_TRADITIONAL=0") {
         clang.arg("-D_MSVC_TRADITIONAL=1");
     }
@@ -149,7 +153,9 @@ fn link_dll(options: &[String], inputs: &[String]) {
 }
 
 fn zig() -> Command {
-    Command::new(env::var_os("STAND_IN_ZIG").unwrap())
+    let mut zig = Command::new(env::var_os("STAND_IN_ZIG").unwrap());
+    zig.env_remove("CL").env_remove("_CL_");
+    zig
 }
 
 fn run(command: &mut Command) {

@@ -31,6 +31,22 @@ void __security_check_cookie(void) {}
 void __report_rangecheckfailure(void) { exit(3); }
 int __GSHandlerCheck(void) { return 1; }
 
+// The CUDA runtime imports this function, which Wine 8 lacks, and calls it only with a GPU.
+void *__imp_CreateFileMappingNumaA;
+
+// Microsoft's headers define `printf` in terms of this function.
+int __stdio_common_vfprintf(unsigned long long, void *, const char *, void *, __builtin_va_list);
+void *__acrt_iob_func(unsigned);
+
+int printf(const char *format, ...) {
+    __builtin_va_list arguments;
+    __builtin_va_start(arguments, format);
+    return __stdio_common_vfprintf(0, __acrt_iob_func(1), format, 0, arguments);
+}
+
+// A DLL gets this file too, and has no `main`.
+#pragma comment(linker, "/alternatename:main=exit")
+
 int atexit(void (*function)(void)) { return _crt_atexit(function); }
 
 // Rust asks the system for the arguments itself.

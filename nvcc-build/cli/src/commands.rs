@@ -29,6 +29,8 @@ pub struct File {
     command: Vec<String>,
     /// The path by which the command names it, and its text.
     response_file: Option<(String, String)>,
+    /// With MSVC, the value of `CL`, which names the response file in the command's place.
+    cl_variable: Option<String>,
     /// The arguments that stop the compiler after its front end.
     pub check: Vec<String>,
     /// Empty for a C or C++ file.
@@ -78,11 +80,13 @@ impl Commands {
 
     pub fn run(&self, file: &File, arguments: &[String]) -> Result<Finished> {
         let folder = tempfile::tempdir_in(internal::plain_temp_dir())?;
-        let mut words = file.command.clone();
+        let (mut words, mut cl_variable) = (file.command.clone(), file.cl_variable.clone());
         if let Some((recorded, text)) = &file.response_file {
             let path = folder.path().join("arguments.rsp");
             std::fs::write(&path, text)?;
-            words.iter_mut().for_each(|it| *it = it.replace(recorded, &path.to_string_lossy()));
+            for text in words.iter_mut().chain(&mut cl_variable) {
+                *text = text.replace(recorded, &path.to_string_lossy());
+            }
         }
         let (program, options) = words.split_first().context("a recorded command is empty")?;
         let mut command = Command::new(program);
@@ -97,6 +101,7 @@ impl Commands {
                 None => command.env_remove(name),
             };
         }
+        command.envs(cl_variable.map(|value| ("CL", value)));
         // A translated message would not be known for an error.
         let directory = file.directory.as_ref().unwrap_or(&self.directory);
         command.current_dir(directory).env("TMPDIR", folder.path()).env("LC_MESSAGES", "C");

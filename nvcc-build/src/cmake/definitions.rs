@@ -1,6 +1,6 @@
 //! The variables of CMake's cache: the script's, checked, and those that carry our choices.
 
-use super::flags::Flags;
+use super::flags::{Flags, for_cl};
 use crate::base::text::{is_plain, no_line_break, split_words};
 use crate::base::{Cargo, Digest, Error, Result, fs};
 use crate::cuda::host::check_archiver;
@@ -198,7 +198,11 @@ impl Definitions {
                     self.append(&variable, " ", &flags);
                 }
             }
-            if !args.is_empty() {
+            if language == "CUDA" && tools.target.is_msvc() && !args.is_empty() {
+                // nvcc would name the file in one of its own, which cl forbids.
+                self.add("CMAKE_CUDA_FLAGS", cargo.get("CUDAFLAGS")?.unwrap_or_default());
+                self.append("CMAKE_CUDA_FLAGS", " ", &for_cl(&args));
+            } else if !args.is_empty() {
                 self.add(&format!("NVCC_BUILD_{language}_ARGUMENTS"), in_file(&args)?);
             }
         }

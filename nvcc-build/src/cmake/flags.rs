@@ -1,6 +1,6 @@
 //! The script's flags for each of CMake's languages.
 
-use crate::base::text::{is_plain, no_line_break};
+use crate::base::text::{is_plain, no_line_break, quote_for_windows};
 use crate::base::{Error, Result, os};
 use crate::cuda::{Role, args};
 use std::ffi::OsString;
@@ -54,6 +54,17 @@ impl Flags {
     }
 }
 
+/// cl's arguments, as words of a command that starts nvcc. nvcc passes the inner quotes on.
+pub(super) fn for_cl(args: &[String]) -> Vec<String> {
+    let word = |arg: &String| {
+        if is_plain(arg) {
+            return format!("-Xcompiler={arg}");
+        }
+        quote_for_windows(&format!("-Xcompiler={}", quote_for_windows(arg)))
+    };
+    args.iter().map(word).collect()
+}
+
 fn needs_no_quotes(flag: &str) -> bool {
     flag.split(',').all(is_plain)
 }
@@ -78,4 +89,15 @@ fn check_for_nvcc(flags: &[String]) -> Result<()> {
         return Err(Error::invalid(message).help(help));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cls_arguments_keep_their_spaces_and_need_no_file() {
+        let words = for_cl(&["/W4".into(), r"/IC:\a b".into()]);
+        assert_eq!(words, ["-Xcompiler=/W4", r#""-Xcompiler=\"/IC:\a b\"""#]);
+    }
 }

@@ -92,9 +92,11 @@ pub(crate) fn all(
 }
 
 /// Says once for each cause why a build is slower than it could be, unless the user chose so.
+/// With MSVC no build could be faster.
 fn warn_of_whole_compiles(Context { cargo, config, .. }: Context, records: &[UnitRecord]) {
     if config.steps.is_some_and(|steps| !steps || replay::refusal(config).is_some())
         || config.wrapper.is_some()
+        || config.tools.target.is_msvc()
     {
         return;
     }

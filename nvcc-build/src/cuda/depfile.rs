@@ -13,7 +13,7 @@ pub(crate) fn read(path: &Path, parse: fn(&str) -> Option<Vec<String>>) -> Optio
 }
 
 /// Folders are told apart by their text. On Windows nvcc writes slashes, and cl lower case.
-fn respell(path: &str) -> String {
+pub(super) fn respell(path: &str) -> String {
     let path = path.replace('/', "\\");
     let real = Some(Path::new(&path)).filter(|it| it.is_absolute()).map(fs::real_path);
     real.and_then(|real| real.ok()?.into_os_string().into_string().ok()).unwrap_or(path)

@@ -120,8 +120,6 @@ pub(crate) const MSVC: Dialect = Dialect {
         ("/Zc:preprocessor", &["Zc:preprocessor"]),
         // Otherwise that macro says 1997 under every standard.
         ("/Zc:__cplusplus", &["Zc:__cplusplus"]),
-        // Otherwise an object holds 65,279 sections, and each instance of a template takes some.
-        ("/bigobj", &[]),
     ],
     as_c: &["/nologo", "/TC"],
     as_cpp: &["/nologo", "/TP"],

@@ -47,6 +47,7 @@ pub(super) fn file(cargo: &Cargo, config: &Config, unit: &Unit) -> Json {
     let response_file = command.response_file.as_ref().map_or(Json::Null, |file| {
         Json::List(vec![Json::text(file.path.display()), Json::text(&file.text)])
     });
+    let for_cl = command.env.iter().rfind(|(name, _)| name == "CL");
     Json::Object(vec![
         ("source", Json::text(&unit.source)),
         ("directory", Json::text(config.paths.root.display())),
@@ -54,6 +55,10 @@ pub(super) fn file(cargo: &Cargo, config: &Config, unit: &Unit) -> Json {
         ("variant", Json::texts(unit.variant.assignments())),
         ("command", Json::texts(command.words())),
         ("response_file", response_file),
+        (
+            "cl_variable",
+            for_cl.map_or(Json::Null, |(_, value)| Json::text(value.to_string_lossy())),
+        ),
         ("check", Json::texts(check(config, unit))),
         ("gencodes", Json::texts(gencodes(unit))),
     ])

@@ -6,7 +6,7 @@ use crate::Build;
 use crate::base::{Cargo, Cmd, fs};
 use crate::link::commands as link;
 use crate::link::runtime::Runtime;
-use crate::plan::{Config, Language, Product, Source, units};
+use crate::plan::{Config, Language, Product, Source, Toolchain, units};
 use expect_test::expect_file;
 use std::path::Path;
 
@@ -28,7 +28,7 @@ fn install(top: &Path, triple: &str) -> String {
             ("g++", ["libcublas.so.13", "stubs/libcuda.so", "libcudadevrt.a", "libcudart_static.a"])
         }
     };
-    let others = ["bin/nvcc.profile", "include/cuda_runtime.h"].map(String::from);
+    let others = ["bin/nvcc.profile", "include/cuda_runtime.h", "nvvm/bin/cicc"].map(String::from);
     for file in libraries.map(|name| format!("lib/{name}")).iter().chain(&others) {
         let path = top.join("cuda").join(file);
         fs::create_dir(path.parent().unwrap()).unwrap();
@@ -68,7 +68,11 @@ fn configure(top: &Path, triple: &str, features: &str, build: &mut Build) -> (Co
 
 /// A response file is shown below its command, in place of its name, which is a hash.
 fn show(command: Cmd) -> String {
-    let (file, command) = (command.response_file.clone(), command.to_string());
+    let for_cl = command.env.iter().find(|(name, _)| name == "CL");
+    let for_cl =
+        for_cl.map(|(_, value)| format!("CL={} ", value.to_str().unwrap().replace('"', "")));
+    let (file, command) =
+        (command.response_file.clone(), for_cl.unwrap_or_default() + &command.to_string());
     let Some(file) = file else {
         return command;
     };
@@ -152,6 +156,43 @@ fn msvc_gets_the_language_of_gcc_unless_the_user_chooses() {
     assert!(chosen.contains("/std:c++latest") && !chosen.contains("c++17"), "{chosen}");
     assert!(!chosen.contains("/utf-8") && !chosen.contains("/Zc:preprocessor\""), "{chosen}");
     assert!(!commands(WINDOWS, "", Build::new().flag("--std=c++20")).contains("-std=c++17"));
+}
+
+#[test]
+fn cl_never_gets_a_response_file_inside_another() {
+    let mut build = Build::new();
+    build.include(r"C:\Program Files (x86)\a").host_flag("@own").define("TEXT", "内");
+    let commands = commands(WINDOWS, "", &mut build);
+    assert!(commands.starts_with("CL=@FILE @own /cuda/bin/nvcc"), "{commands}");
+    assert!(commands.contains(r#"-I\"C:\\Program Files (x86)\\a\""#), "{commands}");
+    assert!(
+        commands.contains("/TP @FILE @own") && !commands.contains("-Xcompiler=@"),
+        "{commands}"
+    );
+    assert!(!commands.contains(r#""@own""#), "{commands}");
+}
+
+#[test]
+fn only_cl_compiles_for_msvc() {
+    let top = tempfile::tempdir().unwrap();
+    install(top.path(), WINDOWS);
+    let (cuda, other) = (top.path().join("cuda"), top.path().join("cuda/bin/nvcc"));
+    for (compiler, fix) in [(other.to_str().unwrap(), "their cl.exe"), ("none", "at cl.exe")] {
+        let cargo = Cargo::from_pairs([
+            ("CUDA_HOME", cuda.to_str().unwrap()),
+            ("CUDA_ARCHS", "80"),
+            ("OUT_DIR", "/out"),
+            ("HOST", WINDOWS),
+            ("TARGET", WINDOWS),
+            ("NVCC_CCBIN", compiler),
+        ]);
+        let settings = &Build::new().settings;
+        let toolkit = settings.find_toolkit(&cargo).unwrap().unwrap();
+        let refusal =
+            Toolchain::resolve(&cargo, settings, &Default::default(), toolkit, top.path());
+        let refusal = refusal.err().unwrap().to_string();
+        assert!(refusal.contains(fix), "{refusal}");
+    }
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! The device link, which joins relocatable device code into images that a GPU can run.
 
-use super::commands;
 use super::libraries::{Kind, Library};
 use super::runtime::Runtime;
+use super::{commands, lto_toolkit};
 use crate::base::{Error, ErrorKind, Result, fs};
-use crate::cuda::Archs;
+use crate::cuda::{Archs, diagnostics};
 use crate::engine::{Action, Step, Task, stored_fields};
 use crate::plan::{Compiled, Context, Language};
 use std::path::{Path, PathBuf};
@@ -72,14 +72,15 @@ pub(crate) fn link(
         for (input, name) in inputs.iter().zip(&names) {
             fs::link(input, &scratch.join(name))?;
         }
-        let nvcc = if config.settings.lto {
-            toolkit.complete_nvcc(&scratch.join("toolkit"))?
+        let command = if config.settings.lto {
+            lto_toolkit::command(toolkit, &scratch.join("toolkit"), command)?
         } else {
-            toolkit.nvcc().to_owned()
+            command(toolkit.nvcc())
         };
         // With LTO, the nvlink of CUDA 12.0 fails if this path is longer than about 50 bytes.
-        let command = command(&nvcc).cwd(scratch).env("TMPDIR", ".");
+        let command = command.cwd(scratch).env("TMPDIR", ".");
         let printed = task.execute(lane, &Step::heavy(name, 0.0), ErrorKind::Link, &command)?;
+        let printed = diagnostics::without_file_names(&printed, &names);
         Ok::<_, Error>(Linked { object: fs::read(&scratch.join(output_name))?, printed }.into())
     })?;
     let Linked { object, printed } = done.value;

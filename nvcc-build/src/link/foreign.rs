@@ -5,7 +5,7 @@ use super::libraries::{Kind, Library};
 use super::runtime::Runtime;
 use super::{libraries, name, stub};
 use crate::base::{Digest, Error, ErrorKind, Result, fs};
-use crate::cuda::dialect::fill_all;
+use crate::cuda::dialect::{fill, fill_all};
 use crate::plan::{Entry, HostContext, LinkLine, Location};
 use std::path::{Path, PathBuf};
 
@@ -42,7 +42,7 @@ impl Runtime {
                 }
             },
         };
-        if file.extension().is_some_and(|ending| ending == "o") {
+        if file.extension().is_some_and(|ending| ending == "o" || ending == "obj") {
             return self.add_file(context, &archive(context, &file)?, true);
         }
         self.add_file(context, &file, entry.whole_archive)
@@ -83,7 +83,8 @@ impl Runtime {
 fn archive(HostContext { paths, tools, .. }: HostContext, object: &Path) -> Result<PathBuf> {
     let folder = paths.work.join("objects");
     fs::create_dir(&folder)?;
-    let archive = folder.join(format!("libobject-{}.a", Digest::of(fs::utf8(object)?).short()));
+    let name = format!("object-{}", Digest::of(fs::utf8(object)?).short());
+    let archive = folder.join(fill(tools.target.dialect().static_library, name));
     let command = tools.archiver.clone().args(fill_all(tools.target.dialect().archive, &archive));
     command.arg(object).ask().map_err(|output| {
         let message = format!("could not archive {}", object.display());

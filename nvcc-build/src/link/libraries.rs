@@ -1,6 +1,6 @@
 //! Finds NVIDIA's libraries, always in the toolkit that compiled where it has them.
 
-use super::stub;
+use super::{import_library, stub};
 use crate::base::{Cargo, Error, ErrorKind, Result, fs};
 use crate::cuda::toolkit::Package;
 use crate::cuda::{Target, Toolkit};
@@ -48,6 +48,9 @@ pub(crate) fn find(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Libra
     let folders = folders_for(cargo, &tools.toolkit, &tools.target, &tools.link_search, name)?;
     let found = folders.iter().find_map(|folder| find_in(folder, name, tools.target.is_msvc()));
     if found.is_none() {
+        if let Some(library) = import_library::make(cargo, tools, name)? {
+            return Ok(library);
+        }
         if let Some((name, path)) = stub::make(tools, name)? {
             return Ok(Library { name: name.to_owned(), path, kind: Kind::Driver });
         }
@@ -71,7 +74,8 @@ pub(crate) fn fetch_missing(
     names.sort_by_key(|name| !name.eq_ignore_ascii_case("cusolver"));
     for name in names {
         let folders = folders_for(cargo, toolkit, &target, &settings.link_search, name)?;
-        if !folders.iter().any(|folder| find_in(folder, name, target.is_msvc()).is_some()) {
+        let is_in = |folder: &PathBuf| find_in(folder, name, target.is_msvc()).is_some();
+        if !folders.iter().any(is_in) && import_library::find_dll(toolkit, name).is_none() {
             toolkit.fetch_library(cargo, &target, name)?;
         }
     }
@@ -120,6 +124,9 @@ fn other_folders(cargo: &Cargo, toolkit: &Toolkit, target: &Target) -> Result<Ve
 
 /// The dynamic loader searches these by itself.
 pub(crate) fn system_folders(target: &Target) -> Vec<PathBuf> {
+    if target.is_msvc() {
+        return Vec::new();
+    }
     let multiarch = target.multiarch();
     let mut folders = vec![format!("/usr/lib/{multiarch}"), format!("/usr/{multiarch}/lib")];
     if !target.is_cross() {
@@ -135,8 +142,12 @@ pub(crate) fn system_folders(target: &Target) -> Vec<PathBuf> {
 fn find_in(folder: &Path, name: &str, is_msvc: bool) -> Option<Library> {
     let rank = |path: PathBuf| {
         let file = fs::file_name(&path);
-        let (stem, ending) =
-            if is_msvc { file } else { file.strip_prefix("lib")? }.split_once('.')?;
+        let (stem, ending) = match file.rsplit_once('.') {
+            // The Windows SDK has such names as `User32.Lib`.
+            Some((stem, ending)) if is_msvc && ending.eq_ignore_ascii_case("lib") => (stem, "lib"),
+            _ if is_msvc => return None,
+            _ => file.strip_prefix("lib")?.split_once('.')?,
+        };
         let is_archive = stem.ends_with("_static") || stem == "cudadevrt";
         let (rank, kind) = match ending {
             "lib" if is_msvc => (0, if is_archive { Kind::Static } else { Kind::Shared }),
@@ -166,7 +177,8 @@ fn not_found(cargo: &Cargo, tools: &Toolchain, name: &str, folders: &[PathBuf]) 
             error.note("a toolkit keeps the libraries for this target in targets/sbsa-linux/lib");
     }
     let advice = tools.advisor(cargo).for_library(name);
-    error.help(
-        advice.unwrap_or("check the name, or name the library's folder with `link_search(..)` or in LIBRARY_PATH".into()),
-    )
+    let variable = tools.target.dialect().library_path_variable;
+    error.help(advice.unwrap_or(format!(
+        "check the name, or name the library's folder with `link_search(..)` or in {variable}"
+    )))
 }

@@ -1,6 +1,6 @@
 //! The names that a library of ours may have.
 
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, os};
 use crate::link::libraries;
 
 /// An archive of such a name would be linked in place of NVIDIA's or the system's library.
@@ -20,6 +20,27 @@ const TAKEN_NAMES: [&str; 13] = [
     "util",
 ];
 
+/// Those that rustc and MSVC link on Windows, and the devices, whose names no file may have there.
+const TAKEN_ON_WINDOWS: [&str; 17] = [
+    "advapi32",
+    "dbghelp",
+    "kernel32",
+    "libcmt",
+    "msvcprt",
+    "msvcrt",
+    "ntdll",
+    "oldnames",
+    "ucrt",
+    "userenv",
+    "uuid",
+    "vcruntime",
+    "ws2_32",
+    "aux",
+    "con",
+    "nul",
+    "prn",
+];
+
 pub(crate) fn check(what: &str, name: &str) -> Result<()> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-+".contains(c);
     if name.is_empty() || name.len() > 128 || name.starts_with('-') || !name.chars().all(is_allowed)
@@ -33,7 +54,10 @@ pub(crate) fn check(what: &str, name: &str) -> Result<()> {
 
 /// Whether a library of this name would be linked in place of NVIDIA's or the system's.
 pub(crate) fn is_taken(name: &str) -> bool {
-    libraries::is_nvidias(name) || TAKEN_NAMES.contains(&name.to_ascii_lowercase().as_str())
+    let lower = name.to_ascii_lowercase();
+    libraries::is_nvidias(name)
+        || TAKEN_NAMES.contains(&lower.as_str())
+        || os::IS_WINDOWS && TAKEN_ON_WINDOWS.contains(&lower.as_str())
 }
 
 pub(crate) fn check_own(name: &str) -> Result<()> {
@@ -45,4 +69,14 @@ pub(crate) fn check_own(name: &str) -> Result<()> {
             .help(format!("choose another name, such as \"{name}_kernels\"")));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_names_of_windows_are_taken_only_there() {
+        assert_eq!([is_taken("Kernel32"), is_taken("aux")], [os::IS_WINDOWS; 2]);
+    }
 }

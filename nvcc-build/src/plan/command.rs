@@ -1,10 +1,10 @@
 //! Spells a unit as a command line on which each path and define arrives intact.
 
 use super::{Config, Language, Product, Unit};
-use crate::base::text::is_plain;
+use crate::base::text::{is_plain, quote_for_windows};
 use crate::base::{Cmd, Digest, ResponseFile};
 use crate::cuda::dialect::{fill, fill_all};
-use crate::cuda::{Dialect, dialect};
+use crate::cuda::{Dialect, Family, dialect};
 use std::path::Path;
 
 impl Unit {
@@ -43,7 +43,7 @@ impl Unit {
         command.cwd(&config.paths.root)
     }
 
-    /// What nvcc would mangle goes to the host compiler in a response file, which nvcc passes on.
+    /// What nvcc would mangle goes to the host compiler in a response file.
     fn for_nvcc(
         &self,
         config: &Config,
@@ -53,12 +53,16 @@ impl Unit {
     ) -> Cmd {
         let length: usize = includes.iter().chain(&defines).map(String::len).sum();
         let is_short = length < config.dialect().longest_arguments;
-        let passes = |arg: &String| is_short && is_plain(arg) && !arg.ends_with('=');
+        let is_msvc = config.tools.target.is_msvc();
+        let passes = |arg: &String| is_short && passes_nvcc(arg, is_msvc);
+        let grouped = |text: &str| if is_plain(text) { text.into() } else { format!("\"{text}\"") };
 
-        let (mut direct, mut indirect): (Vec<_>, Vec<_>) = defines.into_iter().partition(passes);
+        // nvcc takes quotes for a part of a macro's value.
+        let (mut direct, mut indirect): (Vec<_>, Vec<_>) =
+            defines.into_iter().partition(|define| passes(define) && is_plain(define));
         // Order matters within these two lists, so each goes one way as a whole.
         if includes.iter().all(passes) {
-            direct.extend(includes);
+            direct.extend(includes.iter().map(|arg| format!("-I{}", grouped(&arg[2..]))));
         } else {
             indirect.extend(includes);
         }
@@ -66,23 +70,26 @@ impl Unit {
             config.tools.toolkit.added_include_dirs.iter().map(|it| it.display().to_string());
         let quiet: Vec<_> = config.quiet_includes.iter().cloned().chain(added).collect();
         if quiet.iter().all(passes) {
-            direct.extend(quiet.iter().map(|folder| format!("-isystem={folder}")));
+            direct.extend(quiet.iter().map(|folder| format!("-isystem={}", grouped(folder))));
         } else {
             let template = config.dialect().system_include;
             indirect.extend(quiet.iter().flat_map(|folder| fill_all(template, folder)));
         }
         if host_flags.iter().all(passes) {
-            direct.extend(host_flags.iter().map(|flag| format!("-Xcompiler={flag}")));
+            direct.extend(host_flags.iter().map(|flag| format!("-Xcompiler={}", grouped(flag))));
         } else {
             indirect.extend(host_flags);
+        }
+        let command = nvcc(config, config.tools.toolkit.nvcc());
+        if is_msvc {
+            return through_variable(config, command.args(direct), indirect).args(&self.nvcc_flags);
         }
         let response_file = response_file(config, indirect);
         direct.extend(response_file.iter().map(|file| match file.word() {
             word if word.contains(' ') => format!("-Xcompiler=\"{word}\""),
             word => format!("-Xcompiler={word}"),
         }));
-        let command = nvcc(config, config.tools.toolkit.nvcc()).args(direct).args(&self.nvcc_flags);
-        Cmd { response_file, ..command }
+        Cmd { response_file, ..command.args(direct).args(&self.nvcc_flags) }
     }
 
     fn for_host(&self, config: &Config, mut args: Vec<String>) -> Cmd {
@@ -96,13 +103,45 @@ impl Unit {
         if dialect.longest_arguments == usize::MAX {
             return command.args(args).args(language);
         }
-        with_response_file(config, command.args(language), args)
+        // One response file of cl's cannot name another.
+        let (files, args): (Vec<_>, Vec<_>) = args.into_iter().partition(|it| it.starts_with('@'));
+        with_response_file(config, command.args(language), args).args(files)
     }
+}
+
+/// Whether nvcc hands a word to the host compiler as it is. On Windows quotes may be needed for it.
+fn passes_nvcc(word: &str, is_msvc: bool) -> bool {
+    if !is_msvc {
+        return is_plain(word) && !word.ends_with('=');
+    }
+    // There nvcc reads its arguments in the local code page, and takes `\"` for a literal quote.
+    let is_safe = |c: char| c.is_ascii_alphanumeric() || r"_-+=./:\ ()".contains(c);
+    word.chars().all(is_safe) && !word.ends_with(['=', '\\'])
+}
+
+/// nvcc gives cl all its arguments in a response file, and one such file cannot name another. So
+/// ours, and any of the user's, are named in the variable `CL`, which cl reads before its arguments.
+fn through_variable(config: &Config, command: Cmd, args: Vec<String>) -> Cmd {
+    if args.is_empty() {
+        return command;
+    }
+    // A wrapper such as sccache hashes the command line and not the variable.
+    let mark = format!("-Xcompiler=/UNVCC_BUILD_{}", Digest::of_parts(&args).short());
+    let (files, args): (Vec<_>, Vec<_>) = args.into_iter().partition(|it| it.starts_with('@'));
+    let response_file = response_file(config, args);
+    let files = response_file.iter().map(ResponseFile::word).chain(files);
+    let mut words: Vec<_> = files.map(|it| format!("@{}", quote_for_windows(&it[1..]))).collect();
+    words.extend(config.tools.host.variable("CL").map(str::to_owned));
+    Cmd { response_file, ..command.arg(mark).env("CL", words.join(" ")) }
 }
 
 pub(crate) fn nvcc(config: &Config, program: &Path) -> Cmd {
     let host = &config.tools.host;
-    let command = host.command(program);
+    // Otherwise nvcc runs vcvars64.bat, which chooses the headers of Visual Studio's default compiler.
+    let is_set_up = host.family == Family::Msvc
+        && host.variable("INCLUDE").is_some()
+        && !config.args.mentions("force-cl-env-setup");
+    let command = host.command(program).args(is_set_up.then_some("--use-local-env"));
     // A second `-ccbin` would draw a warning from nvcc.
     if config.args.has("-ccbin") { command } else { command.option("-ccbin", &host.path) }
 }

@@ -26,7 +26,10 @@ impl Request<'_> {
             cc.archiver(program);
         }
         let command = cc.try_get_archiver().map_err(|cause| {
-            error(format!("no archiver was found: {cause}")).help("install binutils, or set AR")
+            let package =
+                if self.target.is_msvc() { "Visual Studio's C++ build tools" } else { "binutils" };
+            error(format!("no archiver was found: {cause}"))
+                .help(format!("install {package}, or set AR"))
         })?;
         // It runs in another folder, where a relative path would lead nowhere.
         let program = self.cargo.find_program(&command.get_program().to_string_lossy());

@@ -33,7 +33,7 @@ impl Limits {
         let newest = match host.family {
             Family::Gcc => self.gcc,
             Family::Clang => self.clang,
-            Family::Msvc => None,
+            Family::Msvc => return only_cl(host),
         };
         if host.version.zip(newest).is_none_or(|(version, newest)| version.major() <= newest) {
             return Ok(host);
@@ -48,4 +48,14 @@ impl Limits {
             .note(format!("it accepts: {}", accepted.collect::<Vec<_>>().join(", ")))
             .help(format!("install {gcc} and name it with NVCC_CCBIN, or use a newer toolkit")))
     }
+}
+
+/// nvcc runs a program of that name, whichever it is given. It judges the version itself.
+fn only_cl(host: Host) -> Result<Host> {
+    if host.path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("cl")) {
+        return Ok(host);
+    }
+    Err(error("on Windows, nvcc works with no host compiler but cl.exe".to_owned())
+        .note(format!("compiler: {} ({})", host.path.display(), host.origin))
+        .help("install Visual Studio's C++ build tools, or name their cl.exe with NVCC_CCBIN"))
 }

@@ -3,10 +3,12 @@
 mod archiver;
 mod limits;
 pub(crate) mod link_line;
+mod msvc;
 
 pub(crate) use archiver::check_archiver;
 
 use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, Version, fs};
+use crate::cuda::dialect::is_standard;
 use crate::cuda::{Target, Toolkit};
 use limits::Limits;
 use std::collections::BTreeMap;
@@ -34,7 +36,7 @@ pub(crate) struct Host {
     pub(crate) parts: Vec<PathBuf>,
     /// Where it looks for `<headers>` by itself, folders that do not exist yet included.
     pub(crate) search_dirs: Vec<String>,
-    /// What MSVC needs set outside a developer prompt, then the script's variables.
+    /// What MSVC needs set, then the script's variables.
     pub(crate) env: Vec<(String, String)>,
 }
 
@@ -92,10 +94,11 @@ impl Request<'_> {
     }
 
     fn by_name(&self, origin: &str, value: &str) -> Result<Host> {
+        let usable = if self.target.is_msvc() { "cl.exe" } else { "g++ or clang++" };
         let mut host = self.probe_named(origin, value).map_err(|reason| {
             error(format!("{origin} names \"{value}\", which is not a usable C++ compiler"))
                 .note(reason)
-                .help(format!("point {origin} at g++ or clang++, or unset it"))
+                .help(format!("point {origin} at {usable}, or unset it"))
         })?;
         // Conda names the compiler of `CXX` a second time, for nvcc.
         let (program, args) = self.target.tool(self.cargo, "CXX")?;
@@ -108,14 +111,10 @@ impl Request<'_> {
     /// nvcc takes a folder too.
     fn probe_named(&self, origin: &str, value: &str) -> Result<Host, String> {
         let in_folder = |name| self.cargo.find_program(Path::new(value).join(name).to_str()?);
-        let path = ["g++", "gcc", "cl"].into_iter().find_map(in_folder);
+        let names: &[&str] = if self.target.is_msvc() { &["cl"] } else { &["g++", "gcc"] };
+        let path = names.iter().find_map(in_folder);
         let path = path.or_else(|| self.cargo.find_program(value));
-        let mut host =
-            self.probe(path.ok_or("there is no such program")?, format!("named by {origin}"))?;
-        if host.family == Family::Msvc {
-            host.env = self.default().map_or(host.env, |default| default.env);
-        }
-        Ok(host)
+        self.probe(path.ok_or("there is no such program")?, format!("named by {origin}"))
     }
 
     fn default(&self) -> Result<Host> {
@@ -134,30 +133,26 @@ impl Request<'_> {
                 .note(reason)
                 .help(format!("install {install}, or name a compiler with NVCC_CCBIN"))
         };
-        let tool = self.cc().try_get_compiler().map_err(|cause| missing(cause.to_string()))?;
-        let name = tool.path().to_string_lossy();
+        let mut name = self.target.tool(self.cargo, "CXX")?.0;
+        // `cc` knows no quotes, and would cut such a path in two.
+        if !name.contains(' ') {
+            let tool = self.cc().try_get_compiler().map_err(|cause| missing(cause.to_string()))?;
+            name = tool.path().to_string_lossy().into_owned();
+        }
         let path = self.cargo.find_program(&name);
         let path = path.ok_or_else(|| missing(format!("there is no program {name}")))?;
         let origin =
             variable.as_ref().map_or("the default".into(), |(name, _)| format!("named by {name}"));
-        let mut host = self.probe(path, origin).map_err(missing)?;
-        let text = |os: &std::ffi::OsStr| os.to_string_lossy().into_owned();
-        let command = tool.to_command();
-        host.env = command
-            .get_envs()
-            .filter_map(|(name, value)| Some((text(name), text(value?))))
-            .collect();
-        host.env.retain(|(name, _)| host.family == Family::Msvc && !self.env.contains_key(name));
-        host.env.extend(self.env.clone());
-        let include = host.env.iter().find(|(name, _)| name == "INCLUDE");
-        host.search_dirs
-            .extend(include.iter().flat_map(|(_, list)| list.split(';').map(str::to_owned)));
-        Ok(host)
+        self.probe(path, origin).map_err(missing)
     }
 
     /// The newest installed compiler that the toolkit accepts. The system's come before conda's,
     /// since their code runs with the system's libstdc++.
     fn substitute(&self, toolkit: &Toolkit, limits: &Limits) -> Option<Host> {
+        if self.target.is_msvc() {
+            let origin = "chosen since CXX names no cl.exe".to_owned();
+            return self.probe(self.installed_cl()?.path().to_owned(), origin).ok();
+        }
         let prefix = if self.target.is_cross() {
             format!("{}-", self.target.multiarch())
         } else {
@@ -174,7 +169,6 @@ impl Request<'_> {
             .chain(clangs.filter(|_| !self.target.is_cross()));
         let origin = "chosen since the default one is missing, or too new for the toolkit";
         names
-            .filter(|_| !self.target.is_msvc())
             .filter_map(|name| self.probe(self.cargo.find_program(&name)?, origin.into()).ok())
             .find_map(|host| limits.check(host, toolkit).ok())
     }
@@ -193,9 +187,7 @@ impl Request<'_> {
             origin,
         };
         if self.target.is_msvc() {
-            let include = self.cargo.peek("INCLUDE").unwrap_or_default();
-            host.search_dirs.extend(include.split_terminator(';').map(str::to_owned));
-            return Ok(host);
+            return Ok(self.set_up_msvc(host));
         }
         let question = host.command(&host.path).args(["-E", "-dM", "-v", "-x", "c++", "/dev/null"]);
         let answer = question.ask().map_err(|cause| {
@@ -264,9 +256,14 @@ impl Host {
         self.env.iter().fold(Cmd::new(program), add)
     }
 
+    /// One of MSVC's variables, whose names have any letter case.
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
+        let found = self.env.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
+        found.map(|(_, value)| value.as_str())
+    }
+
     /// The arguments for files that are not C++: C has its own standard, and nvcc has to know its.
     pub(crate) fn args_without_standard(&self) -> Vec<String> {
-        let is_standard = |word: &&String| word.starts_with("-std=") || word.starts_with("/std:");
         self.args.iter().filter(|word| !is_standard(word)).cloned().collect()
     }
 
