@@ -1,4 +1,4 @@
-//! Gives nvlink the library that it loads for LTO, which the wheels keep where it does not look.
+//! Gives nvlink the library that it loads for LTO, which many toolkits keep where it does not look.
 
 use crate::base::{Cmd, Result, fs};
 use crate::cuda::Toolkit;
@@ -18,7 +18,7 @@ pub(super) fn command(
     let bin = toolkit.root().join("bin");
     let dll = bin.join("x86_64").join(DLL);
     if !dll.is_file() {
-        return Ok(command(&toolkit.complete_nvcc(folder)?));
+        return Ok(command(&toolkit.nvcc_for_lto(folder)?));
     }
     // nvcc tells nvlink to look in the `nvvm` beside its own folder, after any option of ours.
     for made in ["bin/crt", "nvvm/bin"] {

@@ -16,8 +16,8 @@ set -e
 mkdir -p nvcc/bin cudart/include cudart/lib crt/include cccl cc/bin
 cp -rs "$CUDA_HOME"/bin/* nvcc/bin
 cp -rs "$CUDA_HOME"/nvvm nvcc
-mkdir nvcc/nvvm/lib64
-ln -s "$CUDA_HOME"/lib/libnvvm.so.4 nvcc/nvvm/lib64/libnvvm.so
+mkdir nvcc/nvvm/lib
+ln -s "$CUDA_HOME"/lib/libnvvm.so.4 nvcc/nvvm/lib/libnvvm.so
 mv nvcc/bin/nvcc nvcc/bin/.nvcc-wrapped
 cc -DREAL="\"$PWD/nvcc/bin/.nvcc-wrapped\"" wrapper.c -o nvcc/bin/nvcc
 

@@ -1,4 +1,4 @@
-//! A folder of symlinks that adds what the pip wheels lack, without touching the toolkit.
+//! A folder of symlinks that adds what a toolkit lacks, without touching the toolkit.
 
 use super::Toolkit;
 use crate::base::{Result, fs, os};
@@ -38,6 +38,40 @@ impl Toolkit {
             fs::link(&folder.join("lib"), &folder.join(lib64))?;
         }
         Ok(folder.join("bin/nvcc"))
+    }
+
+    /// An nvcc whose nvlink finds the library that it loads for LTO. It looks only in the `lib64`
+    /// beside nvcc's `libdevice`, which Debian and Nix do not have, and no option overrules that.
+    pub(crate) fn nvcc_for_lto(&self, folder: &Path) -> Result<PathBuf> {
+        let nvcc = self.complete_nvcc(folder)?;
+        let libdevice = self.part("libdevice.10").and_then(|file| file.parent());
+        let Some(libdevice) = libdevice.filter(|_| nvcc == self.nvcc()) else {
+            return Ok(nvcc);
+        };
+        let places = [&[libdevice.with_file_name("lib")], self.lib_dirs()].concat();
+        let mut files = places.iter().flat_map(|place| fs::children(place));
+        let library = files.find(|file| fs::file_name(file).starts_with("libnvvm.so"));
+        let is_in_place = libdevice.with_file_name("lib64").join("libnvvm.so").exists();
+        let Some(library) = library.filter(|_| !is_in_place) else {
+            return Ok(nvcc);
+        };
+
+        fs::remove(folder)?;
+        mirror(&[self.root().to_owned()], folder)?;
+        let [bin, lto] = ["bin", "for-lto"].map(|name| folder.join(name));
+        fs::remove(&bin)?;
+        mirror(&[self.root().join("bin")], &bin)?;
+        fs::create_dir(&lto.join("lib64"))?;
+        fs::link(&library, &lto.join("lib64/libnvvm.so"))?;
+        fs::link(libdevice, &lto.join("libdevice"))?;
+
+        let profile = bin.join("nvcc.profile");
+        let mut text = fs::read(&profile)?;
+        text.extend(b"\nNVVMIR_LIBRARY_DIR = $(_HERE_)/../for-lto/libdevice\n");
+        // It is a symlink to the toolkit's own.
+        fs::remove(&profile)?;
+        fs::write(&profile, text)?;
+        Ok(bin.join("nvcc"))
     }
 }
 
