@@ -91,7 +91,7 @@ if [ ! -d "$toolkit" ]; then
     touch "$toolkit/lib/libcuda.so"
 fi
 cmake -S llama.cpp -B "$folder/plain" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF \
-    -DCMAKE_CUDA_COMPILER="$toolkit/bin/nvcc" -DCMAKE_CUDA_ARCHITECTURES="$CUDA_ARCHS" \
+    -DCUDAToolkit_ROOT="$toolkit" -DCMAKE_CUDA_COMPILER="$toolkit/bin/nvcc" -DCMAKE_CUDA_ARCHITECTURES="$CUDA_ARCHS" \
     -DCMAKE_{C,CXX}_FLAGS_RELEASE=-DNDEBUG -DGGML_CUDA=ON -DGGML_{CCACHE,CUDA_NCCL,NATIVE}=OFF \
     -DLLAMA_BUILD_{COMMON,TESTS,EXAMPLES,SERVER,TOOLS,APP}=OFF
 cmake --build "$folder/plain" --target ggml-cuda --parallel "$(nproc)" >/dev/null
