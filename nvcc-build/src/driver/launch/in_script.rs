@@ -2,6 +2,7 @@
 
 use super::Entries;
 use super::config::{self, Parts};
+use super::journal::{Journal, Recorded};
 use crate::base::{Error, ErrorKind, Guarded, Result, fs};
 use crate::cmake;
 use crate::cmake::forwarder::{Answer, Compiler};
@@ -11,13 +12,9 @@ use crate::cuda::Host;
 use crate::cuda::args::Invocation;
 use crate::driver::{commands, report};
 use crate::engine::inputs::Inputs;
-use crate::plan::{self, Built, Context, Identity, Unit};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::plan::{self, Built, Config, Context, Identity, Unit};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-
-/// In the work folder. It has a file for each object that the engine made, with the folder and
-/// the words of its command, and a zero byte between them.
-const JOURNAL: &str = "commands";
 
 /// Has CMake build the project, and writes the build's report.
 pub(in crate::driver) fn build_project(script: Context) -> Result<Built> {
@@ -30,8 +27,16 @@ pub(in crate::driver) fn build_project(script: Context) -> Result<Built> {
     launcher.failure.take().map_or(built, Err)
 }
 
+/// All that the engine needs of a command, but for its files.
+struct Setup {
+    config: Config,
+    identity: Identity,
+    inputs: Inputs,
+}
+
 struct Launcher<'a> {
     script: Context<'a>,
+    journal: Journal,
     /// By path. The older `find_package(CUDA)` gives nvcc the C compiler.
     hosts: Guarded<BTreeMap<PathBuf, Option<Host>>>,
     /// By the unit's name.
@@ -45,23 +50,15 @@ impl<'a> Launcher<'a> {
         let host = &script.config.tools.host;
         Self {
             script,
+            journal: Journal::new(&script.config.paths.work),
             hosts: Guarded::new([(host.path.clone(), Some(host.clone()))].into()),
             entries: Guarded::default(),
             failure: Guarded::default(),
         }
     }
 
-    fn journal(&self) -> PathBuf {
-        self.script.config.paths.work.join(JOURNAL)
-    }
-
-    /// Gives `work` all that the engine needs of a command. `None` if its host compiler is unusable.
-    fn with_unit<T>(
-        &self,
-        folder: &Path,
-        command: &Invocation,
-        work: impl FnOnce(Context, &Inputs, &Unit) -> Result<Option<T>>,
-    ) -> Result<Option<T>> {
+    /// `None` if the command's host compiler is unusable.
+    fn set_up(&self, folder: &Path, command: &Invocation) -> Result<Option<Setup>> {
         let Context { cargo, config: script, engine, .. } = self.script;
         let (settings, toolkit) = (&script.settings, script.tools.toolkit.clone());
         let args = config::read_args(cargo, folder, command)?;
@@ -75,10 +72,14 @@ impl<'a> Launcher<'a> {
         let (package, name) = (&script.package, &script.name);
         let paths = script.paths.for_command_in(folder)?;
         let config =
-            &Parts { settings, package, name, paths, args, toolkit, host }.resolve(cargo)?;
-        let identity = &Identity::of(cargo, config, engine)?;
-        let inputs = engine.inputs.afresh(&config.paths, plan::search(cargo, config));
-        work(Context { cargo, config, engine, identity }, &inputs, &Unit::launched(config, command))
+            Parts { settings, package, name, paths, args, toolkit, host }.resolve(cargo)?;
+        let identity = Identity::of(cargo, &config, engine)?;
+        let inputs = engine.inputs.afresh(&config.paths, plan::search(cargo, &config));
+        Ok(Some(Setup { config, identity, inputs }))
+    }
+
+    fn context<'s>(&'s self, setup: &'s Setup) -> Context<'s> {
+        Context { config: &setup.config, identity: &setup.identity, ..self.script }
     }
 
     /// Returns what nvcc would have printed, or `None` if the command is handed on.
@@ -111,11 +112,13 @@ impl<'a> Launcher<'a> {
         if nvcc.and_then(|nvcc| fs::real_path(&nvcc).ok()) != ours {
             return Ok(None);
         }
-        let entry = self.journal().join(Unit::name_of(&command));
-        fs::write_if_changed(&entry, format!("{}\0{}", fs::utf8(folder)?, words.join("\0")))?;
-        let printed = self.with_unit(folder, &command, |context, inputs, unit| {
-            self.conclude(context, &command, launched::compile(context, inputs, unit))
-        })?;
+        let entry = self.journal.add(folder, &command, words)?;
+        let mut printed = None;
+        if let Some(setup) = self.set_up(folder, &command)? {
+            let (context, unit) = (self.context(&setup), Unit::launched(&setup.config, &command));
+            let launched = launched::compile(context, &setup.inputs, &unit);
+            printed = self.conclude(context, &command, launched)?;
+        }
         if printed.is_none() {
             // Its result is in no cache, so only the build tool can judge it.
             fs::remove(&entry)?;
@@ -123,41 +126,37 @@ impl<'a> Launcher<'a> {
         Ok(printed)
     }
 
-    /// Returns the object's warnings if it is up to date, and else removes it.
-    fn review_entry(&self, entry: &Path, sources: &BTreeSet<PathBuf>) -> Result<String> {
-        let text = std::fs::read_to_string(entry).unwrap_or_default();
-        let mut words = text.split('\0').map(String::from);
-        let folder = PathBuf::from(words.next().unwrap_or_default());
-        let Some(command) = Invocation::read(&folder, &Vec::from_iter(words)) else {
-            return fs::remove(entry).map(|()| String::new());
-        };
-        let source = fs::real_path(&folder.join(&command.source));
-        let is_wanted =
-            source.is_ok_and(|it| sources.contains(&it)) && folder.join(&command.object).exists();
-        let confirm = |context: Context, inputs: &Inputs, unit: &Unit| match launched::confirm(
-            context, inputs, unit,
-        ) {
-            Some(launched) => self.conclude(context, &command, launched),
-            None => Ok(None),
-        };
-        let printed = if is_wanted { self.with_unit(&folder, &command, confirm)? } else { None };
-        if printed.is_none() {
-            fs::remove(&folder.join(&command.object))?;
-            fs::remove(entry)?;
-        }
-        Ok(printed.unwrap_or_default())
+    /// Returns the warnings of the objects that are up to date, and removes the others. These
+    /// commands have one folder and the same flags, so their headers are examined once.
+    fn review_alike(&self, alike: &[Recorded]) -> Result<String> {
+        let setup = self.set_up(&alike[0].folder, &alike[0].command)?;
+        let printed = self.script.engine.jobs.map(alike, |lane, recorded| {
+            // Verifying asks for slots of its own.
+            lane.release();
+            let mut printed = None;
+            if let Some(setup) = &setup {
+                let context = self.context(setup);
+                let unit = Unit::launched(&setup.config, &recorded.command);
+                if let Some(launched) = launched::confirm(context, &setup.inputs, &unit) {
+                    printed = self.conclude(context, &recorded.command, launched)?;
+                }
+            }
+            if printed.is_none() {
+                recorded.remove()?;
+            }
+            Ok(printed.unwrap_or_default())
+        });
+        Ok(printed?.concat())
     }
 }
 
 impl Compiler for Launcher<'_> {
     fn review(&self, sources: &[&Path]) -> Result<String> {
-        fs::create_dir(&self.journal())?;
         let sources = sources.iter().flat_map(|source| fs::real_path(source)).collect();
-        let entries = fs::children(&self.journal());
-        let printed = self.script.engine.jobs.map(&entries, |lane, entry| {
-            // Verifying asks for slots of its own.
+        let groups = self.journal.read_in_groups(&sources)?;
+        let printed = self.script.engine.jobs.map(&groups, |lane, alike| {
             lane.release();
-            self.review_entry(entry, &sources)
+            self.review_alike(alike)
         });
         Ok(printed?.concat())
     }

@@ -8,6 +8,8 @@ mod config;
 mod depfile;
 #[cfg(feature = "cmake")]
 pub(super) mod in_script;
+#[cfg(feature = "cmake")]
+mod journal;
 
 use super::{commands, report};
 use crate::base::{Json, Result};
