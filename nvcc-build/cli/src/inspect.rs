@@ -86,7 +86,11 @@ pub fn run(args: Args) -> Result<Answer> {
     }
     let mut failure = None;
     if let Some(required) = required {
-        let gaps = gaps(&archs::images(&required), &modules, &linked_anew, args.partial);
+        // Without the PTX of one input, a later GPU lacks that input's kernels.
+        let has_ptx = |input: &&Module| input.images.iter().any(|image| image.kind == Kind::Ptx);
+        let counts = args.partial || inputs.iter().all(has_ptx);
+        let linked_anew = if counts { &linked_anew[..] } else { &[] };
+        let gaps = gaps(&archs::images(&required), &modules, linked_anew, args.partial);
         json["missing"] = gaps.iter().map(|(name, _)| name.as_str()).collect();
         failure = (!gaps.is_empty()).then(|| complaint(&args.file, &gaps, modules.len()));
     }

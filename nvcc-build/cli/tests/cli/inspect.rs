@@ -150,6 +150,7 @@ fn the_ptx_of_a_device_links_inputs_serves_only_what_they_were_linked_to() {
     nvcc("-dlink -arch=sm_80 k.o other.o -o linked.o");
     assert_eq!(on_hopper("other.o k.o linked.o"), "partly 13.0");
     sandbox.cli("inspect --require 80 libk.so").exits(1);
+    sandbox.cli("inspect --require 80 --partial libk.so").exits(0);
 }
 
 #[test]
