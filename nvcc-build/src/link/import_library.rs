@@ -1,6 +1,5 @@
 //! Makes the import library of a DLL, since NVIDIA's wheels for Windows hold only the DLLs.
 
-use super::libraries::{Kind, Library};
 use crate::base::{Cargo, Error, ErrorKind, Result, fs};
 use crate::cuda::Toolkit;
 use crate::plan::Toolchain;
@@ -28,8 +27,8 @@ fn is_dll_of(library: &str, file: &str) -> bool {
     version.is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || "_.".contains(c)))
 }
 
-/// `None` if there is no DLL of that library.
-pub(super) fn make(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Option<Library>> {
+/// Its name is in lower case. `None` if there is no DLL of that library.
+pub(super) fn make(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Option<PathBuf>> {
     let Some(dll) = find_dll(&tools.toolkit, name).filter(|_| tools.target.is_msvc()) else {
         return Ok(None);
     };
@@ -54,7 +53,7 @@ pub(super) fn make(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Optio
     let refused =
         |output: String| failure().tool_output(&output).note(format!("command: {command}"));
     command.ask().map_err(refused)?;
-    Ok(Some(Library { name, path: folder.join(library), kind: Kind::Shared }))
+    Ok(Some(folder.join(library)))
 }
 
 /// The names that a 64-bit DLL exports. It may have 500 MB, so only its headers and that table are

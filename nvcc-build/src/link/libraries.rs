@@ -48,8 +48,8 @@ pub(crate) fn find(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Libra
     let folders = folders_for(cargo, &tools.toolkit, &tools.target, &tools.link_search, name)?;
     let found = folders.iter().find_map(|folder| find_in(folder, name, tools.target.is_msvc()));
     if found.is_none() {
-        if let Some(library) = import_library::make(cargo, tools, name)? {
-            return Ok(library);
+        if let Some(path) = import_library::make(cargo, tools, name)? {
+            return Ok(Library { name: name.to_ascii_lowercase(), path, kind: Kind::Shared });
         }
         if let Some((name, path)) = stub::make(tools, name)? {
             return Ok(Library { name: name.to_owned(), path, kind: Kind::Driver });
