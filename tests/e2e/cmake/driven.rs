@@ -149,10 +149,12 @@ fn a_project_at_the_root_links_the_driver_and_follows_a_changed_default() {
 #[test]
 fn what_a_killed_build_left_half_written_is_built_again() {
     let mut project = with_project("add_library(k k.cu)", &[("native/k.cu", KERNEL)]);
-    // Make is the launcher's parent, or its parent's if a shell stands between them.
+    // The forwarder, and perhaps a shell, stand between Make and the launcher.
     let body = r#"case "$*" in *k.cu.o*) if rm ../../../../../../kill-once; then
         make=$PPID
-        grep -q make /proc/$make/comm || make=$(cut -d' ' -f4 /proc/$make/stat)
+        for _ in forwarder shell; do
+            grep -q make /proc/$make/comm || make=$(cut -d' ' -f4 /proc/$make/stat)
+        done
         echo junk > CMakeFiles/k.dir/k.cu.o
         grep -q make /proc/$make/comm && kill -KILL $make
         exit 1
