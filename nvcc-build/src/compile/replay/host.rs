@@ -104,6 +104,7 @@ fn run_cudafe(
         text[at + 2] = b'B';
         fs::write(&code, &text)?;
     }
+    let text = markers::portable(&text, &replay.context.config.paths.places);
     Ok(Translated::new(&source.text, [text, Vec::new(), fs::read(&module_id)?], printed))
 }
 
