@@ -106,7 +106,9 @@ fn the_shape_of_each_json_output() {
     }
     add(&project, "cache clean", "--toolkits");
 
-    for command in synopses(&project, "").keys().filter(|command| !command.is_empty()) {
+    // What `launch` prints is nvcc's.
+    let prints_json = |command: &&String| !["", "launch"].contains(&command.as_str());
+    for command in synopses(&project, "").keys().filter(prints_json) {
         assert!(shapes.contains_key(command), "add a run of `{command}` to this test");
     }
     let commands = serde_json::from_str(&project.read("commands.json")).unwrap();
