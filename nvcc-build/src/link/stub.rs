@@ -3,6 +3,7 @@
 //! A stub has the library's name and functions, and no code. A program that is linked with it loads
 //! the real library when it starts.
 
+use crate::base::bytes::find_all;
 use crate::base::{Error, ErrorKind, Result, fs};
 use crate::cuda::host::link_line::flags_that_choose_tools;
 use crate::plan::Toolchain;
@@ -10,6 +11,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 const FOLDER: &str = "stubs";
+const PER_THREAD: &str = "__CUDA_API_PT";
 
 struct Interface {
     library: &'static str,
@@ -98,24 +100,30 @@ pub(crate) fn add_to_completed_toolkit(tools: &Toolchain, nvcc: &Path) -> Result
 impl Interface {
     /// The declared functions, under each name that a macro can give them.
     fn functions(&self, headers: &str) -> BTreeSet<String> {
-        let words = headers.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        // Unoptimised code would take a tenth of a second to read all words of cuda.h.
+        let words_from = |start: &'static str| {
+            find_all(headers.as_bytes(), start).map(|at| {
+                let words = headers[at..].split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+                let mut words = words.filter(|word| !word.is_empty());
+                [(); 3].map(|()| words.next().unwrap_or_default())
+            })
+        };
         let mut functions = BTreeSet::new();
-        let mut previous = ["", ""];
-        for word in words.filter(|word| !word.is_empty()) {
-            let [second_before, before] = previous;
-            previous = [before, word];
-            if !word.starts_with(self.prefix) {
-                continue;
-            }
-            // `#define cuMemAlloc cuMemAlloc_v2`
-            let is_new_version = second_before == "define" && before.starts_with(self.prefix);
-            // `__CUDA_API_PTSZ(cuLaunchKernel)` can be `cuLaunchKernel_ptsz`.
-            let per_thread = before.strip_prefix("__CUDA_API_PT");
-            if before == self.marker || is_new_version || per_thread.is_some() {
-                functions.insert(word.to_owned());
-            }
-            functions.extend(per_thread.map(|end| format!("{word}_pt{}", end.to_lowercase())));
+        for [_, name, _] in words_from(self.marker) {
+            functions.insert(name.to_owned());
         }
+        // `#define cuMemAlloc cuMemAlloc_v2`
+        for [word, name, new_version] in words_from("define") {
+            if word == "define" && name.starts_with(self.prefix) {
+                functions.insert(new_version.to_owned());
+            }
+        }
+        // `__CUDA_API_PTSZ(cuLaunchKernel)` can be `cuLaunchKernel_ptsz`.
+        for [word, name, _] in words_from(PER_THREAD) {
+            let ending = word[PER_THREAD.len()..].to_lowercase();
+            functions.extend([name.to_owned(), format!("{name}_pt{ending}")]);
+        }
+        functions.retain(|name| name.starts_with(self.prefix));
         functions
     }
 }
