@@ -23,11 +23,24 @@ pub(super) fn respell(path: &str) -> String {
 pub(crate) fn parse_nvcc(text: &str) -> Option<Vec<String>> {
     let path = |line: &str| {
         let line = line.strip_suffix(" \\").unwrap_or(line);
-        line.trim_start_matches(' ').replace("\\ ", " ")
+        let path = line.trim_start_matches(' ').replace("\\ ", " ");
+        if path.contains("\\3") { without_octal_escapes(&path).unwrap_or(path) } else { path }
     };
     let paths = prerequisites(text, " : ")?.lines().map(path);
     // `-MP` adds a rule for each header after an empty line.
     Some(paths.take_while(|path| !path.is_empty()).collect())
+}
+
+/// clang writes each byte that is not ASCII as `\303` or the like, and nvcc copies that.
+fn without_octal_escapes(path: &str) -> Option<String> {
+    let mut pieces = path.split('\\');
+    let mut bytes = pieces.next()?.as_bytes().to_vec();
+    for piece in pieces {
+        let (digits, rest) = piece.split_at_checked(3)?;
+        bytes.push(u8::from_str_radix(digits, 8).ok()?);
+        bytes.extend(rest.bytes());
+    }
+    String::from_utf8(bytes).ok()
 }
 
 /// The make syntax of gcc and clang.
@@ -78,6 +91,14 @@ mod tests {
     fn nvcc_leaves_the_target_and_all_but_spaces_raw() {
         let text = "o ut/k.o : a\\ b/k.cu \\\n    /usr/x#$:.h \\\n    last.h\n\nlast.h:\n";
         assert_eq!(parse_nvcc(text).unwrap(), ["a b/k.cu", "/usr/x#$:.h", "last.h"]);
+    }
+
+    #[test]
+    fn nvcc_copies_clangs_escapes() {
+        let text = r"k.o : Ren\303\251e/a\ b.h \
+    \345\206\205.h \
+    not\303/utf8.h";
+        assert_eq!(parse_nvcc(text).unwrap(), ["Renée/a b.h", "内.h", r"not\303/utf8.h"]);
     }
 
     #[test]
