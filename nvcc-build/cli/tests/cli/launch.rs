@@ -87,6 +87,38 @@ fn the_object_the_depfile_and_the_messages_are_nvccs() {
 }
 
 #[test]
+fn under_makes_jobserver_other_toolkits_and_flags_give_nvccs_device_code() {
+    let sandbox = with_source();
+    let cases = [
+        ("12.0", "-dc -arch=sm_80", "__nv_relfatbin"),
+        ("12.9", "-c -arch=sm_80 -lineinfo", ".nv_fatbin"),
+        ("newest", "-dc -gencode=arch=compute_80,code=lto_80", "__nv_relfatbin"),
+    ];
+    let mut rules = String::new();
+    for (name, flags, _) in cases {
+        let nvcc = toolkit(name).join("bin/nvcc");
+        let command = format!("{nvcc:?} -ccbin g++-12 -DTEXT=1 {flags} k.cu -o {name}/k.o");
+        // The `+` hands the jobserver down.
+        rules += &format!("all: {name}/k.o\n{name}/k.o:\n\t+$(LAUNCHER) {command}\n");
+        std::fs::create_dir(sandbox.path(name)).unwrap();
+    }
+    sandbox.write("Makefile", rules);
+    let build = |launcher: &str| {
+        let variable = format!("LAUNCHER={launcher}");
+        let make = sandbox.command("make").args(["-B", "-j2", &variable]).exits(0);
+        // Make complains of a token that was not given back.
+        assert!(!make.stderr.contains("jobserver"), "{}", make.stderr);
+        cases.map(|(name, _, code)| section(&sandbox, &format!("{name}/k.o"), code))
+    };
+    let plain = build("");
+    assert!(plain.iter().all(|code| !code.is_empty()));
+    assert!(build(concat!("'", env!("CARGO_BIN_EXE_cargo-nvcc"), "' launch")) == plain);
+    for (name, ..) in cases {
+        assert!(steps_run(&sandbox, name).iter().any(|step| step.starts_with("cicc")), "{name}");
+    }
+}
+
+#[test]
 fn what_is_not_known_goes_to_nvcc_unchanged() {
     let sandbox = Sandbox::new();
     for words in [&["--version"][..], &["--json"], &["-c", "missing.cu"]] {
