@@ -31,6 +31,10 @@ void __security_check_cookie(void) {}
 void __report_rangecheckfailure(void) { exit(3); }
 int __GSHandlerCheck(void) { return 1; }
 
+// CUDA 13.5's runtime makes its indirect calls through this pointer, with their target in rax.
+__attribute__((naked)) static void call_unchecked(void) { __asm__("jmp *%rax"); }
+void (*__guard_dispatch_icall_fptr)(void) = call_unchecked;
+
 // The CUDA runtime imports this function, which Wine 8 lacks, and calls it only with a GPU.
 void *__imp_CreateFileMappingNumaA;
 
