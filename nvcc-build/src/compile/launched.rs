@@ -4,7 +4,7 @@
 //! result is made and stored only if all of nvcc's plan is known.
 
 use super::replay::{self, Halt};
-use super::{Job, Method, Outcome, Run, UnitRecord, verify};
+use super::{Job, Method, Outcome, Run, UnitRecord};
 use crate::base::{Result, fs};
 use crate::cuda::{Family, NvccArgs, Role, toolkit};
 use crate::engine::Reads;
@@ -119,9 +119,6 @@ fn conclude(run: &Run, job: &Job, made: Result<(), Halt>) -> Launched {
 }
 
 fn object(run: &Run) -> Result<Object> {
-    let (compiled, printed): (Vec<_>, String) = run.finished.take().into_values().unzip();
-    if run.context.cargo.switch(verify::VARIABLE)? == Some(true) {
-        verify::all(run.context, run.inputs, &compiled)?;
-    }
+    let (_, printed) = run.take_finished()?;
     Ok(Object { printed, reads: run.reads.take().into_values().next().unwrap_or_default() })
 }

@@ -81,10 +81,7 @@ pub(crate) fn all(
     );
     // The sources are known even if a compiler listed nothing.
     units.iter().for_each(|unit| context.cargo.watch(&config.paths.root.join(&unit.source)));
-    let (compiled, printed): (Vec<_>, String) = run.finished.take().into_values().unzip();
-    if context.cargo.switch(verify::VARIABLE)? == Some(true) {
-        verify::all(context, run.inputs, &compiled)?;
-    }
+    let (compiled, printed) = run.take_finished()?;
     let mut built =
         Built { compiled, warnings: diagnostics::warnings(&printed), ..Built::default() };
     units.iter().for_each(|unit| built.archs.merge(&unit.archs));
@@ -119,6 +116,15 @@ impl<'a> Run<'a> {
             finished: Guarded::default(),
             reads: Guarded::default(),
         }
+    }
+
+    /// The products, verified if the user has asked for that, and what their compilers printed.
+    fn take_finished(&self) -> Result<(Vec<Compiled>, String)> {
+        let (compiled, printed): (Vec<_>, String) = self.finished.take().into_values().unzip();
+        if self.context.cargo.switch(verify::VARIABLE)? == Some(true) {
+            verify::all(self.context, self.inputs, &compiled)?;
+        }
+        Ok((compiled, printed))
     }
 
     fn build(&self, units: &'a [Unit]) -> Result<()> {

@@ -11,7 +11,7 @@ pub(crate) use server::{Answer, Compiler};
 
 use super::definitions::Definitions;
 use super::file_api::Target;
-use crate::base::{Cmd, Description, Error, ErrorKind, Result, fs};
+use crate::base::{Cmd, Error, ErrorKind, Result, fs};
 use crate::engine::jobs::Jobs;
 use crate::engine::{Action, Step, Task};
 use crate::plan::Context;
@@ -93,7 +93,7 @@ fn compile(Context { cargo, config, engine, identity }: Context) -> Result<Vec<u
     // Cargo names the target's linker, which is of no use for this machine in a cross build.
     let linker = cargo.setting("RUSTC_LINKER").filter(|_| !config.tools.target.is_cross());
     // The host compiler stands for the system, whose C library the program needs.
-    let description = (Description::default().and(&identity.programs))
+    let description = (identity.programs.clone())
         .with("rustc for the forwarder", version)
         .with_list("the linker", &linker);
     let action = Action { is_local: true, ..Action::new("forwarder", description) };

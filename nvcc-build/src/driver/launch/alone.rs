@@ -1,7 +1,7 @@
 //! `cargo-nvcc launch`: one command, in a process and with an engine of its own.
 
 use super::config::{self, Parts};
-use crate::base::{Cargo, Error, ErrorKind, Result, fs};
+use crate::base::{Cargo, Error, Result, fs};
 use crate::compile::launched;
 use crate::cuda::args::Invocation;
 use crate::cuda::toolkit::search;
@@ -47,11 +47,7 @@ pub fn run(program: &OsString, args: &[OsString]) -> Result<Option<ExitStatus>> 
             Step::heavy("nvcc", 0.0).wait_for_room(&mut lane).and_then(|()| hand_on())
         }
         // Only nvcc knows all that it would print, and its exit status. Most errors come early.
-        Err(error)
-            if error.compiler_output().is_some() && error.kind() != ErrorKind::OutOfMemory =>
-        {
-            hand_on()
-        }
+        Err(error) if super::fault_in_source(&error).is_some() => hand_on(),
         Err(error) => Err(error),
     };
     let succeeded = ending.as_ref().is_ok_and(|status| status.is_none_or(|it| it.success()));

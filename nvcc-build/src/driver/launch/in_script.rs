@@ -3,7 +3,7 @@
 use super::Entries;
 use super::config::{self, Parts};
 use super::journal::{Journal, Recorded};
-use crate::base::{Error, ErrorKind, Guarded, Result, fs};
+use crate::base::{Error, Guarded, Result, fs};
 use crate::cmake;
 use crate::cmake::forwarder::{Answer, Compiler};
 use crate::compile::Method;
@@ -165,11 +165,9 @@ impl Compiler for Launcher<'_> {
         match self.try_compile(folder, words) {
             Ok(Some(printed)) => Answer::Succeeded(printed),
             Ok(None) => Answer::HandOn,
-            Err(error) => match error.compiler_output() {
-                Some(output) if error.kind() != ErrorKind::OutOfMemory => {
-                    Answer::Failed(format!("{output}\n"))
-                }
-                _ => {
+            Err(error) => match super::fault_in_source(&error) {
+                Some(output) => Answer::Failed(format!("{output}\n")),
+                None => {
                     self.failure.lock().get_or_insert(error);
                     Answer::Failed(String::new())
                 }

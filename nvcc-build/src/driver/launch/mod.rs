@@ -12,7 +12,7 @@ pub(super) mod in_script;
 mod journal;
 
 use super::{commands, report};
-use crate::base::{Json, Result};
+use crate::base::{Error, ErrorKind, Json, Result};
 use crate::compile::launched::{Launched, Object};
 use crate::cuda::args::Invocation;
 use crate::plan::Context;
@@ -36,4 +36,9 @@ fn conclude(
     let with_depfile =
         |Object { printed, reads }| depfile::write(config, command, &reads).map(|()| printed);
     (entries, object.and_then(|object| object.map(with_depfile).transpose()))
+}
+
+/// The compiler's messages, if they explain the error. A lack of memory needs our own advice.
+fn fault_in_source(error: &Error) -> Option<&str> {
+    error.compiler_output().filter(|_| error.kind() != ErrorKind::OutOfMemory)
 }

@@ -182,7 +182,7 @@ impl Inputs {
             let metadata = path.metadata().ok();
             format!("{path:?} {:?}", metadata.map(|file| (file.modified().ok(), file.len())))
         };
-        Digest::of_parts(reads.project_files().chain(reads.system.lines()).map(describe))
+        Digest::of_parts(reads.project_files().chain(reads.system_files()).map(describe))
     }
 
     /// Whether the flags, these defines or a file that `counts` have one of the keywords.

@@ -47,7 +47,7 @@ impl Reads {
 
     pub(crate) fn union<'a>(all: impl Iterator<Item = &'a Self> + Clone) -> Self {
         let paths_held = all.clone().map(|reads| reads.paths_held).max().unwrap_or_default();
-        let system = all.clone().flat_map(|reads| reads.system.lines());
+        let system = all.clone().flat_map(Self::system_files);
         Self { paths_held, ..Self::new(system, all.flat_map(Self::project_files)) }
     }
 
