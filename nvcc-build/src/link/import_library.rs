@@ -1,7 +1,7 @@
 //! Makes the import library of a DLL, since NVIDIA's wheels for Windows hold only the DLLs.
 
 use crate::base::{Cargo, Error, ErrorKind, Result, fs};
-use crate::cuda::Toolkit;
+use crate::cuda::{Target, Toolkit};
 use crate::plan::Toolchain;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -11,7 +11,10 @@ use std::path::PathBuf;
 const MAX_TABLE: u32 = 64 << 20;
 
 /// The DLL of a library in the toolkit, or in a wheel that was added to it.
-pub(super) fn find_dll(toolkit: &Toolkit, name: &str) -> Option<PathBuf> {
+pub(super) fn find_dll(toolkit: &Toolkit, target: &Target, name: &str) -> Option<PathBuf> {
+    if !target.is_msvc() {
+        return None;
+    }
     let roots = toolkit.include_dirs().iter().filter_map(|folder| folder.parent());
     let folders = roots.flat_map(|root| [root.join("bin").join("x86_64"), root.join("bin")]);
     let mut files = folders.flat_map(|folder| fs::children(&folder));
@@ -29,7 +32,7 @@ fn is_dll_of(library: &str, file: &str) -> bool {
 
 /// Its name is in lower case. `None` if there is no DLL of that library.
 pub(super) fn make(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Option<PathBuf>> {
-    let Some(dll) = find_dll(&tools.toolkit, name).filter(|_| tools.target.is_msvc()) else {
+    let Some(dll) = find_dll(&tools.toolkit, &tools.target, name) else {
         return Ok(None);
     };
     cargo.watch(&dll);

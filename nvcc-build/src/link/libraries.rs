@@ -75,7 +75,8 @@ pub(crate) fn fetch_missing(
     for name in names {
         let folders = folders_for(cargo, toolkit, &target, &settings.link_search, name)?;
         let is_in = |folder: &PathBuf| find_in(folder, name, target.is_msvc()).is_some();
-        if !folders.iter().any(is_in) && import_library::find_dll(toolkit, name).is_none() {
+        if !folders.iter().any(is_in) && import_library::find_dll(toolkit, &target, name).is_none()
+        {
             toolkit.fetch_library(cargo, &target, name)?;
         }
     }
