@@ -112,7 +112,7 @@ impl<'a> Trial<'a> {
         corpus.copy_to(bench, &home.kernels())?;
         remove(&bench.cache(contender.cache()))?;
         if contender == Contender::Launched {
-            bench.install_launcher()?;
+            bench.install_cli()?;
         }
         let sccache =
             (contender == Contender::CmakeSccache).then(|| Sccache::start(bench)).transpose()?;

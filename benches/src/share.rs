@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -14,7 +13,7 @@ use crate::measure::measure;
 use crate::project::{Project, Tool};
 use crate::results::{Shared, SharedBuild, Sharing};
 use crate::scenario::Scenario;
-use crate::workbench::{Workbench, output, remove, repository};
+use crate::workbench::{Workbench, remove};
 use crate::{images, report};
 
 const FIRST_CACHE: &str = "first-machine";
@@ -28,7 +27,10 @@ pub struct Options {
 }
 
 pub fn run(bench: &Workbench, corpus: Corpus, options: &Options) -> Result<Sharing> {
-    let cli = cli(bench)?;
+    // A machine without Rust has `cargo-nvcc` beside the benchmark.
+    if bench.pack.is_none() {
+        bench.install_cli()?;
+    }
     let home = Project::create(bench, Tool::NvccBuild)?;
     corpus.copy_to(bench, &home.kernels())?;
     remove(&bench.cache(FIRST_CACHE))?;
@@ -47,7 +49,7 @@ pub fn run(bench: &Workbench, corpus: Corpus, options: &Options) -> Result<Shari
     let library = fs::read(cold.out_dir.join("libkernels.a"))?;
     let pack = bench.folder.join("kernels.pack");
     remove(&pack)?;
-    let mut export = bench.command(&cli);
+    let mut export = bench.command("cargo-nvcc");
     let export = measure(export.args(["cache", "export"]).arg(&pack).arg(&cold.out_dir), None)?.0;
 
     let toolkit = bench.folder.join("another-toolkit");
@@ -66,7 +68,7 @@ pub fn run(bench: &Workbench, corpus: Corpus, options: &Options) -> Result<Shari
         if way == Shared::ReadOnlyCache {
             build.env("NVCC_BUILD_CACHE_FROM", bench.cache(FIRST_CACHE));
         } else {
-            let mut import = bench.command(&cli);
+            let mut import = bench.command("cargo-nvcc");
             import.args(["cache", "import"]).arg(&pack);
             import.env("NVCC_BUILD_CACHE_DIR", bench.cache(NEW_CACHE));
             import_seconds = measure(&mut import, None)?.0.wall;
@@ -101,18 +103,6 @@ pub fn run(bench: &Workbench, corpus: Corpus, options: &Options) -> Result<Shari
         library_bytes: library.len() as u64,
         builds,
     })
-}
-
-/// `cargo-nvcc` as users install it. A machine without Rust has it beside the benchmark.
-fn cli(bench: &Workbench) -> Result<String> {
-    if bench.pack.is_some() {
-        return Ok("cargo-nvcc".into());
-    }
-    let target = repository().join("target");
-    let mut cargo = Command::new("cargo");
-    cargo.args(["build", "--release", "--package=cargo-nvcc", "--target-dir"]).arg(&target);
-    output(cargo.current_dir(repository()))?;
-    Ok(target.join("release/cargo-nvcc").display().to_string())
 }
 
 /// Copies what a compile reads. The libraries are gigabytes, so their folders become symlinks.

@@ -103,7 +103,7 @@ impl Workbench {
     }
 
     /// Compiles `cargo-nvcc` as `cargo install` does, into a folder that is on the commands' `PATH`.
-    pub fn install_launcher(&self) -> Result<()> {
+    pub fn install_cli(&self) -> Result<()> {
         let mut cargo = self.command("cargo");
         cargo.args(["build", "--release", "--locked", "--package=cargo-nvcc", "--target-dir"]);
         output(cargo.arg(self.folder.join("launcher")).current_dir(repository())).map(drop)
