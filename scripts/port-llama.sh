@@ -55,15 +55,9 @@ if [ "$variant" = cpu ]; then
     exit
 fi
 
-wheels=$tools/cuda-13.0-cublas
-if [ ! -d "$wheels" ]; then
-    rm -rf "$wheels.partial"
-    python3 -m pip install --quiet --no-compile --root-user-action=ignore --target "$wheels.partial" \
-        'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm,cublas]==13.0.2'
-    mv "$wheels.partial" "$wheels"
-fi
+install_cuda_with_cublas
 unset CUDACXX NVCC
-export CUDA_HOME=$wheels/nvidia/cu13 CUDA_ARCHS=${CUDA_ARCHS:-80}
+export CUDA_HOME=$cuda_with_cublas/nvidia/cu13 CUDA_ARCHS=${CUDA_ARCHS:-80}
 
 link_options=()
 if [ $# -gt 0 ]; then

@@ -25,22 +25,17 @@ tfhe)
 *) echo "usage: real-cmake-project.sh whisper|tfhe [ARCHITECTURE]" >&2 && exit 2 ;;
 esac
 architecture=${2:-80}
-repository=$(cd "$(dirname "$0")/.." && pwd)
-tools=${NVCC_BUILD_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/nvcc-build-test-tools}
+cd "$(dirname "$0")/.."
+source scripts/tools.sh
+repository=$PWD
 cuobjdump=$tools/cuda-newest/nvidia/cu13/bin/cuobjdump
-toolkit=$tools/cuda-13.0-cublas
 work=$repository/target/real-cmake-project/$1
 
 if [ ! -x "$cuobjdump" ]; then
     echo "error: $cuobjdump is missing: run scripts/install-tools.sh" >&2
     exit 1
 fi
-if [ ! -d "$toolkit" ]; then
-    rm -rf "$toolkit.partial"
-    python3 -m pip install --quiet --no-compile --root-user-action=ignore --target "$toolkit.partial" \
-        'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm,cublas]==13.0.2'
-    mv "$toolkit.partial" "$toolkit"
-fi
+install_cuda_with_cublas
 
 rm -rf "${work:?}/$project"
 mkdir -p "$work/src"
@@ -77,7 +72,7 @@ fn main() {
 END
 
 unset CUDACXX NVCC
-export CUDA_HOME=$toolkit CUDA_ARCHS=$architecture CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$work/../target}
+export CUDA_HOME=$cuda_with_cublas CUDA_ARCHS=$architecture CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$work/../target}
 nice cargo build
 program=$CARGO_TARGET_DIR/debug/real-cmake-project
 "$program" | grep -F "$expected"
