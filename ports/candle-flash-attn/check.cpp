@@ -1,5 +1,5 @@
 // Calls candle-flash-attn's launcher once, for causal attention in half precision with heads of 32,
-// and compares the result with the definition, computed on the CPU.
+// and compares the result with the definition, computed on the CPU. It exits with 77 if there is no GPU.
 
 #include <cuda_fp16.h>
 #include <cuda_runtime_api.h>
@@ -75,6 +75,14 @@ static double attend_on_cpu(const Tensor &q, const Tensor &k, const Tensor &v, u
 }
 
 int main() {
+    int gpus = 0;
+    const cudaError_t status = cudaGetDeviceCount(&gpus);
+    if (status == cudaErrorNoDevice || status == cudaErrorInsufficientDriver) {
+        std::printf("SKIPPED attention: %s\n", cudaGetErrorString(status));
+        return 77;
+    }
+    check(status);
+
     std::mt19937 generator(1);
     std::normal_distribution<float> normal;
     Tensor q(COUNT), k(COUNT), v(COUNT);
