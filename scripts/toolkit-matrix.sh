@@ -3,6 +3,7 @@
 # Usage: scripts/toolkit-matrix.sh steps [RELEASE...]     each toolkit against plain nvcc
 #        scripts/toolkit-matrix.sh mutation [RELEASE...]  RANDOM_ROUNDS edits against the fingerprint
 set -euo pipefail
+shopt -s inherit_errexit
 cd "$(dirname "$0")/.."
 source scripts/tools.sh
 source scripts/isolate.sh
@@ -16,8 +17,9 @@ install() {
             --channel conda-forge "cuda-nvcc=$release" "cuda-version=$release" >&2
         echo "$folder"
     else
-        [ -d "$folder" ] || python3 -m pip install --quiet --no-compile --no-deps --target "$folder" \
-            --requirement nvcc-build/src/cuda/toolkit/pins/"$release".*.txt >&2
+        # The last digit tells the toolkit's pins from those in VERSION-libraries.txt.
+        [ -d "$folder" ] || python3 -m pip install --quiet --no-compile --no-deps --root-user-action=ignore \
+            --target "$folder" --requirement nvcc-build/src/cuda/toolkit/pins/"$release".*[0-9].txt >&2
         echo "$folder/nvidia/cu13"
     fi
 }
@@ -47,7 +49,8 @@ scripts/install-tools.sh tests
 failed=()
 for release in "${releases[@]}"; do
     echo "== CUDA $release"
-    MATRIX_TOOLKIT=$(install "$release") cargo test --quiet --package nvcc-build-tests --test e2e -- \
+    toolkit=$(install "$release")
+    MATRIX_TOOLKIT=$toolkit cargo test --quiet --package nvcc-build-tests --test e2e -- \
         --include-ignored --nocapture "${tests[@]}" || failed+=("$release")
 done
 [ ${#failed[@]} -eq 0 ] || echo "failed on: ${failed[*]}"
