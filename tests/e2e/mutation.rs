@@ -122,7 +122,8 @@ fn an_equal_fingerprint_means_equal_ptx_and_stubs() {
     let mut random = Rng::with_seed(seed);
     let (mut compiled, mut spared) = (0, 0);
     for source in &sources {
-        let mut text = std::fs::read_to_string(source).unwrap();
+        let original = std::fs::read_to_string(source).unwrap();
+        let mut text = original.clone();
         let mut project = Project::new(&[("k.cu", &text)]);
         project.set("CUDA_HOME", tools::matrix_toolkit()).set("NVCC_BUILD_FINGERPRINT", "always");
         let include = format!("include={}", source.parent().unwrap().display());
@@ -130,7 +131,7 @@ fn an_equal_fingerprint_means_equal_ptx_and_stubs() {
             ["file=k.cu", "flag=--extended-lambda", "flag=--expt-relaxed-constexpr", &include];
         let as_ptx = [&common[..], &["ptx", "compile_fatbins=k"]].concat();
         project.call(&as_ptx).ok();
-        let mut edits = 0;
+        let (mut edits, mut refused_in_a_row) = (0, 0);
         while edits < rounds.div_ceil(sources.len() as u64) {
             let edited = mutate(&text, &mut random);
             project.write("k.cu", &edited);
@@ -138,11 +139,19 @@ fn an_equal_fingerprint_means_equal_ptx_and_stubs() {
             let flags = if random.u8(..10) == 0 { &[flag.as_str()][..] } else { &[] };
             // Only an object holds the stubs, and it takes three times as long.
             let as_object = [&common[..], &["compile_objects=k"]].concat();
-            let calls = [flags, if edits % 5 == 4 { &as_object } else { &as_ptx }].concat();
+            let is_object = edits % 5 == 4;
+            let calls = [flags, if is_object { &as_object } else { &as_ptx }].concat();
             let context = format!("seed {seed}, {}, edit {edits}", source.display());
             let Some(was_spared) = build_and_check(&mut project, &calls, &context) else {
+                refused_in_a_row += 1;
+                assert!(refused_in_a_row < 30, "{context}: no edit compiles\n{text}");
+                // A kept edit may have broken the host code, which a build of PTX does not compile.
+                if is_object {
+                    text = original.clone();
+                }
                 continue;
             };
+            refused_in_a_row = 0;
             (edits, compiled, spared) = (edits + 1, compiled + 1, spared + u64::from(was_spared));
             if flags.is_empty() && random.bool() {
                 text = edited;
