@@ -5,5 +5,6 @@ pub(crate) mod build;
 pub(crate) mod cmake;
 mod dependency;
 mod group;
+#[cfg(feature = "cli")]
 pub mod internal;
 mod output;
