@@ -84,10 +84,11 @@ impl Definitions {
     /// `nvcc` is the toolkit's, or that of its completed view.
     pub(super) fn add_cuda(
         &mut self,
-        HostContext { cargo, settings, .. }: HostContext,
+        context: HostContext,
         tools: &Toolchain,
         nvcc: &Path,
     ) -> Result<()> {
+        let HostContext { cargo, settings, .. } = context;
         if let Some(option) = &settings.cmake.cuda_option {
             let name = option.split(':').next().unwrap_or_default();
             self.values.entry(name.to_owned()).or_default().1 = "ON".into();
@@ -100,7 +101,7 @@ impl Definitions {
         // For the older `find_package(CUDA)`.
         self.add_path("CUDA_TOOLKIT_ROOT_DIR", root);
         // CMake 3.25 misses conda's stub, and then has no `CUDA::cuda_driver`.
-        if let Ok(driver) = libraries::find(cargo, tools, "cuda") {
+        if let Ok(driver) = libraries::find(context, &tools.toolkit, "cuda") {
             self.add_path("CUDA_cuda_driver_LIBRARY", &driver.path);
         }
         self.add_path("CMAKE_CUDA_HOST_COMPILER", &tools.host.path);

@@ -107,7 +107,7 @@ pub(crate) fn build(context: HostContext, compiler: Option<&dyn Compiler>) -> Re
     Ok(Built {
         archs: archs.unwrap_or_default(),
         library: targets.library(),
-        link_line: Some(link_line(context, &tree, &project, &targets, &script_flags)),
+        link_line: link_line(context, &tree, &project, &targets, &script_flags),
         warnings,
         compiled: Vec::new(),
         project: Some(Configured {
@@ -126,7 +126,7 @@ fn definitions(context: HostContext, tree: &Tree) -> Result<Definitions> {
     if let Some(cuda_tools) = context.cuda_tools() {
         // These symlinks are made anew each time. Make and Ninja follow them, to unchanged times.
         let nvcc = cuda_tools.toolkit.complete_nvcc(&tree.toolkit())?;
-        crate::link::stub::add_to_completed_toolkit(cuda_tools, &nvcc)?;
+        crate::link::stub::add_to_completed_toolkit(context, &cuda_tools.toolkit, &nvcc)?;
         definitions.add_cuda(context, cuda_tools, &nvcc)?;
     } else {
         definitions.hide_cuda();

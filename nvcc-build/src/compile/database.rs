@@ -2,7 +2,7 @@
 
 use crate::base::{Json, Result, fs};
 use crate::cuda::{ParsingArg, dialect};
-use crate::plan::{Config, Language, Unit, own_parsing_args};
+use crate::plan::{Config, Language, Unit};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -38,9 +38,8 @@ fn stand_ins(config: &Config) -> PathBuf {
 fn arguments(config: &Config, unit: &Unit) -> Vec<String> {
     let mut words;
     if unit.language == Language::Cuda {
-        let own = own_parsing_args(&config.settings, &unit.includes, &unit.defines);
         words = for_clang(config);
-        words.extend(unit.args(config).parsing(own).iter().map(ParsingArg::word));
+        words.extend(unit.parsing_args(config).iter().map(ParsingArg::word));
     } else {
         let command = unit.invocation(config);
         words = command.words().map(String::from).collect();

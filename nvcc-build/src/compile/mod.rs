@@ -208,10 +208,6 @@ impl<'a> Run<'a> {
     fn portable(&self, mut made: Made<Artifact>) -> Made<Artifact> {
         let places = &self.config.paths.places;
         made.value.printed = places.portable_messages(&made.value.printed);
-        // A launcher prints what nvcc would.
-        if !self.config.is_launched {
-            made.value.printed = diagnostics::without_repeats(&made.value.printed);
-        }
         // A flag that we do not know may have put one into host code, where no map reaches it.
         if places.all().iter().any(|place| contains(&made.value.bytes, &place.folder)) {
             made.reads.iter_mut().for_each(|reads| reads.paths_held = PathsHeld::Any);

@@ -1,9 +1,36 @@
-//! Refuses the variables and files of options that the tools would reject without naming them.
+//! Reads the user's arguments, and refuses those that the tools would reject without naming them.
 
 use crate::base::encoding::Encoding;
 use crate::base::{Cargo, Cmd, Error, Result};
-use crate::cuda::{Family, args, diagnostics};
-use crate::plan::Config;
+use crate::cuda::args::ArgsReader;
+use crate::cuda::{Family, NvccArgs, Origin, args, diagnostics};
+use crate::plan::{Config, Settings};
+use std::path::Path;
+
+impl Settings {
+    /// The flags from all sources, in the order in which nvcc reads them.
+    pub(crate) fn read_args(&self, cargo: &Cargo, root: &Path) -> Result<NvccArgs> {
+        let mut reader = ArgsReader::new(cargo, root);
+        reader.variable(args::VARIABLES[0])?;
+        reader.host_words(&Origin::Script, &self.main.host_flags);
+        reader.nvcc_words(&Origin::Script, &self.main.flags);
+        let undefines: Vec<_> = self.undefines.iter().map(|name| format!("-U{name}")).collect();
+        reader.nvcc_words(&Origin::Script, &undefines);
+        for group in &self.groups {
+            let origin = Origin::Group(group.name.clone());
+            reader.host_words(&origin, &group.host_flags);
+            reader.nvcc_words(&origin, &group.flags);
+        }
+        reader.variable(args::VARIABLES[1])?;
+        for name in ["CFLAGS", "CXXFLAGS"] {
+            reader.host_words(
+                &Origin::HostVariable,
+                &self.resolve_target(cargo).words_of(cargo, name)?,
+            );
+        }
+        Ok(reader.finish())
+    }
+}
 
 pub(super) fn check(cargo: &Cargo, config: &Config) -> Result<()> {
     // clang and cl know byte-order marks.

@@ -89,15 +89,17 @@ fn variants(group: &Group) -> Result<()> {
 
 /// What needs no toolkit to be judged.
 pub(super) fn request(settings: &Settings, name: &str, goal: Goal) -> Result<()> {
-    if goal == Goal::CMake {
-        link::name::check("the name of a CMake target", name)?;
+    match goal {
+        Goal::Library | Goal::Objects => link::name::check_own(name)?,
+        Goal::Images => {
+            link::name::check_own(name)?;
+            kernels::check(settings)?;
+        }
         #[cfg(feature = "cmake")]
-        crate::cmake::check(settings)?;
-    } else {
-        link::name::check_own(name)?;
-    }
-    if goal == Goal::Images {
-        kernels::check(settings)?;
+        Goal::CMake => {
+            link::name::check("the name of a CMake target", name)?;
+            crate::cmake::check(settings)?;
+        }
     }
     for group in settings.all_groups() {
         group.flags.iter().try_for_each(|word| flag(word))?;

@@ -50,7 +50,9 @@ impl<'a> Claim<'a> {
         goal: Goal,
     ) -> Result<(Self, Paths)> {
         let product = match goal {
-            Goal::Library | Goal::CMake => "library",
+            Goal::Library => "library",
+            #[cfg(feature = "cmake")]
+            Goal::CMake => "library",
             Goal::Objects => "objects",
             Goal::Images => "fatbins",
         };
@@ -64,7 +66,7 @@ impl<'a> Claim<'a> {
     }
 
     /// Records the call, and brings `NAME.rs` up to date.
-    pub(super) fn finish(self, cargo: &Cargo, rust: RustParts) -> Result<()> {
+    pub(super) fn finish(&self, cargo: &Cargo, rust: RustParts) -> Result<()> {
         let (name, product) = (self.name, self.product);
         let settings = Digest::of(format!("{:?}", self.settings));
         let mut names = NAMES.lock();

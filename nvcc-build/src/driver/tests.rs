@@ -2,11 +2,15 @@
 //!
 //! The tools are scripts that only say what they are, and no planned command is run.
 
+use super::request::Request;
+use super::{Goal, path_maps, resolve};
 use crate::Build;
 use crate::base::{Cargo, Cmd, fs};
 use crate::link::commands as link;
 use crate::link::runtime::Runtime;
-use crate::plan::{Config, Language, Product, Source, Toolchain, units};
+use crate::plan::{
+    Config, HostContext, HostTools, Language, Options, Product, Source, Toolchain, units,
+};
 use expect_test::expect_file;
 use std::path::Path;
 
@@ -42,8 +46,15 @@ fn install(top: &Path, triple: &str) -> String {
     top.join(compiler).display().to_string()
 }
 
-fn configure(top: &Path, triple: &str, features: &str, build: &mut Build) -> (Config, Runtime) {
-    build.ccbin(install(top, triple));
+struct Setup {
+    config: Config,
+    options: Options,
+    archiver: Cmd,
+    runtime: Runtime,
+}
+
+fn configure(top: &Path, triple: &str, features: &str, build: &mut Build) -> Setup {
+    build.ccbin(install(top, triple)).out_dir(top.join("out"));
     let cargo = Cargo::from_pairs([
         ("CUDA_HOME", top.join("cuda").to_str().unwrap()),
         ("CUDA_ARCHS", "80,90"),
@@ -55,15 +66,21 @@ fn configure(top: &Path, triple: &str, features: &str, build: &mut Build) -> (Co
     ]);
     let settings = &build.settings;
     let toolkit = settings.find_toolkit(&cargo).unwrap().unwrap();
-    let paths = cargo.paths(Some(&top.join("out")), "k").unwrap();
-    let args = settings.read_args(&cargo, &paths.root).unwrap();
-    let mut config = Config::resolve(&cargo, settings, "k", paths, args, toolkit).unwrap();
+    let request = &Request::check(cargo, settings, "k", Goal::Library).unwrap();
+    let Request { cargo, args, paths, .. } = request;
+    let (tools, _) = resolve::tools(cargo, settings, args, toolkit, &paths.work).unwrap();
+    let options = resolve::options(request, &tools).unwrap();
+    let mut config = resolve::config(request, &options, tools).unwrap();
     config.paths.root = "/package".into();
+    config.maps = path_maps::of_script(&config.paths, &options, &config.tools, &config.args);
     config.tools.host.env.clear();
-    config.tools.archiver = Cmd::new("/bin/sh");
-    let runtime = Runtime::resolve(&cargo, &config.tools, settings).unwrap();
-    config.tools.archiver = Cmd::new(if triple == WINDOWS { "lib.exe" } else { "ar" });
-    (config, runtime)
+
+    let Toolchain { target, host, toolkit, .. } = &config.tools;
+    let tools = HostTools { target, host, archiver: &Cmd::new("/bin/sh") };
+    let context = HostContext { cargo, name: "k", settings, paths, tools, cuda: None };
+    let runtime = Runtime::resolve(context, toolkit).unwrap();
+    let archiver = Cmd::new(if triple == WINDOWS { "lib.exe" } else { "ar" });
+    Setup { config, options, archiver, runtime }
 }
 
 /// A response file is shown below its command, in place of its name, which is a hash.
@@ -87,7 +104,7 @@ fn show(command: Cmd) -> String {
 fn commands(triple: &str, features: &str, build: &mut Build) -> String {
     let top = tempfile::tempdir().unwrap();
     let top = &fs::real_path(top.path()).unwrap();
-    let (config, runtime) = &configure(top, triple, features, build);
+    let Setup { config, options, archiver, runtime } = &configure(top, triple, features, build);
     let sources = [("a.cu", Language::Cuda), ("b.cpp", Language::Cpp), ("c.c", Language::C)].map(
         |(path, language)| Source {
             path: path.into(),
@@ -96,27 +113,27 @@ fn commands(triple: &str, features: &str, build: &mut Build) -> String {
             variant: Default::default(),
         },
     );
-    let units = units(config, &sources, Product::Object);
+    let units = units(config, options, &sources, Product::Object);
     let names: Vec<_> = units.iter().map(|unit| unit.file_name(config)).collect();
     let mut lines: Vec<_> = (units.iter().zip(&names))
         .map(|(unit, name)| show(unit.compile(config, name.as_ref(), Some("deps".as_ref()))))
         .collect();
 
-    if config.settings.links_device_code() {
+    if options.settings.links_device_code() {
         let nvcc = config.tools.toolkit.nvcc();
         lines.push(
-            link::device_link(config, nvcc, &units[0].archs, &[], &names[..1], "linked")
+            link::device_link(config, options, nvcc, &units[0].archs, &[], &names[..1], "linked")
                 .to_string(),
         );
     }
-    let library = link::library_file_name(config, "k", config.settings.shared);
-    lines.push(show(if config.settings.shared {
+    let library = link::library_file_name(config, "k", options.settings.shared);
+    lines.push(show(if options.settings.shared {
         let objects: Vec<_> = names.iter().map(Into::into).collect();
         link::shared_library(config, &objects, runtime, library.as_ref())
     } else {
-        link::archive(config, top, &names, library.as_ref())
+        link::archive(config, archiver, top, &names, library.as_ref())
     }));
-    lines.extend(link::guard(&config.tools, "k").commands.iter().map(Cmd::to_string));
+    lines.extend(link::guard(&config.tools, archiver, "k").commands.iter().map(Cmd::to_string));
     let linked = runtime.libraries.iter().map(|it| format!("{} ({:?})", it.name, it.kind));
     let linked: Vec<_> = linked.chain(runtime.system_libraries.clone()).collect();
     lines.push(format!("rustc links: {}", linked.join(", ")));
@@ -188,8 +205,7 @@ fn only_cl_compiles_for_msvc() {
         ]);
         let settings = &Build::new().settings;
         let toolkit = settings.find_toolkit(&cargo).unwrap().unwrap();
-        let refusal =
-            Toolchain::resolve(&cargo, settings, &Default::default(), toolkit, top.path());
+        let refusal = resolve::tools(&cargo, settings, &Default::default(), toolkit, top.path());
         let refusal = refusal.err().unwrap().to_string();
         assert!(refusal.contains(fix), "{refusal}");
     }

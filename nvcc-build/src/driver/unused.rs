@@ -69,9 +69,8 @@ pub(super) fn settings(cargo: &Cargo, settings: &Settings, goal: Goal) {
     }
 }
 
-/// Those that the tools or the environment overrule.
-pub(super) fn overruled(cargo: &Cargo, config: &Config, sources: &[Source]) {
-    if let (Some(named), Some(other)) = (&config.settings.ccbin, config.args.last_value("-ccbin")) {
+pub(super) fn overruled_compiler(cargo: &Cargo, settings: &Settings, config: &Config) {
+    if let (Some(named), Some(other)) = (&settings.ccbin, config.args.last_value("-ccbin")) {
         let real = |program: &Path| fs::real_path(&cargo.find_program(program.to_str()?)?).ok();
         if named != Path::new(other) && real(named) != real(&config.tools.host.path) {
             cargo.warn(format!(
@@ -80,6 +79,9 @@ pub(super) fn overruled(cargo: &Cargo, config: &Config, sources: &[Source]) {
             ));
         }
     }
+}
+
+pub(super) fn overruled_steps(cargo: &Cargo, config: &Config, sources: &[Source]) {
     let has_cuda = sources.iter().any(|source| source.language == Language::Cuda);
     if has_cuda && config.steps == Some(true) {
         if let Some(reason) = compile::why_no_steps(config) {

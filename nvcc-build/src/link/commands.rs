@@ -8,7 +8,7 @@ use crate::cuda::host::link_line::flags_that_choose_tools;
 use crate::cuda::{Archs, NvccArgs, Origin, Role};
 use crate::link::Runtime;
 use crate::plan::command::{nvcc, with_response_file};
-use crate::plan::{Config, Toolchain};
+use crate::plan::{Config, Options, Toolchain};
 use std::path::{Path, PathBuf};
 
 pub(crate) fn library_file_name(config: &Config, name: &str, shared: bool) -> String {
@@ -20,20 +20,22 @@ pub(crate) fn library_file_name(config: &Config, name: &str, shared: bool) -> St
 /// that have an object.
 pub(crate) fn device_link(
     config: &Config,
+    options: &Options,
     nvcc_path: &Path,
     archs: &Archs,
     groups: &[&str],
     objects: &[String],
     output: &str,
 ) -> Cmd {
-    let settings = &config.settings;
+    let settings = &options.settings;
     let host_flag =
-        format!("-Xcompiler={}", config.dialect().runtime[usize::from(config.static_crt)]);
+        format!("-Xcompiler={}", config.dialect().runtime[usize::from(options.static_crt)]);
     let switches = [
         (settings.lto, "-dlto"),
         (settings.device_debug, "-G"),
         (settings.line_info && !settings.device_debug, "-lineinfo"),
         (settings.warnings == Some(false), "-w"),
+        (settings.warnings_into_errors, "-Werror=all-warnings"),
     ];
     // The object is compiled from a stub, which has to suit the same system as the others.
     let for_stub = flags_that_choose_tools(config.args.for_group(None).words());
@@ -100,8 +102,14 @@ fn flags_for_device_link<'a>(args: &'a NvccArgs, groups: &[&str]) -> Vec<&'a Str
 }
 
 /// Runs in `folder` and takes bare names, since `lib.exe` stores them as they are given.
-pub(crate) fn archive(config: &Config, folder: &Path, objects: &[String], output: &Path) -> Cmd {
-    let archiver = config.tools.archiver.clone().cwd(folder);
+pub(crate) fn archive(
+    config: &Config,
+    archiver: &Cmd,
+    folder: &Path,
+    objects: &[String],
+    output: &Path,
+) -> Cmd {
+    let archiver = archiver.clone().cwd(folder);
     let command = archiver.args(fill_all(config.dialect().archive, output));
     with_response_file(config, command, objects.to_vec())
 }
@@ -124,7 +132,7 @@ pub(crate) fn shared_library(
     } else {
         let rpath =
             |folder: &PathBuf| ["-Xlinker".to_owned(), format!("-rpath={}", folder.display())];
-        args.extend(runtime.rpaths(&config.tools).iter().flat_map(rpath));
+        args.extend(runtime.rpaths(&config.tools.target).iter().flat_map(rpath));
         let soname = library_file_name(config, &config.name, true);
         // Each library that launches kernels from kernels has a device runtime of its own, under
         // the same symbols. If one stood in for another, no kernel of theirs would be registered.
@@ -146,12 +154,12 @@ pub(crate) struct Guard {
 
 /// MSVC has a pragma for this. In ELF a symbol is defined inside a COMDAT group named after the
 /// version: equal groups are merged, and different ones clash. Either linker prints the sentence.
-pub(crate) fn guard(tools: &Toolchain, library: &str) -> Guard {
+pub(crate) fn guard(tools: &Toolchain, archiver: &Cmd, library: &str) -> Guard {
     const SENTENCE: &str =
         "crates_were_built_with_different_major_versions_of_CUDA__set_CUDA_HOME_to_one_toolkit";
     let cuda = format!("cuda_{}", tools.toolkit.version().major());
     let name = format!("{library}_needs_{cuda}");
-    let (compiler, archiver) = (tools.host.command(&tools.host.path), tools.archiver.clone());
+    let (compiler, archiver) = (tools.host.command(&tools.host.path), archiver.clone());
     if tools.target.is_msvc() {
         let (source, archive) = (format!("{cuda}.cpp"), format!("{name}.lib"));
         // With `/Zl` the object names no C runtime, so it suits both.

@@ -6,7 +6,7 @@ use super::{commands, lto_toolkit};
 use crate::base::{Error, ErrorKind, Result, fs};
 use crate::cuda::{Archs, diagnostics};
 use crate::engine::{Action, Step, Task, stored_fields};
-use crate::plan::{Compiled, Context, Language};
+use crate::plan::{BuildContext, Compiled, Language};
 use std::path::{Path, PathBuf};
 
 struct Linked {
@@ -17,13 +17,13 @@ stored_fields!(Linked { object, printed });
 
 /// Returns the object that holds the linked code, if there is any CUDA code.
 pub(crate) fn link(
-    context: Context,
+    context: BuildContext,
     task: &Task,
     compiled: &[Compiled],
-    prebuilt: &[PathBuf],
-    runtime: Option<&Runtime>,
+    added: &[PathBuf],
+    runtime: &Runtime,
 ) -> Result<Option<PathBuf>> {
-    let Context { cargo, config, engine, identity } = context;
+    let BuildContext { cargo, config, engine, identity, options, .. } = context;
 
     let cuda: Vec<_> =
         compiled.iter().filter(|object| object.unit.language == Language::Cuda).collect();
@@ -32,8 +32,7 @@ pub(crate) fn link(
     };
     let mut archs = Archs::default();
     cuda.iter().for_each(|object| archs.merge(&object.unit.archs));
-    let mut inputs: Vec<_> =
-        cuda.iter().map(|object| &object.path).chain(prebuilt).cloned().collect();
+    let mut inputs: Vec<_> = cuda.iter().map(|object| &object.path).chain(added).cloned().collect();
     let mut names: Vec<_> = inputs.iter().map(|path| fs::file_name(path).to_owned()).collect();
     let output = first
         .path
@@ -49,7 +48,7 @@ pub(crate) fn link(
     let files: Vec<_> =
         inputs.iter().cloned().chain(device_runtime.filter(|path| path.exists())).collect();
     let mut digests = super::digests_of(&files)?;
-    for Library { name, path, .. } in archives(context, runtime) {
+    for Library { name, path, .. } in archives(runtime) {
         // Some of NVIDIA's are too large to read on each build, so their digests are remembered.
         digests.push(match engine.digest_of_tool(&path) {
             Some(digest) => digest,
@@ -60,8 +59,9 @@ pub(crate) fn link(
         inputs.push(path);
     }
     let groups: Vec<_> = cuda.iter().filter_map(|object| object.unit.group.as_deref()).collect();
-    let command =
-        |nvcc: &Path| commands::device_link(config, nvcc, &archs, &groups, &names, output_name);
+    let command = |nvcc: &Path| {
+        commands::device_link(config, options, nvcc, &archs, &groups, &names, output_name)
+    };
     let description =
         (identity.whole.clone().with("device link", command(toolkit.nvcc()).to_string()))
             .with_list("objects", digests);
@@ -72,7 +72,7 @@ pub(crate) fn link(
         for (input, name) in inputs.iter().zip(&names) {
             fs::link(input, &scratch.join(name))?;
         }
-        let command = if config.settings.lto {
+        let command = if options.settings.lto {
             lto_toolkit::command(toolkit, &scratch.join("toolkit"), command)?
         } else {
             command(toolkit.nvcc())
@@ -97,10 +97,8 @@ pub(crate) fn link(
 }
 
 /// The static libraries of `link_lib`, any of which may hold relocatable device code.
-fn archives(Context { cargo, config, .. }: Context, runtime: Option<&Runtime>) -> Vec<Library> {
-    // Objects alone link nothing, so for them a missing library is no error.
-    let resolve = || Runtime::resolve(cargo, &config.tools, &config.settings).unwrap_or_default();
-    let mut libraries = runtime.cloned().unwrap_or_else(resolve).libraries;
+fn archives(runtime: &Runtime) -> Vec<Library> {
+    let mut libraries = runtime.libraries.clone();
     let is_of_runtime = |name: &str| ["cudart_static", "cudadevrt", "culibos"].contains(&name);
     libraries.retain(|library| library.kind == Kind::Static && !is_of_runtime(&library.name));
     libraries

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 impl Runtime {
     pub(super) fn of_link_line(context: HostContext, line: &LinkLine) -> Result<Self> {
-        let mut runtime = Self::of_system(context.cargo, context.tools)?;
+        let mut runtime = Self::of_system(context)?;
         runtime.options = line.options.clone();
         fs::remove(&context.paths.work.join("objects"))?;
         for entry in &line.libraries {
@@ -38,7 +38,7 @@ impl Runtime {
                         self.libraries.push(Library { name, path, kind: Kind::ByName });
                         return Ok(());
                     };
-                    libraries::find(context.cargo, tools, name)?.path
+                    libraries::find(context, &tools.toolkit, name)?.path
                 }
             },
         };
@@ -59,7 +59,7 @@ impl Runtime {
             Error::new(ErrorKind::Link, message)
                 .help("if another target makes it, tell CMake with `add_dependencies`")
         })?;
-        let is_own_stub = context.cuda_tools().is_some_and(|tools| stub::was_made(tools, &path));
+        let is_own_stub = stub::was_made(context.paths, &path);
         let is_of_project = context.paths.outside_the_build(file).is_none() && !is_own_stub;
         let (mut name, mut kind) = classify(file, is_of_project);
         let is_repeated = self.libraries.iter().any(|earlier| earlier.path == path);

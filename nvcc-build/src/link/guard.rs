@@ -7,13 +7,13 @@ use super::commands::Guard;
 use super::{commands, unless_made};
 use crate::base::{Description, ErrorKind, Result, fs};
 use crate::engine::{Step, Task};
-use crate::plan::Context;
+use crate::plan::BuildContext;
 use std::path::Path;
 
-pub(super) fn emit(context: Context, task: &Task, folder: &Path) -> Result<()> {
-    let Context { cargo, config, .. } = context;
+pub(super) fn emit(context: BuildContext, task: &Task, folder: &Path) -> Result<()> {
+    let BuildContext { cargo, config, .. } = context;
     let Guard { name, source, text, archive, commands } =
-        commands::guard(&config.tools, &config.name);
+        commands::guard(&config.tools, context.archiver, &config.name);
     let own = folder.with_file_name("guard");
     let description = Description::default().with("source", &text);
     let description = description.with_list("commands", commands.iter().map(ToString::to_string));

@@ -4,7 +4,7 @@
 use super::libraries::{self, Kind, Library};
 use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, fs};
 use crate::cuda::host::link_line::OwnLink;
-use crate::plan::HostTools;
+use crate::plan::{HostContext, HostTools};
 use std::path::{Path, PathBuf};
 
 /// These come with the C library, or rustc links them into every program.
@@ -20,8 +20,9 @@ pub(super) struct Wanted {
 }
 
 /// What the script or `CXXSTDLIB` asks for. As for `cc`, it is spelled like rustc's `-l`.
-pub(super) fn named_cpp_library(cargo: &Cargo, tools: HostTools) -> Result<Option<Wanted>> {
-    let named = match tools.cpp_library {
+pub(super) fn named_cpp_library(context: HostContext) -> Result<Option<Wanted>> {
+    let HostContext { cargo, settings, tools, .. } = context;
+    let named = match &settings.cpp_library {
         Some(name) => name.clone().map(|name| (format!("`cpp_link_stdlib({name:?})`"), name)),
         None => (tools.target.variable(cargo, "CXXSTDLIB")?)
             .map(|(variable, value)| (format!("{variable}=\"{value}\""), value)),
@@ -44,11 +45,11 @@ pub(super) fn named_cpp_library(cargo: &Cargo, tools: HostTools) -> Result<Optio
 /// In the order of the compiler's own link. With `stands_alone`, no shared library of the build
 /// needs the C++ runtime, which can then go into the program.
 pub(super) fn find(
-    cargo: &Cargo,
-    tools: HostTools,
+    context: HostContext,
     compiler: Cmd,
     stands_alone: bool,
 ) -> Result<Vec<Library>> {
+    let HostContext { cargo, settings, tools, .. } = context;
     let link = OwnLink::of(compiler);
     let mut found = Vec::new();
     for (path, is_whole) in &link.archives {
@@ -56,12 +57,12 @@ pub(super) fn find(
         let kind = if *is_whole { Kind::WholeArchive } else { Kind::Static };
         found.push(Library { name, path: path.clone(), kind });
     }
-    let (others, cpp) = wanted(&link, named_cpp_library(cargo, tools)?);
+    let (others, cpp) = wanted(&link, named_cpp_library(context)?);
     for library in others {
         found.push(locate(cargo, tools, &link, &library)?);
     }
 
-    if *tools.cpp_library == Some(None) {
+    if settings.cpp_library == Some(None) {
         return Ok(found);
     }
 

@@ -1,8 +1,8 @@
 //! Makes the import library of a DLL, since NVIDIA's wheels for Windows hold only the DLLs.
 
-use crate::base::{Cargo, Error, ErrorKind, Result, fs};
+use crate::base::{Error, ErrorKind, Result, fs};
 use crate::cuda::{Target, Toolkit};
-use crate::plan::Toolchain;
+use crate::plan::HostContext;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
@@ -31,8 +31,9 @@ fn is_dll_of(library: &str, file: &str) -> bool {
 }
 
 /// Its name is in lower case. `None` if there is no DLL of that library.
-pub(super) fn make(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Option<PathBuf>> {
-    let Some(dll) = find_dll(&tools.toolkit, &tools.target, name) else {
+pub(super) fn make(context: HostContext, toolkit: &Toolkit, name: &str) -> Result<Option<PathBuf>> {
+    let HostContext { cargo, paths, tools, .. } = context;
+    let Some(dll) = find_dll(toolkit, tools.target, name) else {
         return Ok(None);
     };
     cargo.watch(&dll);
@@ -45,7 +46,7 @@ pub(super) fn make(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Optio
         failure().note("its table of exports cannot be read").help("install its package again")
     })?;
 
-    let (name, folder) = (name.to_ascii_lowercase(), tools.folder.join("imports"));
+    let (name, folder) = (name.to_ascii_lowercase(), paths.work.join("imports"));
     let (definition, library) = (format!("{name}.def"), format!("{name}.lib"));
     let text = format!("LIBRARY \"{}\"\nEXPORTS\n{}\n", fs::file_name(&dll), functions.join("\n"));
     fs::create_dir(&folder)?;

@@ -2,9 +2,9 @@
 
 use super::{import_library, stub};
 use crate::base::{Cargo, Error, ErrorKind, Result, fs};
-use crate::cuda::toolkit::Package;
+use crate::cuda::toolkit::{Advisor, Package};
 use crate::cuda::{Target, Toolkit};
-use crate::plan::{Settings, Toolchain};
+use crate::plan::{HostContext, Settings};
 use std::path::{Path, PathBuf};
 
 /// They come with the driver. A toolkit has stubs of them, which link but do not run.
@@ -44,18 +44,19 @@ pub(crate) fn companions(name: &str) -> &'static [&'static str] {
 }
 
 /// `name` is such as `cublas`, `cuBLAS` or `cublas_static`.
-pub(crate) fn find(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Library> {
-    let folders = folders_for(cargo, &tools.toolkit, &tools.target, &tools.link_search, name)?;
+pub(crate) fn find(context: HostContext, toolkit: &Toolkit, name: &str) -> Result<Library> {
+    let HostContext { cargo, settings, tools, .. } = context;
+    let folders = folders_for(cargo, toolkit, tools.target, &settings.link_search, name)?;
     let found = folders.iter().find_map(|folder| find_in(folder, name, tools.target.is_msvc()));
     if found.is_none() {
-        if let Some(path) = import_library::make(cargo, tools, name)? {
+        if let Some(path) = import_library::make(context, toolkit, name)? {
             return Ok(Library { name: name.to_ascii_lowercase(), path, kind: Kind::Shared });
         }
-        if let Some((name, path)) = stub::make(tools, name)? {
+        if let Some((name, path)) = stub::make(context, toolkit, name)? {
             return Ok(Library { name: name.to_owned(), path, kind: Kind::Driver });
         }
     }
-    let mut library = found.ok_or_else(|| not_found(cargo, tools, name, &folders))?;
+    let mut library = found.ok_or_else(|| not_found(context, toolkit, name, &folders))?;
     if is_of_the_driver(name) {
         library.kind = Kind::Driver;
     }
@@ -66,10 +67,11 @@ pub(crate) fn find(cargo: &Cargo, tools: &Toolchain, name: &str) -> Result<Libra
 pub(crate) fn fetch_missing(
     cargo: &Cargo,
     settings: &Settings,
+    wanted: &[String],
     toolkit: &mut Toolkit,
 ) -> Result<()> {
     let target = settings.resolve_target(cargo);
-    let mut names: Vec<_> = settings.link_libs.iter().filter(|name| is_nvidias(name)).collect();
+    let mut names: Vec<_> = wanted.iter().filter(|name| is_nvidias(name)).collect();
     // cuSOLVER brings cuBLAS along, which then needs no download of its own.
     names.sort_by_key(|name| !name.eq_ignore_ascii_case("cusolver"));
     for name in names {
@@ -102,7 +104,7 @@ fn folders_for(
     }
     // The runtime has to match the compiler. Others, such as cuDNN, are often installed apart.
     if !name.starts_with("cudart") && name != "cudadevrt" {
-        folders.splice(..0, link_search.to_vec());
+        folders.splice(..0, link_search.iter().flat_map(std::path::absolute));
         folders.extend(other_folders(cargo, toolkit, target)?);
     }
     Ok(folders)
@@ -163,8 +165,8 @@ fn find_in(folder: &Path, name: &str, is_msvc: bool) -> Option<Library> {
     candidates.min_by_key(|(rank, _)| *rank).map(|(_, library)| library)
 }
 
-fn not_found(cargo: &Cargo, tools: &Toolchain, name: &str, folders: &[PathBuf]) -> Error {
-    let toolkit = &tools.toolkit;
+fn not_found(context: HostContext, toolkit: &Toolkit, name: &str, folders: &[PathBuf]) -> Error {
+    let HostContext { cargo, tools, .. } = context;
     let mut error = Error::new(
         ErrorKind::Link,
         format!("the library {name} for {} was not found", tools.target.triple),
@@ -177,7 +179,7 @@ fn not_found(cargo: &Cargo, tools: &Toolchain, name: &str, folders: &[PathBuf]) 
         error =
             error.note("a toolkit keeps the libraries for this target in targets/sbsa-linux/lib");
     }
-    let advice = tools.advisor(cargo).for_library(name);
+    let advice = Advisor { cargo, toolkit, target: tools.target }.for_library(name);
     let variable = tools.target.dialect().library_path_variable;
     error.help(advice.unwrap_or(format!(
         "check the name, or name the library's folder with `link_search(..)` or in {variable}"

@@ -5,8 +5,8 @@ use super::{host_libraries, libraries};
 use crate::base::{Cargo, Result, fs};
 use crate::cuda::dialect::fill;
 use crate::cuda::host::check_archiver;
-use crate::cuda::{Dialect, Target};
-use crate::plan::{Cudart, HostContext, HostTools, Settings, Toolchain, metadata_key};
+use crate::cuda::{Dialect, Target, Toolkit};
+use crate::plan::{Cudart, HostContext, metadata_key};
 use std::path::{Path, PathBuf};
 
 /// The key under which a crate exports the folders of its shared libraries, before its name.
@@ -24,8 +24,9 @@ pub(crate) struct Runtime {
 }
 
 impl Runtime {
-    pub(crate) fn resolve(cargo: &Cargo, tools: &Toolchain, settings: &Settings) -> Result<Self> {
-        let find = |name: &str| libraries::find(cargo, tools, name);
+    pub(crate) fn resolve(context: HostContext, toolkit: &Toolkit) -> Result<Self> {
+        let settings = context.settings;
+        let find = |name: &str| libraries::find(context, toolkit, name);
         let mut found = Vec::new();
         for name in &settings.link_libs {
             found.push(find(name)?);
@@ -46,15 +47,16 @@ impl Runtime {
         for name in settings.links_device_code().then_some("cudadevrt").into_iter().chain(runtime) {
             found.push(find(name)?);
         }
-        Ok(Self { libraries: found, ..Self::of_system(cargo, tools.for_host())? })
+        Ok(Self { libraries: found, ..Self::of_system(context)? })
     }
 
     /// MSVC's objects name their runtime libraries themselves.
-    pub(super) fn of_system(cargo: &Cargo, tools: HostTools) -> Result<Self> {
+    pub(super) fn of_system(context: HostContext) -> Result<Self> {
+        let HostContext { cargo, tools, .. } = context;
         check_archiver(cargo, tools.target, tools.archiver)?;
         let mut runtime = Self::default();
         if !tools.target.is_msvc() {
-            let named = host_libraries::named_cpp_library(cargo, tools)?;
+            let named = host_libraries::named_cpp_library(context)?;
             runtime.system_libraries.push(named.map_or("stdc++".into(), |cpp| cpp.name));
             runtime.system_libraries.extend(host_libraries::OF_THE_SYSTEM.map(String::from));
         }
@@ -64,9 +66,10 @@ impl Runtime {
     /// Adds what the host compiler would link for code that it compiled with these flags.
     pub(super) fn with_host_libraries(
         mut self,
-        HostContext { cargo, settings, paths, tools, .. }: HostContext,
+        context: HostContext,
         flags: Vec<String>,
     ) -> Result<Self> {
+        let HostContext { settings, paths, tools, .. } = context;
         if tools.target.is_msvc() {
             return Ok(self);
         }
@@ -81,7 +84,7 @@ impl Runtime {
             tools.target.triple.contains("-linux-") && !tools.target.triple.contains("android");
         self.system_libraries
             .retain(|name| is_linux && host_libraries::OF_THE_SYSTEM.contains(&name.as_str()));
-        for library in host_libraries::find(cargo, tools, compiler, stands_alone)? {
+        for library in host_libraries::find(context, compiler, stands_alone)? {
             // rustc takes each library once.
             self.libraries.retain(|earlier| earlier.name != library.name);
             let place = if is_loaded_first(&library) { 0 } else { self.libraries.len() };
@@ -116,11 +119,7 @@ impl Runtime {
     }
 
     /// The folders that the loader has to be told of.
-    pub(crate) fn rpaths(&self, tools: &Toolchain) -> Vec<PathBuf> {
-        self.rpaths_on(&tools.target)
-    }
-
-    pub(super) fn rpaths_on(&self, target: &Target) -> Vec<PathBuf> {
+    pub(crate) fn rpaths(&self, target: &Target) -> Vec<PathBuf> {
         let shared = self.libraries.iter().filter(|library| library.kind == Kind::Shared);
         let mut folders: Vec<_> =
             shared.filter_map(|library| Some(library.path.parent()?.to_owned())).collect();

@@ -5,10 +5,13 @@
 
 use crate::base::bytes::find_all;
 use crate::base::{Error, ErrorKind, Result, fs};
+use crate::cuda::Toolkit;
 use crate::cuda::host::link_line::flags_that_choose_tools;
-use crate::plan::Toolchain;
+use crate::plan::HostContext;
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+#[cfg(feature = "cmake")]
+use std::path::Path;
+use std::path::PathBuf;
 
 const FOLDER: &str = "stubs";
 const PER_THREAD: &str = "__CUDA_API_PT";
@@ -35,13 +38,18 @@ const INTERFACES: [Interface; 2] = [
 
 /// The library's name as its file spells it, and the stub. `None` if `name` is no library of the
 /// driver, or the toolkit lacks its header. The wheels for Windows have import libraries.
-pub(super) fn make(tools: &Toolchain, name: &str) -> Result<Option<(&'static str, PathBuf)>> {
+pub(super) fn make(
+    context: HostContext,
+    toolkit: &Toolkit,
+    name: &str,
+) -> Result<Option<(&'static str, PathBuf)>> {
+    let HostContext { paths, tools, .. } = context;
     let interface = INTERFACES.iter().find(|it| it.library.eq_ignore_ascii_case(name));
     let Some(interface) = interface.filter(|_| !tools.target.is_msvc()) else {
         return Ok(None);
     };
     let read = |header: &&str| {
-        let mut folders = tools.toolkit.include_dirs().iter();
+        let mut folders = toolkit.include_dirs().iter();
         let bytes = folders.find_map(|folder| std::fs::read(folder.join(header)).ok())?;
         Some(String::from_utf8_lossy(&bytes).into_owned())
     };
@@ -55,7 +63,7 @@ pub(super) fn make(tools: &Toolchain, name: &str) -> Result<Option<(&'static str
         assembly +=
             &format!(".globl {function}\n.type {function},%function\n{function}:\n.long 0\n");
     }
-    let (library, folder) = (interface.library, tools.folder.join(FOLDER));
+    let (library, folder) = (interface.library, paths.work.join(FOLDER));
     let (source, linked) = (format!("{library}.s"), format!("{library}.out"));
     fs::create_dir(&folder)?;
     fs::write(&folder.join(&source), assembly)?;
@@ -75,22 +83,27 @@ pub(super) fn make(tools: &Toolchain, name: &str) -> Result<Option<(&'static str
     Ok(Some((library, stub)))
 }
 
-pub(super) fn was_made(tools: &Toolchain, real_path: &Path) -> bool {
-    fs::real_path(&tools.folder.join(FOLDER)).is_ok_and(|folder| real_path.starts_with(folder))
+#[cfg(feature = "cmake")]
+pub(super) fn was_made(paths: &crate::base::Paths, real_path: &Path) -> bool {
+    fs::real_path(&paths.work.join(FOLDER)).is_ok_and(|folder| real_path.starts_with(folder))
 }
 
 /// Puts the stubs where CMake's `FindCUDAToolkit` looks, if `nvcc` is in a folder that
 /// `Toolkit::complete_nvcc` made.
 #[cfg(feature = "cmake")]
-pub(crate) fn add_to_completed_toolkit(tools: &Toolchain, nvcc: &Path) -> Result<()> {
-    let root = nvcc.ancestors().nth(2).filter(|_| nvcc != tools.toolkit.nvcc());
+pub(crate) fn add_to_completed_toolkit(
+    context: HostContext,
+    toolkit: &Toolkit,
+    nvcc: &Path,
+) -> Result<()> {
+    let root = nvcc.ancestors().nth(2).filter(|_| nvcc != toolkit.nvcc());
     // One that exists is a link into the toolkit itself.
     let Some(folder) = root.map(|root| root.join("lib/stubs")).filter(|it| !it.exists()) else {
         return Ok(());
     };
     fs::create_dir(&folder)?;
     for interface in &INTERFACES {
-        if let Some((library, stub)) = make(tools, interface.library)? {
+        if let Some((library, stub)) = make(context, toolkit, interface.library)? {
             fs::link(&stub, &folder.join(format!("lib{library}.so")))?;
         }
     }

@@ -11,7 +11,7 @@ pub(crate) struct Built {
     pub(crate) compiled: Vec<Compiled>,
     /// A library that is finished already, and what a program has to link for it.
     pub(crate) library: Option<PathBuf>,
-    pub(crate) link_line: Option<LinkLine>,
+    pub(crate) link_line: LinkLine,
     pub(crate) warnings: String,
     pub(crate) project: Option<Configured>,
 }

@@ -3,7 +3,7 @@
 use super::{Config, Language, Product, Unit};
 use crate::base::text::{is_plain, quote_for_windows};
 use crate::base::{Cmd, Digest, ResponseFile};
-use crate::cuda::dialect::{fill, fill_all};
+use crate::cuda::dialect::fill_all;
 use crate::cuda::{Dialect, Family, dialect};
 use std::path::Path;
 
@@ -30,10 +30,10 @@ impl Unit {
 
     /// The compiler and its options, without the source, the kind of output and its path.
     pub(crate) fn invocation(&self, config: &Config) -> Cmd {
-        let includes = self.includes.iter().filter(|it| !config.quiet_includes.contains(it));
+        let includes = self.includes.iter().filter(|it| !self.quiet_includes.contains(it));
         let includes = includes.map(|folder| format!("-I{folder}")).collect();
         let defines = self.defines.iter().map(|define| format!("-D{define}")).collect();
-        let host_flags = [self.host_flags.clone(), prefix_maps(config)].concat();
+        let host_flags = [self.host_flags.clone(), config.maps.flags.clone()].concat();
         let command = match self.language {
             Language::Cuda => self.for_nvcc(config, includes, defines, host_flags),
             Language::C | Language::Cpp => {
@@ -68,7 +68,7 @@ impl Unit {
         }
         let added =
             config.tools.toolkit.added_include_dirs.iter().map(|it| it.display().to_string());
-        let quiet: Vec<_> = config.quiet_includes.iter().cloned().chain(added).collect();
+        let quiet: Vec<_> = self.quiet_includes.iter().cloned().chain(added).collect();
         if quiet.iter().all(passes) {
             direct.extend(quiet.iter().map(|folder| format!("-isystem={}", grouped(folder))));
         } else {
@@ -94,9 +94,7 @@ impl Unit {
 
     fn for_host(&self, config: &Config, mut args: Vec<String>) -> Cmd {
         let (dialect, host) = (config.dialect(), &config.tools.host);
-        args.extend(
-            config.quiet_includes.iter().flat_map(|it| fill_all(dialect.system_include, it)),
-        );
+        args.extend(self.quiet_includes.iter().flat_map(|it| fill_all(dialect.system_include, it)));
         args.extend(config.tools.toolkit.include_args(dialect));
         let language = if self.language == Language::C { dialect.as_c } else { dialect.as_cpp };
         let command = host.command(&host.path);
@@ -140,7 +138,7 @@ pub(crate) fn nvcc(config: &Config, program: &Path) -> Cmd {
     // Otherwise nvcc runs vcvars64.bat, which chooses the headers of Visual Studio's default compiler.
     let is_set_up = host.family == Family::Msvc
         && host.variable("INCLUDE").is_some()
-        && !config.args.mentions("force-cl-env-setup");
+        && !config.args.has("-force-cl-env-setup");
     let command = host.command(program).args(is_set_up.then_some("--use-local-env"));
     // A second `-ccbin` would draw a warning from nvcc.
     if config.args.has("-ccbin") { command } else { command.option("-ccbin", &host.path) }
@@ -160,24 +158,4 @@ fn response_file(config: &Config, args: Vec<String>) -> Option<ResponseFile> {
     text.extend(args.iter().map(|arg| (dialect.quote)(arg)));
     let path = config.paths.scratch.join(format!("{}.rsp", Digest::of(&text).short()));
     (!args.is_empty()).then_some(ResponseFile { path, args, text })
-}
-
-/// Keeps this build's folders out of `__FILE__` and of debug information. The last match wins.
-/// These differ between builds so that the results do not, and so they belong in no key.
-pub(crate) fn prefix_maps(config: &Config) -> Vec<String> {
-    let Some(template) = config.dialect().prefix_map else {
-        return Vec::new();
-    };
-    let paths = &config.paths;
-    let of_scratch = format!("{}=nvcc-build-tmp", paths.scratch.display());
-    if config.is_launched {
-        return vec![fill(template, of_scratch)];
-    }
-    let mut maps = vec![format!("{}=.", paths.root.display())];
-    for place in &paths.places.all()[1..] {
-        maps.push(format!("{}={}", place.folder_and_slash(), &place.mark_and_slash()[1..]));
-    }
-    maps.push(format!("{}=OUT_DIR", paths.out_dir.display()));
-    maps.push(of_scratch);
-    maps.into_iter().map(|map| fill(template, map)).collect()
 }

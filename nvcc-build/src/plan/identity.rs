@@ -55,7 +55,7 @@ impl Identity {
             .with_list("the toolkit", toolkit_parts)
             .with_list(
                 "the script's variables",
-                config.settings.env.iter().flat_map(|(name, value)| [name, value]),
+                config.variables.iter().flat_map(|(name, value)| [name, value]),
             );
         let mut programs = toolkit.clone().with_list("the host compiler", host_parts);
         programs = with_variables(
@@ -63,17 +63,17 @@ impl Identity {
             cargo,
             SEARCH_VARIABLES.iter().chain(config.dialect().variables),
         )?;
-        if config.args.mentions("=native") {
+        if config.args.host_flags().iter().any(|flag| flag.ends_with("=native")) {
             programs = programs.with("the processor", processor());
         }
-        if let Some(folders) = folders_that_leak(config) {
+        if let Some(folders) = &config.maps.leaked {
             programs = programs.with(OWN_FOLDERS, folders);
         }
 
         let named_files = describe(&mut config.args.files().iter());
         // Such a flag leads to the same folder on a machine that has the place somewhere else.
         let named_places = (config.paths.places.all().iter())
-            .filter(|place| config.args.mentions(&place.folder))
+            .filter(|place| config.args.names_folder(&place.folder))
             .flat_map(|place| [&place.mark, &place.folder]);
         let whole = (programs.clone().with_list("the files that flags name", named_files))
             .and(&config.working_folder())
@@ -94,22 +94,6 @@ fn with_variables<'a>(
         }
     }
     Ok(description)
-}
-
-/// The build's folders, where the prefix maps cannot keep them out of the output: MSVC has no
-/// maps, a sanitizer ignores them, a `=` confuses them, and a path from elsewhere that starts alike is mapped too.
-fn folders_that_leak(config: &Config) -> Option<String> {
-    let paths = &config.paths;
-    let (root, out_dir) = (paths.root.to_string_lossy(), paths.out_dir.to_string_lossy());
-    let mut includes = config.all_includes().map(|folder| paths.portable(folder));
-    let leaks = config.dialect().prefix_map.is_none()
-        || root.contains('=')
-        || out_dir.contains('=')
-        || ["-fsanitize", "coverage", "-fprofile"].iter().any(|flag| config.args.mentions(flag))
-        || config.args.mentions(&root) && !config.is_launched
-        || includes.any(|folder| folder.starts_with(&*root));
-    let places = paths.places.all().iter().map(|place| place.folder.as_str());
-    leaks.then(|| format!("{root} {:?}", Vec::from_iter(places)))
 }
 
 /// For `-march=native`.

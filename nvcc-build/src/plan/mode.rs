@@ -1,6 +1,6 @@
 //! How much of nvcc's own result a build gives up for speed.
 
-use super::{Fingerprints, Mode, Settings, Toolchain};
+use super::{DeviceCode, Fingerprints, Mode, Toolchain};
 use crate::base::{Cargo, Error, Result};
 use crate::cuda::NvccArgs;
 
@@ -8,13 +8,13 @@ impl Mode {
     /// One that cannot apply gives `Exact`, and a warning.
     pub(crate) fn resolve(
         cargo: &Cargo,
-        settings: &Settings,
-        args: &NvccArgs,
+        of_script: Self,
+        code: DeviceCode,
         tools: &Toolchain,
     ) -> Result<Self> {
         let toolkit = tools.toolkit.version();
         let choices = [("exact", Self::Exact), ("split", Self::Split), ("draft", Self::Draft)];
-        let mode = choose(cargo, "NVCC_BUILD_MODE", &choices)?.unwrap_or(settings.mode);
+        let mode = choose(cargo, "NVCC_BUILD_MODE", &choices)?.unwrap_or(of_script);
         let (major, minor) = match mode {
             Self::Exact => return Ok(mode),
             Self::Split => (12, 1),
@@ -22,7 +22,7 @@ impl Mode {
         };
         let obstacle = if !toolkit.at_least(major, minor) {
             format!("it needs CUDA {major}.{minor}, and this is {}", toolkit.release())
-        } else if settings.lto || settings.device_debug || args.has("-G") || args.mentions("lto_") {
+        } else if code.is_intermediate || code.is_debug {
             "it does not apply with `lto` or `device_debug`".to_owned()
         } else if mode == Self::Split && tools.archs.all().iter().any(|arch| arch.number() >= 100) {
             "for architectures from 100 on, the optimiser's threads give other code on each run; \

@@ -1,11 +1,12 @@
 //! The parts of a build that `cargo nvcc doctor` tries out.
 
 use crate::api::build::Build;
-use crate::base::{Cargo, Error, ErrorKind, Result, fs};
+use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, fs};
 use crate::cuda::Toolkit;
 use crate::cuda::dialect::fill_all;
+use crate::driver::resolve;
 use crate::link::runtime::Runtime;
-use crate::plan::{Settings, Toolchain};
+use crate::plan::{HostContext, HostTools, Settings, Toolchain};
 use std::path::{Path, PathBuf};
 
 pub struct HostCompiler {
@@ -15,7 +16,7 @@ pub struct HostCompiler {
 }
 
 pub fn host_compiler(toolkit: &Toolkit, scratch: &Path) -> Result<HostCompiler> {
-    let host = toolchain(&Cargo::of_process(), toolkit, scratch)?.host;
+    let host = toolchain(&Cargo::of_process(), toolkit, scratch)?.0.host;
     Ok(HostCompiler { name: host.name(), path: host.path, origin: host.origin })
 }
 
@@ -31,8 +32,11 @@ pub fn build_program(toolkit: &Toolkit, source: &str, folder: &Path) -> Result<P
     })?;
 
     let cargo = Cargo::of_process();
-    let tools = toolchain(&cargo, toolkit, folder)?;
-    let runtime = Runtime::resolve(&cargo, &tools, &Settings::default())?;
+    let (Toolchain { target, host, .. }, archiver) = &toolchain(&cargo, toolkit, folder)?;
+    let tools = HostTools { target, host, archiver };
+    let (settings, paths) = (&Settings::default(), &cargo.paths(Some(folder), "trial")?);
+    let context = HostContext { cargo: &cargo, name: "trial", settings, paths, tools, cuda: None };
+    let runtime = Runtime::resolve(context, toolkit)?;
     let program = folder.join("trial").with_extension(std::env::consts::EXE_EXTENSION);
     let dialect = tools.target.dialect();
     let command = (tools.host.command(&tools.host.path).cwd(folder))
@@ -48,8 +52,8 @@ pub fn build_program(toolkit: &Toolkit, source: &str, folder: &Path) -> Result<P
     Ok(program)
 }
 
-fn toolchain(cargo: &Cargo, toolkit: &Toolkit, scratch: &Path) -> Result<Toolchain> {
+fn toolchain(cargo: &Cargo, toolkit: &Toolkit, scratch: &Path) -> Result<(Toolchain, Cmd)> {
     let settings = Settings::default();
     let args = settings.read_args(cargo, scratch)?;
-    Toolchain::resolve(cargo, &settings, &args, toolkit.clone(), scratch)
+    resolve::tools(cargo, &settings, &args, toolkit.clone(), scratch)
 }

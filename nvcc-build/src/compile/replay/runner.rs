@@ -7,7 +7,6 @@ use super::text::Text;
 use crate::base::{Cmd, Description, Digest, ErrorKind, Result, fs};
 use crate::cuda::Family;
 use crate::engine::{Lane, Reads, Step, Task, stored_fields};
-use crate::plan::command::prefix_maps;
 use crate::plan::{Context, Unit};
 use std::path::{Path, PathBuf};
 
@@ -171,7 +170,7 @@ impl<'a> Replay<'a> {
     /// The options as they are on any machine. A path in a define reaches the code, and so stays.
     fn portable_options(&self, options: &[String]) -> Vec<String> {
         let config = self.context.config;
-        let maps = prefix_maps(config);
+        let maps = &config.maps.flags;
         let (mut portable, mut previous) = (Vec::new(), "");
         for option in options.iter().filter(|option| !maps.contains(option)) {
             if ["-isystem", "-iquote", "-idirafter", "-include", "-I"].contains(&previous) {

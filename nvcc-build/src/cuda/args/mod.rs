@@ -125,10 +125,18 @@ impl<'a> ArgsReader<'a> {
 impl NvccArgs {
     /// Those that reach the `.cu` files of a group, or of no group.
     pub(crate) fn for_group(&self, group: Option<&str>) -> Self {
-        let applies = |origin: &Origin| match origin {
+        self.only(&|origin| match origin {
             Origin::Group(name) => group == Some(name),
             other => *other != Origin::HostVariable,
-        };
+        })
+    }
+
+    /// Those of one of `VARIABLES`.
+    pub(crate) fn of_variable(&self, name: &'static str) -> Self {
+        self.only(&|origin| *origin == Origin::Variable(name))
+    }
+
+    fn only(&self, applies: &dyn Fn(&Origin) -> bool) -> Self {
         let mut own = self.clone();
         own.args.retain(|(origin, _)| applies(origin));
         own.host_words.retain(|(origin, _)| applies(origin));
@@ -169,8 +177,39 @@ impl NvccArgs {
         for_nvcc.chain(self.host_words.iter().map(|(_, word)| word))
     }
 
-    pub(crate) fn mentions(&self, text: &str) -> bool {
-        self.words().any(|word| word.contains(text))
+    /// Those for the host compiler, and those that nvcc does not know and may forward to it.
+    pub(crate) fn host_flags(&self) -> Vec<&String> {
+        let unknown = self.args.iter().filter(|(_, arg)| arg.option.is_empty());
+        let unknown = unknown.flat_map(|(_, arg)| &arg.words);
+        unknown.chain(self.host_words.iter().map(|(_, word)| word)).collect()
+    }
+
+    /// Whether an option such as `-Xcicc` hands this word to its tool.
+    pub(crate) fn passes(&self, option: &str, word: &str) -> bool {
+        let lists = self.args.iter().filter(|(_, arg)| arg.option == option);
+        let mut values = lists.flat_map(|(_, arg)| &arg.values);
+        values.any(|value| value.split_whitespace().any(|passed| passed == word))
+    }
+
+    /// Whether the device code is left for a later tool to finish, as for LTO and for OptiX.
+    pub(crate) fn asks_for_intermediate_code(&self) -> bool {
+        let names_lto_code = |(_, arg): &(Origin, Arg)| {
+            arg.role == Role::Architecture && arg.values.iter().any(|value| value.contains("lto_"))
+        };
+        ["-dlto", "-lto", "-ltoir", "-optix-ir"].iter().any(|option| self.has(option))
+            || self.passes("-Xcicc", "-lto")
+            || self.args.iter().any(names_lto_code)
+    }
+
+    /// Whether any word holds this absolute path, whatever its option.
+    pub(crate) fn names_folder(&self, folder: &str) -> bool {
+        self.words().any(|word| word.contains(folder))
+    }
+
+    /// The folders that they add to the search for headers.
+    pub(crate) fn search_folders(&self) -> Vec<String> {
+        let args = self.parsing(Vec::new()).into_iter();
+        args.filter(ParsingArg::names_a_search_folder).map(|arg| arg.value).collect()
     }
 
     /// In the order in which nvcc hands them to the preprocessor. `own` are those that this crate
@@ -234,6 +273,15 @@ mod tests {
             parsing(&args),
             r#"-isystemc -DA=1 -DB -DC=x,y -Ia,b -std=c++20 -DS="a b" -Ix y"#
         );
+    }
+
+    #[test]
+    fn lto_is_known_in_each_spelling_and_in_no_path() {
+        let asks = |flags| read("/".as_ref(), flags, "").asks_for_intermediate_code();
+        for flags in ["-dlto", "-lto", "--lto", "-gencode arch=compute_80,code=lto_80", "-ltoir"] {
+            assert!(asks(flags), "{flags}");
+        }
+        assert!(!asks("-I/home/dalton/lto_x -DOPTIX=optix -Xcompiler=-flto"));
     }
 
     #[test]

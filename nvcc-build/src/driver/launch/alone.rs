@@ -5,9 +5,10 @@ use crate::base::{Cargo, Error, Result, fs};
 use crate::compile::launched;
 use crate::cuda::args::Invocation;
 use crate::cuda::toolkit::search;
+use crate::driver::search::engine_setup;
 use crate::driver::{commands, report};
-use crate::engine::{Engine, Step};
-use crate::plan::{self, Config, Context, Identity, Settings, Unit};
+use crate::engine::{Engine, Setup, Step};
+use crate::plan::{Config, Context, Identity, Settings, Unit};
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
@@ -30,7 +31,7 @@ pub fn run(program: &OsString, args: &[OsString]) -> Result<Option<ExitStatus>> 
         return hand_on();
     };
     let config = &config?;
-    let engine = &Engine::open(cargo, plan::engine_setup(cargo, config))?;
+    let engine = &Engine::open(cargo, Setup { is_launcher: true, ..engine_setup(config) })?;
     let context =
         Context { cargo, config, engine, identity: &Identity::of(cargo, config, engine)? };
     let launched = launched::compile(context, &engine.inputs, &Unit::launched(config, &command));

@@ -1,11 +1,12 @@
 //! The `Config` of a launched command: the tools and architectures that nvcc itself would use.
 
-use crate::base::{Cargo, Cmd, Paths, Result};
+use crate::base::{Cargo, Paths, Result, fs};
 use crate::cuda::args::{ArgsReader, Invocation, VARIABLES};
 use crate::cuda::{
     ArchSpec, Archs, Host, NvccArgs, Origin, Role, Target, Toolkit, Unsupported, host,
 };
-use crate::plan::{Config, Fingerprints, Mode, Settings, Toolchain};
+use crate::driver::{path_maps, search};
+use crate::plan::{Config, DeviceCode, Fingerprints, Mode, Settings, Toolchain};
 use std::path::{Path, PathBuf, is_separator};
 
 pub(super) fn read_args(cargo: &Cargo, folder: &Path, command: &Invocation) -> Result<NvccArgs> {
@@ -68,42 +69,40 @@ pub(super) struct Parts<'a> {
 
 impl Parts<'_> {
     pub(super) fn resolve(self, cargo: &Cargo) -> Result<Config> {
-        let Self { settings: given, package, name, paths, args, toolkit, host } = self;
-        let settings = Settings { env: given.env.clone(), mode: given.mode, ..Settings::default() };
+        let Self { settings, package, name, paths, args, toolkit, host } = self;
         let tools = Toolchain {
-            target: given.resolve_target(cargo),
+            target: settings.resolve_target(cargo),
             archs: archs(&args, &toolkit),
             archs_origin: "the command",
             toolkit,
             host,
-            archiver: Cmd::default(),
-            link_search: Vec::new(),
-            cpp_library: None,
-            folder: paths.work.clone(),
         };
+        let code = DeviceCode::of_flags(&args);
+        let (of_toolkit, of_user) =
+            args.search_folders().into_iter().partition(|it| is_of_toolkit(it, &tools.toolkit));
         Ok(Config {
             name: name.to_owned(),
             package: package.to_owned(),
-            group_archs: Vec::new(),
-            includes: Vec::new(),
-            group_includes: Vec::new(),
-            quiet_includes: Vec::new(),
-            opt_level: String::new(),
-            debug: false,
-            static_crt: false,
-            c_flags: Vec::new(),
-            cpp_flags: Vec::new(),
-            steps: cargo.switch("NVCC_BUILD_STEPS")?.or(given.steps),
-            mode: Mode::resolve(cargo, &settings, &args, &tools)?,
+            maps: path_maps::of_command(&paths, &tools, &args),
+            search: search::of(cargo, &tools, &args, code, of_user, of_toolkit),
+            variables: settings.env.clone(),
+            steps: cargo.switch("NVCC_BUILD_STEPS")?.or(settings.steps),
+            mode: Mode::resolve(cargo, settings.mode, code, &tools)?,
             fingerprints: Fingerprints::resolve(cargo)?,
             wrapper: None,
-            is_launched: true,
-            settings,
             paths,
             tools,
             args,
+            code,
         })
     }
+}
+
+/// CMake names the toolkit's folders on the command line, often through a symlink.
+fn is_of_toolkit(folder: &str, toolkit: &Toolkit) -> bool {
+    let real = fs::real_path(folder.as_ref()).ok().filter(|_| Path::new(folder).is_absolute());
+    let mut own = toolkit.include_dirs().iter().flat_map(|it| fs::real_path(it));
+    real.is_some_and(|real| own.any(|it| it == real))
 }
 
 /// For the report, and for guessing the cost. nvcc is the judge of the flags themselves.

@@ -12,18 +12,18 @@ use crate::cuda::Host;
 use crate::cuda::args::Invocation;
 use crate::driver::{commands, report};
 use crate::engine::inputs::Inputs;
-use crate::plan::{self, Built, Config, Context, Identity, Unit};
+use crate::plan::{BuildContext, Built, Config, Context, Identity, Unit};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// Has CMake build the project, and writes the build's report.
-pub(in crate::driver) fn build_project(script: Context) -> Result<Built> {
+pub(in crate::driver) fn build_project(script: BuildContext) -> Result<Built> {
     let launcher = Launcher::new(script);
     let built = cmake::build(script.for_host(), Some(&launcher));
     let entries = launcher.entries.take().into_values();
     let (files, commands) = entries.map(|it| (it.report, it.command)).unzip();
     commands::write_files(script.cargo, script.config, commands);
-    report::write_files(script, files, built.is_ok());
+    report::write_files(script.for_compiling(), files, built.is_ok());
     launcher.failure.take().map_or(built, Err)
 }
 
@@ -35,7 +35,7 @@ struct Setup {
 }
 
 struct Launcher<'a> {
-    script: Context<'a>,
+    script: BuildContext<'a>,
     journal: Journal,
     /// By path. The older `find_package(CUDA)` gives nvcc the C compiler.
     hosts: Guarded<BTreeMap<PathBuf, Option<Host>>>,
@@ -46,7 +46,7 @@ struct Launcher<'a> {
 }
 
 impl<'a> Launcher<'a> {
-    fn new(script: Context<'a>) -> Self {
+    fn new(script: BuildContext<'a>) -> Self {
         let host = &script.config.tools.host;
         Self {
             script,
@@ -59,8 +59,8 @@ impl<'a> Launcher<'a> {
 
     /// `None` if the command's host compiler is unusable.
     fn set_up(&self, folder: &Path, command: &Invocation) -> Result<Option<Setup>> {
-        let Context { cargo, config: script, engine, .. } = self.script;
-        let (settings, toolkit) = (&script.settings, script.tools.toolkit.clone());
+        let BuildContext { cargo, config: script, engine, options, .. } = self.script;
+        let (settings, toolkit) = (&options.settings, script.tools.toolkit.clone());
         let args = config::read_args(cargo, folder, command)?;
         let host = config::host_path(cargo, folder, &args, &script.tools.target).and_then(|path| {
             let probe = || config::probe_host(cargo, settings, &toolkit, &script.paths, &path);
@@ -74,12 +74,12 @@ impl<'a> Launcher<'a> {
         let config =
             Parts { settings, package, name, paths, args, toolkit, host }.resolve(cargo)?;
         let identity = Identity::of(cargo, &config, engine)?;
-        let inputs = engine.inputs.afresh(&config.paths, plan::search(cargo, &config));
+        let inputs = engine.inputs.afresh(&config.paths, config.search.clone());
         Ok(Some(Setup { config, identity, inputs }))
     }
 
     fn context<'s>(&'s self, setup: &'s Setup) -> Context<'s> {
-        Context { config: &setup.config, identity: &setup.identity, ..self.script }
+        Context { config: &setup.config, identity: &setup.identity, ..self.script.for_compiling() }
     }
 
     /// Returns what nvcc would have printed, or `None` if the command is handed on.

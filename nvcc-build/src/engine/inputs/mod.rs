@@ -27,7 +27,7 @@ pub(crate) const LINE_INFORMATION: &str = "the paths and mtimes in the line info
 pub(crate) const FOLDERS_IN_CODE: &str = "the folders that its code names";
 
 /// How the compilers of a build find files.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Search {
     /// The folders of the tools' own headers.
     pub(crate) system_dirs: Vec<String>,

@@ -7,19 +7,19 @@ use crate::generate::items::{Declarations, Item, Merged, Refusal};
 use crate::generate::names::Scope;
 use crate::generate::source::{Function, Parsed, Problem, Reader, Side};
 use crate::generate::{error, names, source};
-use crate::plan::{Compiled, Context};
+use crate::plan::{BuildContext, Compiled};
 use object::{Object, ObjectSymbol, SymbolKind, SymbolScope};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Adds to the headers' bindings what they do not declare already.
 pub(super) fn append(
-    context: Context,
+    context: BuildContext,
     compiled: &[Compiled],
     generated: &mut Generated,
 ) -> Result<()> {
-    let Context { cargo, config, engine, .. } = context;
-    let filter = Filter::new(&config.settings)?;
+    let BuildContext { cargo, config, engine, .. } = context;
+    let filter = Filter::new(&context.options.settings)?;
     let declared = declared_names(&generated.code);
     let is_wanted =
         |name: &str| filter.admits(name) && !declared.contains(&names::identifier(name));
@@ -84,13 +84,13 @@ fn declared_names(code: &str) -> BTreeSet<String> {
 }
 
 fn read(
-    context: Context,
+    context: BuildContext,
     lane: &mut Lane,
     object: &Compiled,
     filter: &Filter,
     is_wanted: &(impl Fn(&str) -> bool + Sync),
 ) -> Result<(Declarations, Reads)> {
-    let settings = &context.config.settings;
+    let settings = &context.options.settings;
     let mut symbols = c_functions(&object.path, settings.shared)?;
     symbols.retain(|symbol, _| is_wanted(symbol));
     // A source with no launcher is read too if it is recorded, since an edit of a header may add one.

@@ -12,7 +12,7 @@ use super::filter::Filter;
 use crate::base::{Cargo, Error, ErrorKind, Paths, Result, fs};
 use crate::cuda::NvccArgs;
 use crate::generate::error;
-use crate::plan::{Compiled, Config, Configured, Context, Settings, Source};
+use crate::plan::{BuildContext, Compiled, Configured, Settings, Source};
 use record::Record;
 use request::Request;
 use std::path::{Path, PathBuf};
@@ -49,7 +49,7 @@ enum State {
 }
 
 impl<'a> Bindings<'a> {
-    /// Does all that needs no object. `None` if no bindings are wanted. There is no `config` if the
+    /// Does all that needs no object. `None` if no bindings are wanted. There is no `context` if the
     /// build has no toolkit, and a `project` only once CMake has built it.
     pub(crate) fn begin(
         cargo: &'a Cargo,
@@ -57,7 +57,7 @@ impl<'a> Bindings<'a> {
         paths: &'a Paths,
         args: &NvccArgs,
         sources: &[Source],
-        config: Option<&Config>,
+        context: Option<BuildContext>,
         project: Option<&Configured>,
     ) -> Result<Option<Self>> {
         let wanted = &settings.bindings;
@@ -71,7 +71,7 @@ impl<'a> Bindings<'a> {
                 None => Ok(None),
             };
         }
-        let request = Request::new(cargo, settings, paths, args, sources, config, project)?;
+        let request = Request::new(cargo, settings, paths, args, sources, context, project)?;
         request.watch(&[]);
         let mut mode = Mode::UseIfCurrent;
         if wanted.checked_in.is_some() {
@@ -103,7 +103,11 @@ impl<'a> Bindings<'a> {
         Ok(Some(Self { request, mode, state }))
     }
 
-    pub(crate) fn add_launchers(&mut self, context: Context, compiled: &[Compiled]) -> Result<()> {
+    pub(crate) fn add_launchers(
+        &mut self,
+        context: BuildContext,
+        compiled: &[Compiled],
+    ) -> Result<()> {
         match &mut self.state {
             State::Fresh(generated) if self.request.settings.bindings.launchers => {
                 append_launchers(context, compiled, generated)
@@ -202,7 +206,7 @@ fn start(_: &Request) -> Result<Generated> {
 }
 
 #[cfg(not(feature = "bindgen"))]
-fn append_launchers(_: Context, _: &[Compiled], _: &mut Generated) -> Result<()> {
+fn append_launchers(_: BuildContext, _: &[Compiled], _: &mut Generated) -> Result<()> {
     Err(missing_feature())
 }
 

@@ -4,7 +4,7 @@ use crate::base::{Cargo, Digest, Error, Paths, Result, fs};
 use crate::cuda::{NvccArgs, ParsingArg, Toolkit};
 use crate::generate::{check_mapped_types, derives};
 use crate::plan;
-use crate::plan::{Config, Configured, Language, Settings, Source, own_parsing_args};
+use crate::plan::{BuildContext, Configured, Language, Settings, Source, own_parsing_args};
 use std::path::{Path, PathBuf};
 
 pub(super) struct Request<'a> {
@@ -34,7 +34,7 @@ impl<'a> Request<'a> {
         paths: &'a Paths,
         args: &NvccArgs,
         sources: &[Source],
-        config: Option<&Config>,
+        context: Option<BuildContext>,
         project: Option<&Configured>,
     ) -> Result<Self> {
         let wanted = &settings.bindings;
@@ -47,7 +47,8 @@ impl<'a> Request<'a> {
                 .help("remove that character"));
         }
         let mut includes = plan::includes(cargo, settings, paths)?;
-        let own = own_parsing_args(settings, &includes, &plan::defines(settings, None));
+        let own =
+            own_parsing_args(settings.std.as_deref(), &includes, &plan::defines(settings, None));
         let parsing = args.for_group(None).parsing(own);
         let mut folders = [parsing.clone(), ParsingArg::among(&wanted.clang_args)].concat();
         folders.retain(ParsingArg::names_a_search_folder);
@@ -74,10 +75,13 @@ impl<'a> Request<'a> {
         }
         let headers = wanted.headers.iter().map(|path| paths.spell(path)).collect::<Result<_>>()?;
         let sources = if wanted.launchers { sources.to_vec() } else { Vec::new() };
-        let built_groups = config.filter(|_| wanted.launchers).map(|config| {
-            Digest::of_parts(config.group_archs.iter().map(|archs| [u8::from(archs.is_empty())]))
-        });
-        let toolkit = config.map(|config| config.tools.toolkit.clone());
+        let built_groups =
+            context.filter(|_| wanted.launchers).map(|BuildContext { options, .. }| {
+                Digest::of_parts(
+                    options.group_archs.iter().map(|archs| [u8::from(archs.is_empty())]),
+                )
+            });
+        let toolkit = context.map(|context| context.config.tools.toolkit.clone());
         let of_project = project.map(|project| {
             let folders = project.include_dirs.iter().map(|it| ("-I", it.to_string_lossy()));
             let defines = project.defines.iter().map(|define| ("-D", define.into()));

@@ -13,9 +13,7 @@ use crate::generate::items::Declarations;
 use crate::generate::names::Scope;
 use crate::generate::{check_mapped_types, names};
 use crate::plan;
-use crate::plan::{
-    Compiled, Config, Context, ImageKind, Language, Product, Settings, Source, Unit,
-};
+use crate::plan::{BuildContext, Compiled, ImageKind, Language, Product, Settings, Source, Unit};
 use listing::Kernel;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -59,11 +57,12 @@ pub(crate) fn check(settings: &Settings) -> Result<()> {
     }
 }
 
-pub(crate) fn units(config: &Config, sources: &[Source]) -> Result<Vec<Unit>> {
+pub(crate) fn units(context: BuildContext, sources: &[Source]) -> Result<Vec<Unit>> {
+    let BuildContext { config, options, .. } = context;
     check_sources(sources)?;
-    let kind = config.settings.image_kind;
+    let kind = options.settings.image_kind;
     if kind == ImageKind::Cubin {
-        let units = plan::units(config, sources, Product::Fatbin);
+        let units = plan::units(config, options, sources, Product::Fatbin);
         if let Some(unit) = units.iter().find(|unit| unit.archs.sass().len() != 1) {
             let message = format!(
                 "a cubin is for one real architecture, and {} is built for {}",
@@ -78,7 +77,7 @@ pub(crate) fn units(config: &Config, sources: &[Source]) -> Result<Vec<Unit>> {
         ImageKind::Ptx => Product::Ptx,
         ImageKind::Cubin => Product::Cubin,
     };
-    Ok(plan::units(config, sources, product))
+    Ok(plan::units(config, options, sources, product))
 }
 
 fn check_sources(sources: &[Source]) -> Result<()> {
@@ -108,11 +107,11 @@ pub(crate) fn empty_modules(
 
 /// The Rust source, and the images that it embeds.
 pub(crate) fn modules(
-    context: Context,
+    context: BuildContext,
     sources: &[Source],
     compiled: &[Compiled],
 ) -> Result<(String, Vec<Image>)> {
-    let settings = &context.config.settings;
+    let settings = &context.options.settings;
     let named: Vec<_> = sources.iter().zip(module_names(settings, sources)).collect();
     let results = context.engine.jobs.map(&named, |_lane, (source, name)| {
         let mut module = Module { name: name.clone(), ..Module::default() };

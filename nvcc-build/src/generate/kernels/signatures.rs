@@ -8,7 +8,7 @@ use crate::generate::filter::Filter;
 use crate::generate::items::{Declarations, Item, Parameter, Passing, Refusal};
 use crate::generate::source::{Cursor, Function, Parsed, Problem, Reader, Reading, Side};
 use crate::generate::{error, source};
-use crate::plan::{Context, Unit, WrapperKind};
+use crate::plan::{BuildContext, Unit, WrapperKind};
 use clang_sys as sys;
 use std::collections::BTreeSet;
 
@@ -17,12 +17,12 @@ const STAND_IN: &str = "nvcc_build_kernel";
 /// Decides which kernels are wrapped, and reads their types. Returns a warning for each that has
 /// to do with what PTX says.
 pub(super) fn read(
-    context: Context,
+    context: BuildContext,
     lane: &mut Lane,
     unit: &Unit,
     module: &mut Module,
 ) -> Result<Vec<String>> {
-    let settings = &context.config.settings;
+    let settings = &context.options.settings;
     let filter = Filter::new(settings)?;
     for (kernel, is_wrapped) in module.kernels.iter().zip(&mut module.wrapped) {
         *is_wrapped &= filter.admits(&kernel.name);
@@ -67,7 +67,7 @@ fn parse(
     filter: &Filter,
     mut pending: Vec<&Kernel>,
 ) -> Result<Made<Declarations>> {
-    let settings = &reading.context.config.settings;
+    let settings = &reading.context.options.settings;
     let mut reader = Reader::new(settings, filter);
     let mut reads = Vec::new();
     for arch in reading.unit.archs.virtuals().into_iter().rev() {

@@ -18,7 +18,7 @@ use super::{error, libclang};
 use crate::base::Result;
 use crate::engine::{Action, Done, Lane, Made, Task};
 use crate::generate::items::Declarations;
-use crate::plan::{Config, Context, Language, Unit, own_parsing_args};
+use crate::plan::{BuildContext, Language, Unit, own_parsing_args};
 use clang::TranslationUnit;
 use clang_sys as sys;
 use std::collections::BTreeMap;
@@ -27,21 +27,21 @@ pub(crate) use libclang::load as load_libclang;
 
 /// One source, while its declarations are read.
 pub(crate) struct Reading<'a> {
-    pub(crate) context: Context<'a>,
+    pub(crate) context: BuildContext<'a>,
     task: &'a Task<'a>,
     pub(crate) unit: &'a Unit,
 }
 
 /// Calls `read` unless the cache has its result. `wanted` says which declarations it looks for.
 pub(crate) fn declarations(
-    context: Context,
+    context: BuildContext,
     lane: &mut Lane,
     unit: &Unit,
     what: &str,
     wanted: &str,
     mut read: impl FnMut(&Reading, &mut Lane) -> Result<Made<Declarations>>,
 ) -> Result<Done<Declarations>> {
-    let settings = &context.config.settings.bindings;
+    let settings = &context.options.settings.bindings;
     let description =
         (unit.describe(context.config).and(&context.identity.whole).with(what, wanted))
             .with_list("clang's arguments", &settings.clang_args)
@@ -72,7 +72,7 @@ impl Parsed {
         appendix: &str,
     ) -> Result<Self> {
         libclang::load(context.cargo)?;
-        let args = clang_args(context.config, unit);
+        let args = clang_args(*context, unit);
         let contents = [&text.bytes[..], appendix.as_bytes()].concat();
         TranslationUnit::parse(&contents, &args).map(Self).ok_or_else(|| {
             error(format!("libclang crashed on {}, or refused its arguments", unit.source))
@@ -144,8 +144,9 @@ impl Function<'_> {
     }
 }
 
-fn clang_args(config: &Config, unit: &Unit) -> Vec<String> {
-    let mut standards = config.args.parsing(own_parsing_args(&config.settings, &[], &[]));
+fn clang_args(BuildContext { config, options, .. }: BuildContext, unit: &Unit) -> Vec<String> {
+    let mut standards =
+        config.args.parsing(own_parsing_args(options.settings.std.as_deref(), &[], &[]));
     standards.retain(|arg| arg.option == "-std");
     let is_recent = standards.iter().any(|standard| standard.value.contains("++2"));
     let standard = if is_recent { "-std=gnu++20" } else { "-std=gnu++17" };
@@ -158,5 +159,5 @@ fn clang_args(config: &Config, unit: &Unit) -> Vec<String> {
     let common = ["-undef", "-w", "-ferror-limit=0", "-fno-spell-checking"];
     let own = language.iter().chain(&common).map(|arg| arg.to_string());
     let target = format!("--target={}", config.tools.target.triple);
-    own.chain([target]).chain(config.settings.bindings.clang_args.clone()).collect()
+    own.chain([target]).chain(options.settings.bindings.clang_args.clone()).collect()
 }

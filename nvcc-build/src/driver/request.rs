@@ -1,0 +1,56 @@
+//! One call of a script, checked as far as it can be with no tool at hand.
+
+use super::names::Claim;
+use super::{Goal, checks, unused, workspace};
+use crate::base::{Cargo, Error, Paths, Result};
+use crate::cuda::NvccArgs;
+use crate::plan::{INCLUDE_KEY, Settings, metadata_key};
+
+pub(super) struct Request<'a> {
+    pub(super) cargo: Cargo,
+    pub(super) settings: &'a Settings,
+    pub(super) name: &'a str,
+    pub(super) paths: Paths,
+    pub(super) args: NvccArgs,
+    pub(super) claim: Claim<'a>,
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn check(
+        cargo: Cargo,
+        settings: &'a Settings,
+        name: &'a str,
+        goal: Goal,
+    ) -> Result<Self> {
+        checks::request(settings, name, goal)?;
+        unused::settings(&cargo, settings, goal);
+        let (claim, paths) = Claim::new(&cargo, settings, name, goal)?;
+        let args = settings.read_args(&cargo, &paths.root)?;
+        checks::own_flags(&cargo, settings, &args)?;
+        export_headers(&cargo, settings, &paths, name)?;
+        Ok(Self { cargo, settings, name, paths, args, claim })
+    }
+
+    /// Adds what the environment tells of a tool's error, and names its files as rustc would.
+    pub(super) fn explain(&self, error: Error) -> Error {
+        let error = self.cargo.unexpanded_homes().into_iter().fold(error, Error::note);
+        error.map_tool_output(|output| workspace::relocate(&self.cargo, &self.paths, output))
+    }
+
+    /// Shows what the compilers printed.
+    pub(super) fn warn(&self, printed: &str) {
+        self.cargo.warn(workspace::relocate(&self.cargo, &self.paths, printed));
+    }
+}
+
+/// A dependency's headers are handed on too, since the exported ones may include them.
+fn export_headers(cargo: &Cargo, settings: &Settings, paths: &Paths, name: &str) -> Result<()> {
+    let own: Vec<_> =
+        settings.exported_includes.iter().map(|folder| paths.root.join(folder)).collect();
+    if let Some(absent) = own.iter().find(|folder| !folder.is_dir()) {
+        return Err(paths.missing("the exported folder", absent));
+    }
+    cargo.export_paths("include", &own)?;
+    let inherited = cargo.dependency_paths(INCLUDE_KEY);
+    cargo.export_paths(&metadata_key(INCLUDE_KEY, name), &[own, inherited].concat())
+}

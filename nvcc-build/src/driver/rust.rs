@@ -1,0 +1,88 @@
+//! Gathers the parts of `$OUT_DIR/NAME.rs` while a build goes on.
+
+use super::names::RustParts;
+use super::request::Request;
+use super::sources;
+use crate::base::Result;
+use crate::generate::bindings::Bindings;
+use crate::generate::kernels::{self, Image};
+use crate::plan::{BuildContext, Built, Configured, Source};
+
+pub(super) struct Rust<'a> {
+    bindings: Option<Bindings<'a>>,
+    modules: Option<String>,
+}
+
+impl<'a> Rust<'a> {
+    /// Does all that needs no compiled code.
+    pub(super) fn begin(
+        request: &'a Request,
+        context: BuildContext,
+        sources: &[Source],
+    ) -> Result<Self> {
+        Self::new(request, Some(context), sources, None)
+    }
+
+    pub(super) fn of_skipped(request: &'a Request) -> Result<Self> {
+        let Request { cargo, settings, paths, .. } = request;
+        let mut sources = Vec::new();
+        if settings.bindings.launchers {
+            sources = sources::collect(settings, paths, cargo)?;
+        }
+        Self::new(request, None, &sources, None)
+    }
+
+    pub(super) fn of_skipped_images(request: &'a Request) -> Result<Self> {
+        let Request { cargo, settings, paths, .. } = request;
+        let sources = sources::collect(settings, paths, cargo)?;
+        let rust = Self::new(request, None, &sources, None)?;
+        Ok(Self { modules: Some(kernels::empty_modules(cargo, settings, &sources)?), ..rust })
+    }
+
+    /// A CMake project's headers need its folders and macros, and may include files that its build
+    /// makes. So they are read last.
+    #[cfg(feature = "cmake")]
+    pub(super) fn of_project(
+        request: &'a Request,
+        context: Option<BuildContext>,
+        project: Option<&Configured>,
+    ) -> Result<Self> {
+        Self::new(request, context, &[], project)
+    }
+
+    fn new(
+        request: &'a Request,
+        context: Option<BuildContext>,
+        sources: &[Source],
+        project: Option<&Configured>,
+    ) -> Result<Self> {
+        let Request { cargo, settings, paths, .. } = request;
+        let args = context.map_or(&request.args, |context| &context.config.args);
+        let bindings = Bindings::begin(cargo, settings, paths, args, sources, context, project)?;
+        Ok(Self { bindings, modules: None })
+    }
+
+    pub(super) fn add_objects(&mut self, context: BuildContext, built: &Built) -> Result<()> {
+        match &mut self.bindings {
+            Some(bindings) => bindings.add_launchers(context, &built.compiled),
+            None => Ok(()),
+        }
+    }
+
+    /// Returns the images that the Rust embeds.
+    pub(super) fn add_images(
+        &mut self,
+        context: BuildContext,
+        sources: &[Source],
+        built: &Built,
+    ) -> Result<Vec<Image>> {
+        let (modules, images) = kernels::modules(context, sources, &built.compiled)?;
+        self.modules = Some(modules);
+        Ok(images)
+    }
+
+    pub(super) fn write(self, request: &Request) -> Result<()> {
+        let bindings = self.bindings.map(Bindings::finish).transpose()?;
+        request.claim.finish(&request.cargo, RustParts { bindings, modules: self.modules })
+    }
+}
