@@ -2,6 +2,7 @@
 
 mod database;
 mod keep;
+#[cfg(any(feature = "cli", feature = "cmake"))]
 pub(crate) mod launched;
 mod record;
 mod replay;

@@ -9,6 +9,7 @@ mod commands;
 mod compiler;
 mod downloads;
 mod exclusion;
+#[cfg(any(feature = "cli", feature = "cmake"))]
 pub(crate) mod launch;
 mod names;
 mod optional_flags;

@@ -105,6 +105,7 @@ pub(super) fn of_script(
 }
 
 /// The command of another build tool gives nvcc's own result, which holds the paths that it would.
+#[cfg(any(feature = "cli", feature = "cmake"))]
 pub(super) fn of_command(paths: &Paths, tools: &Toolchain, args: &NvccArgs) -> PathMaps {
     let root = format!("{:?}", paths.root);
     PathMaps {

@@ -3,6 +3,7 @@
 //! A command gives what nvcc would: the object, the depfile and the messages. One that is not fully
 //! understood is handed on, which means that it runs as it was written.
 
+#[cfg(feature = "cli")]
 pub(crate) mod alone;
 mod config;
 mod depfile;
