@@ -2,14 +2,12 @@
 //! place that decides whether a result is current.
 
 use super::cache::Parts;
-use super::cache::claim::Claim;
 use super::inputs::{Reads, Scope};
-use super::jobs::{HeldClaim, Lane};
+use super::jobs::Lane;
 use super::stored::{Stored, from_bytes, from_parts, to_bytes};
 use super::task::Task;
 use super::trail::{Link, key_of_steps};
 use crate::base::{Description, Digest, Result};
-use std::sync::Arc;
 
 /// The lists of inputs that are kept for one action, such as those of several git branches.
 const REMEMBERED_LISTS: usize = 8;
@@ -77,38 +75,26 @@ pub(crate) struct Done<T> {
 
 impl Task<'_> {
     /// Of several builds that want one result at once, one calls `make` and the others wait.
-    /// While that one waits for memory another may take over, and if the other leaves no result,
-    /// `make` is called a second time.
     pub(crate) fn run<T: Stored, E>(
         &self,
         lane: &mut Lane,
         action: &Action<T>,
-        mut make: impl FnMut(&mut Lane) -> Result<Made<T>, E>,
+        make: impl FnOnce(&mut Lane) -> Result<Made<T>, E>,
     ) -> Result<Done<T>, E> {
         let look = || self.look_up(action).inspect(|_| self.record_hit(action.name));
         if let Some(found) = look() {
             return Ok(found);
         }
-        let (cache, key) = (&self.engine.cache, action.description.key());
-        // Giving way only once keeps two builds from doing so in turn for ever.
-        let mut gives_way = action.is_stored && !self.ignores_cache;
-        loop {
-            let claim = Arc::new(Claim::acquire(cache, key, || lane.release()));
-            if let Some(found) = look() {
-                return Ok(found);
-            }
-            lane.claims.push(HeldClaim { claim: Arc::clone(&claim), gives_way });
-            let (made, steps) = self.trail.follow(|| make(lane));
-            lane.claims.pop();
-            if made.is_err() && gives_way && claim.is_lost() {
-                gives_way = false;
-                continue;
-            }
-            let made = made?;
-            let description = self.store(action, &made, steps);
-            let reads = made.reads.unwrap_or_default();
-            return Ok(Done { value: made.value, reads, description, was_cached: false });
+        // Without the lock, the work may only be done twice.
+        let _lock = self.engine.cache.lock_entry(action.description.key(), || lane.release());
+        if let Some(found) = look() {
+            return Ok(found);
         }
+        let (made, steps) = self.trail.follow(|| make(lane));
+        let made = made?;
+        let description = self.store(action, &made, steps);
+        let reads = made.reads.unwrap_or_default();
+        Ok(Done { value: made.value, reads, description, was_cached: false })
     }
 
     /// For actions that run after a result is stored, and that belong in each pack that holds it.

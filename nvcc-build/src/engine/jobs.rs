@@ -3,9 +3,8 @@
 //! Work is ordinary blocking code on threads. Each thread has a `Lane`, through which it asks for
 //! a slot before it starts a process.
 
-use super::cache::claim::Claim;
 use super::memory::Share;
-use super::queue::{Need, News, Queue};
+use super::queue::{Need, Queue};
 use super::seats::{Seats, jobs_of_make};
 use super::slots::Slots;
 use crate::base::{Cargo, Error, ErrorKind, Guarded, Result};
@@ -31,20 +30,13 @@ impl Jobs {
         let client = (is_launcher || cargo.in_build_script()).then(inherited_client).flatten();
         let needs_seats = is_launcher && client.is_none();
         let seats = needs_seats.then(|| Seats::new(share.folder().to_owned(), limit));
-        // In a launcher's place, make would only start one more compiler that waits too.
-        let lends = cargo.in_build_script() && !is_launcher;
-        let jobs = Self::with(limit, share, client, lends)?;
+        let jobs = Self::with(limit, share, client)?;
         jobs.queue.lock().slots.seats = seats;
         Ok(jobs)
     }
 
-    fn with(
-        limit: usize,
-        share: Share,
-        client: Option<&'static Client>,
-        lends: bool,
-    ) -> Result<Self> {
-        let queue = Queue::new(Slots::new(limit, client), share, lends);
+    fn with(limit: usize, share: Share, client: Option<&'static Client>) -> Result<Self> {
+        let queue = Queue::new(Slots::new(limit, client), share);
         let jobs = Self {
             _turn: client.map(|_| Turn::wait()),
             queue: Arc::new(Guarded::new(queue)),
@@ -91,7 +83,7 @@ impl Jobs {
     }
 
     pub(crate) fn lane(&self) -> Lane<'_> {
-        Lane { jobs: self, slots: 0, memory: 0, claims: Vec::new() }
+        Lane { jobs: self, slots: 0, memory: 0 }
     }
 
     /// Starts nothing new from now on. Returns the first failure, which is the one to report.
@@ -150,9 +142,7 @@ impl Drop for Jobs {
         // This waits for the helper's thread, which may be about to lock the queue.
         drop(helper);
         timer.iter().for_each(std::thread::Thread::unpark);
-        let mut queue = self.queue.lock();
-        queue.share.leave();
-        queue.slots.reclaim_own();
+        self.queue.lock().share.leave();
     }
 }
 
@@ -180,32 +170,18 @@ pub(crate) struct Lane<'a> {
     jobs: &'a Jobs,
     slots: usize,
     memory: u128,
-    /// Of the actions that this thread works for, the innermost last.
-    pub(super) claims: Vec<HeldClaim>,
-}
-
-#[derive(Clone)]
-pub(super) struct HeldClaim {
-    pub(super) claim: Arc<Claim>,
-    /// Whether this thread leaves the work to a build that took the claim while it was put down.
-    pub(super) gives_way: bool,
 }
 
 impl<'a> Lane<'a> {
-    /// Waits for a slot. Returns how many were granted. A wait for memory may be long, so the lane
-    /// then puts down its claims.
+    /// Waits for a slot and for memory. Returns how many slots were granted.
     pub(super) fn acquire(&mut self, need: Need) -> Result<usize> {
-        let (sender, news) = mpsc::channel();
+        let (sender, start) = mpsc::channel();
         let mut queue = self.give_back();
         queue.push(need, sender);
         queue.dispatch();
         drop(queue);
-        for news in news {
-            match news {
-                News::ShortOfMemory => self.claims.iter().for_each(|held| held.claim.put_down()),
-                News::Start => break,
-                News::Failed(error) => return Err(error),
-            }
+        if start.recv().is_err() {
+            self.jobs.queue.lock().failure.clone().map_or(Ok(()), Err)?;
         }
         let added = if need.width > 1 { self.jobs.queue.lock().widen(need) } else { 0 };
         self.slots = 1 + added;
@@ -225,14 +201,6 @@ impl<'a> Lane<'a> {
         queue
     }
 
-    /// A lane for another thread that works for the same actions.
-    fn branch(&self) -> Self {
-        let mut lane = self.jobs.lane();
-        lane.claims.clone_from(&self.claims);
-        lane.claims.iter_mut().for_each(|held| held.gives_way = false);
-        lane
-    }
-
     /// Works on all items at once, the first on this lane, and returns the results in order.
     pub(crate) fn fork<T: Sync, R: Send, E: Send + From<Error>>(
         &mut self,
@@ -248,7 +216,7 @@ impl<'a> Lane<'a> {
         let work = &work;
         std::thread::scope(|scope| {
             let spawn = |item| {
-                let (thread, mut lane) = (std::thread::Builder::new(), self.branch());
+                let (thread, mut lane) = (std::thread::Builder::new(), self.jobs.lane());
                 thread.spawn_scoped(scope, move || work(&mut lane, item))
             };
             let threads: Vec<_> = rest.iter().map(spawn).collect();
@@ -335,7 +303,7 @@ mod tests {
         }
 
         fn build(&self, limit: usize, client: Option<&'static Client>) -> Jobs {
-            Jobs::with(limit, Share::of_machine_with(self.1, self.0.path()), client, true).unwrap()
+            Jobs::with(limit, Share::of_machine_with(self.1, self.0.path()), client).unwrap()
         }
     }
 
@@ -384,32 +352,6 @@ mod tests {
         assert_eq!(most_at_once(&[Machine::with(100).build(4, Some(client))], need(1.0, 1)), 3);
         drop(held_by_another_crate);
         assert_eq!(client.available().unwrap(), 3);
-    }
-
-    #[test]
-    fn a_build_that_waits_for_memory_lends_its_own_slot_and_always_takes_it_back() {
-        for fails in [false, true] {
-            let client = Box::leak(Box::new(Client::new(1).unwrap()));
-            let _held_by_another_crate = client.acquire().unwrap();
-            let machine = Machine::with(100);
-            let (other, jobs) = (machine.build(1, None), machine.build(2, Some(client)));
-            let mut running = other.lane();
-            running.acquire(need(1.0, 80)).unwrap();
-            std::thread::scope(|scope| {
-                let waiter = scope.spawn(|| jobs.lane().acquire(need(1.0, 80)));
-                let lent = client.acquire().unwrap();
-                if fails {
-                    jobs.fail(Error::invalid("failed"));
-                }
-                // Whoever has the slot must get memory too, although it asks later.
-                running.acquire(need(1.0, 80)).unwrap();
-                running.release();
-                drop(lent);
-                assert_eq!(waiter.join().unwrap().is_err(), fails);
-            });
-            drop(jobs);
-            assert_eq!(client.available().unwrap(), 0);
-        }
     }
 
     #[test]

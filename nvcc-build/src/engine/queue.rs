@@ -5,10 +5,6 @@ use super::slots::Slots;
 use crate::base::Error;
 use std::sync::mpsc::Sender;
 use std::thread::Thread;
-use std::time::{Duration, Instant};
-
-/// A lent slot is hard to get back from cargo, so it is not lent for another build's short step.
-const WAIT_BEFORE_LENDING: Duration = Duration::from_millis(500);
 
 /// What a process needs.
 #[derive(Clone, Copy, Debug)]
@@ -29,17 +25,10 @@ impl Need {
         Self { urgency: f64::INFINITY, memory: u64::MAX, width: 1, memory_to_widen: 0 };
 }
 
-/// What a waiting thread is told.
-pub(super) enum News {
-    /// It has to wait for memory. This is said once.
-    ShortOfMemory,
-    Start,
-    Failed(Error),
-}
-
 struct Waiter {
     need: Need,
-    news: Sender<News>,
+    /// It is dropped unused if the build fails.
+    start: Sender<()>,
     was_short_of_memory: bool,
 }
 
@@ -49,34 +38,22 @@ pub(super) struct Queue {
     /// Calls `dispatch` as time passes, since other builds cannot wake this one.
     pub(super) timer: Option<Thread>,
     pub(super) failure: Option<Error>,
-    /// Whether this process lends its own slot while it only waits for other builds' memory.
-    lends: bool,
-    stalled_since: Option<Instant>,
     memory_in_use: u128,
     waiting: Vec<Waiter>,
 }
 
 impl Queue {
-    pub(super) fn new(slots: Slots, share: Share, lends: bool) -> Self {
-        Self {
-            slots,
-            share,
-            timer: None,
-            failure: None,
-            lends,
-            stalled_since: None,
-            memory_in_use: 0,
-            waiting: Vec::new(),
-        }
+    pub(super) fn new(slots: Slots, share: Share) -> Self {
+        Self { slots, share, timer: None, failure: None, memory_in_use: 0, waiting: Vec::new() }
     }
 
     pub(super) fn waiting(&self) -> usize {
         self.waiting.len()
     }
 
-    pub(super) fn push(&mut self, need: Need, news: Sender<News>) {
+    pub(super) fn push(&mut self, need: Need, start: Sender<()>) {
         let place = self.waiting.partition_point(|other| other.need.urgency >= need.urgency);
-        self.waiting.insert(place, Waiter { need, news, was_short_of_memory: false });
+        self.waiting.insert(place, Waiter { need, start, was_short_of_memory: false });
     }
 
     pub(super) fn give_back(&mut self, slots: usize, memory: u128) {
@@ -108,10 +85,8 @@ impl Queue {
 
     /// Wakes those who can start, and asks for the tokens that the others lack.
     pub(super) fn dispatch(&mut self) {
-        if let Some(failure) = &self.failure {
-            for waiter in self.waiting.drain(..) {
-                let _ = waiter.news.send(News::Failed(failure.clone()));
-            }
+        if self.failure.is_some() {
+            self.waiting.clear();
         }
         let Self { waiting, slots, share, memory_in_use, .. } = self;
         let pause = share.pause();
@@ -127,14 +102,6 @@ impl Queue {
         }
         slots.return_spare_tokens();
         slots.request(round.lacking_a_slot);
-
-        if slots.in_use > 0 || round.lacking_a_slot > 0 || waiting.is_empty() {
-            self.stalled_since = None;
-        } else if self.lends
-            && self.stalled_since.get_or_insert_with(Instant::now).elapsed() > WAIT_BEFORE_LENDING
-        {
-            slots.lend_own();
-        }
     }
 }
 
@@ -157,9 +124,7 @@ impl Round {
             if is_draining || !room.fits(memory) {
                 is_draining |= room.is_exceeded_by(memory);
                 room.want(memory);
-                if !std::mem::replace(&mut waiter.was_short_of_memory, true) {
-                    let _ = waiter.news.send(News::ShortOfMemory);
-                }
+                waiter.was_short_of_memory = true;
                 return true;
             }
             if waiter.was_short_of_memory && round.lacking_a_slot == 0 {
@@ -173,7 +138,7 @@ impl Round {
             room.take(memory);
             slots.in_use += 1;
             round.memory_taken += u128::from(memory);
-            let _ = waiter.news.send(News::Start);
+            let _ = waiter.start.send(());
             false
         });
         round

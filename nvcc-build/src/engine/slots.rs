@@ -12,8 +12,6 @@ pub(super) struct Slots {
     pub(super) seats: Option<Seats>,
     tokens: Vec<Acquired>,
     tokens_requested: usize,
-    /// Whether the slot that this process was started with has gone to the jobserver as a token.
-    has_lent_own: bool,
     pub(super) in_use: usize,
 }
 
@@ -26,14 +24,13 @@ impl Slots {
             seats: None,
             tokens: Vec::new(),
             tokens_requested: 0,
-            has_lent_own: false,
             in_use: 0,
         }
     }
 
     pub(super) fn idle(&self) -> usize {
         let without_token = match self.client {
-            Some(_) => usize::from(!self.has_lent_own),
+            Some(_) => 1,
             None => self.seats.as_ref().map_or(self.limit, Seats::allowed),
         };
         (without_token + self.tokens.len()).saturating_sub(self.in_use)
@@ -45,7 +42,7 @@ impl Slots {
         while self.idle() < wanted {
             let token = self.client.and_then(|client| client.try_acquire().ok().flatten());
             let Some(token) = token else { break };
-            self.keep(token);
+            self.tokens.push(token);
         }
         self.idle().min(wanted)
     }
@@ -68,33 +65,11 @@ impl Slots {
 
     pub(super) fn receive(&mut self, token: Option<Acquired>) {
         self.tokens_requested -= 1;
-        token.into_iter().for_each(|token| self.keep(token));
-    }
-
-    fn keep(&mut self, token: Acquired) {
-        if std::mem::take(&mut self.has_lent_own) {
-            token.drop_without_releasing();
-        } else {
-            self.tokens.push(token);
-        }
+        self.tokens.extend(token);
     }
 
     pub(super) fn return_spare_tokens(&mut self) {
         self.hold_seats(0);
         self.tokens.truncate(self.tokens.len().saturating_sub(self.idle()));
-    }
-
-    /// Lets cargo run something else in this process's place.
-    pub(super) fn lend_own(&mut self) {
-        if !self.has_lent_own {
-            self.has_lent_own = self.client.is_some_and(|client| client.release_raw().is_ok());
-        }
-    }
-
-    /// Cargo takes the slot to be free when this process ends, so it has to be ours again by then.
-    pub(super) fn reclaim_own(&mut self) {
-        if let Some(client) = self.client.filter(|_| self.has_lent_own) {
-            client.acquire().into_iter().for_each(|token| self.keep(token));
-        }
     }
 }

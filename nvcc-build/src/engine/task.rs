@@ -121,7 +121,6 @@ impl<'a> Task<'a> {
         let need = Need { urgency: step.urgency, memory, width: step.width, memory_to_widen };
         let mut run = |need| -> Result<Finished> {
             let slots = lane.acquire(need)?;
-            self.take_up_claim(lane)?;
             let mut command = command(slots);
             if !step.is_client {
                 // First, so that the command can overrule it.
@@ -166,17 +165,6 @@ impl<'a> Task<'a> {
             ));
         }
         Ok(finished)
-    }
-
-    /// Its error ends the action, and `Task::run` then takes the other build's result.
-    fn take_up_claim(&self, lane: &Lane) -> Result<()> {
-        let Some(held) = lane.claims.last() else { return Ok(()) };
-        held.claim.take_up(&self.engine.cache);
-        if held.gives_way && held.claim.is_lost() {
-            let message = format!("another build has taken over the work on {}", self.label);
-            return Err(Error::new(ErrorKind::Io, message));
-        }
-        Ok(())
     }
 
     /// Runs a process that has to succeed, and returns what it printed.

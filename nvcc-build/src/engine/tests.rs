@@ -1,9 +1,8 @@
 //! The engine alone: the actions here are closures, and their inputs are plain files.
 
 use super::inputs::Scope;
-use super::queue::Need;
-use super::{Action, Done, Engine, Made, Setup, Step, Task};
-use crate::base::{Cargo, Cmd, Description, Error};
+use super::{Action, Done, Engine, Made, Setup, Task};
+use crate::base::{Cargo, Description, Error};
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
@@ -75,29 +74,5 @@ fn of_many_that_want_one_result_one_makes_it() {
         for _ in 0..8 {
             scope.spawn(|| assert_eq!(run(&engine, &action("a"), make).value, 0));
         }
-    });
-}
-
-#[test]
-fn one_that_waits_for_memory_lets_another_make_the_result_and_then_takes_that() {
-    let top = tempfile::tempdir().unwrap();
-    let engine = open(top.path());
-    let mut hog = engine.jobs.lane();
-    hog.acquire(Need::ALONE).unwrap();
-    let (has_claim, until_claimed) = std::sync::mpsc::channel();
-    let wait_and_make = || {
-        let task = Task::new(&engine, "waiter", "waiter");
-        task.run(&mut engine.jobs.lane(), &action("a"), |lane| {
-            has_claim.send(()).unwrap();
-            task.attempt(lane, &Step::heavy("true", 0.0), |_| Cmd::new("true"))?;
-            Ok::<_, Error>(1.into())
-        })
-    };
-    std::thread::scope(|scope| {
-        let waiter = scope.spawn(wait_and_make);
-        until_claimed.recv().unwrap();
-        assert_eq!(run(&engine, &action("a"), || 2.into()).value, 2);
-        hog.release();
-        assert_eq!(waiter.join().unwrap().unwrap().value, 2);
     });
 }

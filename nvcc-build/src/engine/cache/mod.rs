@@ -2,7 +2,6 @@
 //!
 //! Once it is open nothing here can fail: what cannot be read or written is a miss.
 
-pub(super) mod claim;
 pub(super) mod entry;
 mod evict;
 pub(crate) mod shared;
@@ -89,8 +88,10 @@ impl Cache {
         std::fs::rename(partial, path)
     }
 
-    fn claim_file(&self, key: Digest) -> PathBuf {
-        self.busy_folder().join(key.to_string())
+    /// Keeps other builds from making the same entry. It waits for one that is making it, so look
+    /// for the entry again once this returns.
+    pub(super) fn lock_entry(&self, key: Digest, before_waiting: impl FnMut()) -> io::Result<Lock> {
+        Lock::acquire(&self.busy_folder().join(key.to_string()), before_waiting)
     }
 
     fn path(&self, key: Digest) -> PathBuf {
@@ -119,7 +120,7 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let cache = Cache::open(home.path(), GIB).unwrap();
         let key = Digest::of("in use");
-        let _claim = claim::Claim::acquire(&cache, key, || {});
+        let _lock = cache.lock_entry(key, || {}).unwrap();
         std::fs::write(cache.busy_folder().join("left.1.0"), "half").unwrap();
         Cache::open(home.path(), GIB).unwrap();
         let busy = cache.busy_folder();
