@@ -2,9 +2,9 @@
 
 use crate::base::{Error, Result, os};
 use std::collections::HashSet;
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
@@ -131,111 +131,10 @@ impl Stamp {
     }
 }
 
-/// A lock between threads and processes. The system frees it when its holder dies, and its file
-/// exists only while it is held.
-pub(crate) struct Lock {
-    file: File,
-    path: PathBuf,
-}
-
-impl Lock {
-    /// Calls `before_waiting` if someone else holds the lock.
-    pub(crate) fn acquire(path: &Path, mut before_waiting: impl FnMut()) -> io::Result<Self> {
-        loop {
-            let file = Self::open_patiently(path)?;
-            if !os::try_lock(&file) {
-                before_waiting();
-                os::lock(&file)?;
-            }
-            if let Some(lock) = Self::if_still_linked(file, path) {
-                return Ok(lock);
-            }
-        }
-    }
-
-    pub(crate) fn try_acquire(path: &Path) -> Option<Self> {
-        let file = Self::open(path).ok()?;
-        if !os::try_lock(&file) {
-            return None;
-        }
-        Self::if_still_linked(file, path)
-    }
-
-    pub(crate) fn file(&self) -> &File {
-        &self.file
-    }
-
-    fn open(path: &Path) -> io::Result<File> {
-        let mut options = File::options();
-        options.write(true).create(true).truncate(false).open(path)
-    }
-
-    /// On some of Windows' file systems, a removed file keeps its name and refuses to open until
-    /// all who waited for it have closed it.
-    fn open_patiently(path: &Path) -> io::Result<File> {
-        let started = Instant::now();
-        loop {
-            let opened = Self::open(path);
-            let is_denied = |cause: &io::Error| cause.kind() == io::ErrorKind::PermissionDenied;
-            let may_pass = os::IS_WINDOWS && opened.as_ref().is_err_and(is_denied);
-            if !may_pass || started.elapsed() > Duration::from_secs(2) {
-                return opened;
-            }
-            std::thread::sleep(Duration::from_millis(1));
-        }
-    }
-
-    /// The last holder unlinked the file, and a lock on an unlinked file excludes nobody.
-    fn if_still_linked(file: File, path: &Path) -> Option<Self> {
-        (Stamp::of(path)?.inode == os::inode(&file)?).then(|| Self { file, path: path.to_owned() })
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
-        // A child between fork and exec shares the descriptor, so closing it is not enough.
-        let _ = os::unlock(&self.file);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::sync::atomic::AtomicBool;
-    use std::sync::atomic::Ordering::SeqCst;
-
-    #[test]
-    fn a_lock_admits_one_holder_and_leaves_no_file() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("lock");
-        let inside = AtomicBool::new(false);
-        std::thread::scope(|scope| {
-            for _ in 0..6 {
-                scope.spawn(|| {
-                    for _ in 0..200 {
-                        let _lock = Lock::acquire(&path, || {}).unwrap();
-                        assert!(!inside.swap(true, SeqCst));
-                        std::thread::yield_now();
-                        inside.store(false, SeqCst);
-                    }
-                });
-            }
-        });
-        assert!(!path.exists());
-    }
-
-    #[test]
-    fn a_lock_on_a_replaced_file_is_none_and_a_locked_file_can_be_read() {
-        let folder = tempfile::tempdir().unwrap();
-        let [path, moved] = ["lock", "moved"].map(|name| folder.path().join(name));
-        let old = Lock::open(&path).unwrap();
-        rename(&path, &moved).unwrap();
-        write(&path, "a").unwrap();
-        assert!(Lock::if_still_linked(old, &path).is_none());
-        let _lock = Lock::try_acquire(&path).unwrap();
-        assert_eq!(read(&path).unwrap(), b"a");
-    }
+    use std::time::Duration;
 
     #[test]
     fn an_edit_that_keeps_the_size_and_the_mtime_changes_the_stamp() {
@@ -245,7 +144,7 @@ mod tests {
             std::thread::sleep(Duration::from_millis(40));
             write(&path, text).unwrap();
             let long_ago = UNIX_EPOCH + Duration::from_secs(1_000_000_000);
-            Lock::open(&path).unwrap().set_modified(long_ago).unwrap();
+            fs::File::options().write(true).open(&path).unwrap().set_modified(long_ago).unwrap();
             Stamp::of(&path).unwrap()
         });
         assert_ne!(stamps[0], stamps[1]);

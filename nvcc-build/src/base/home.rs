@@ -28,15 +28,19 @@ pub(crate) fn find(cargo: &Cargo) -> Result<Option<PathBuf>> {
 
 /// Creates `home/name` for us alone, and tells backup tools to skip it.
 pub(crate) fn create_area(home: &Path, name: &str) -> io::Result<PathBuf> {
-    // A folder with other things in it is the user's, and must stay in their backups.
-    let home_is_new = fs::children(home).is_empty();
     let area = home.join(name);
+    // A folder that has other things in it is the user's, and must stay in their backups.
+    let is_new = |folder: &&Path| fs::children(folder).is_empty();
+    let new: Vec<_> = [home, &area].into_iter().filter(is_new).collect();
     os::create_private_dir(&area)?;
-    for folder in [&*area].into_iter().chain(home_is_new.then_some(home)) {
-        let tag = folder.join("CACHEDIR.TAG");
-        if !std::fs::read(&tag).is_ok_and(|text| text == TAG.as_bytes()) {
-            std::fs::write(tag, TAG)?;
-        }
+    for folder in new {
+        std::fs::write(folder.join("CACHEDIR.TAG"), TAG)?;
     }
     Ok(area)
+}
+
+/// Whether a folder has our tag. Earlier releases also put it into folders that were the user's,
+/// so it does not show that the folder's other files are ours.
+pub(crate) fn is_tagged(area: &Path) -> bool {
+    std::fs::read_to_string(area.join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains("nvcc-build"))
 }

@@ -86,7 +86,7 @@ impl Task<'_> {
             return Ok(found);
         }
         // Without the lock, the work may only be done twice.
-        let _lock = self.engine.cache.lock_entry(action.description.key(), || lane.release());
+        let _lock = self.engine.cache.lock_entry(action.description.key(), &mut || lane.release());
         if let Some(found) = look() {
             return Ok(found);
         }

@@ -89,9 +89,19 @@ impl Jobs {
     /// Starts nothing new from now on. Returns the first failure, which is the one to report.
     pub(crate) fn fail(&self, error: Error) -> Error {
         let mut queue = self.queue.lock();
+        if queue.keeps_going {
+            return error;
+        }
         let first = queue.failure.get_or_insert(error).clone();
         queue.dispatch();
         first
+    }
+
+    /// From now on a failure stops no other work, since another build tool decides when to stop.
+    #[cfg(feature = "cmake")]
+    #[allow(dead_code)]
+    pub(crate) fn keep_going(&self) {
+        self.queue.lock().keeps_going = true;
     }
 
     /// Works through `items` in order, enough of them at a time to keep every slot busy.

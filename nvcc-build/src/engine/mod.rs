@@ -23,7 +23,8 @@ pub(crate) mod transfer;
 pub(crate) use action::{Action, Done, Made};
 pub(crate) use history::StepRecord;
 pub(crate) use inputs::Reads;
-pub(crate) use jobs::Lane;
+pub(crate) use jobs::{Jobs, Lane};
+pub(crate) use memory::FOLDER_VARIABLE as MEMORY_FOLDER_VARIABLE;
 pub(crate) use stored::{Reader, Stored, stored_fields, stored_variants};
 pub(crate) use task::{Step, Task};
 
@@ -34,7 +35,6 @@ use crate::base::{
 };
 use cache::{Cache, Parts, SharedCache};
 use inputs::{Inputs, Search};
-use jobs::Jobs;
 use progress::Progress;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -82,7 +82,7 @@ impl Engine {
     pub(crate) fn open(cargo: &Cargo, mut setup: Setup) -> Result<Self> {
         let started = Instant::now();
         let paths = &setup.paths;
-        let work_lock = Lock::acquire(&paths.work.join("lock"), || {}).ok();
+        let work_lock = lock_work_folder(&paths.work)?;
         let create_scratch = || {
             os::create_private_dir(&paths.scratch)
                 .map_err(|cause| Error::io("create", &paths.scratch, cause))
@@ -170,6 +170,17 @@ impl Drop for Engine {
     }
 }
 
+/// `None` on a file system that has no locks.
+fn lock_work_folder(work: &Path) -> Result<Option<Lock>> {
+    match Lock::acquire(&work.join("lock"), || {}) {
+        Err(cause) if cause.kind() == std::io::ErrorKind::TimedOut => {
+            Err(Error::io("build in", work, cause)
+                .help("resume the other build that uses this folder, as with `fg`, or end it"))
+        }
+        outcome => Ok(outcome.ok()),
+    }
+}
+
 /// Without the user's cache a small one in the output folder still spares unchanged files.
 fn open_cache(cargo: &Cargo, paths: &Paths, is_on: bool) -> Result<Cache> {
     let cap = cache::size_cap(cargo)?;
@@ -185,8 +196,6 @@ fn open_cache(cargo: &Cargo, paths: &Paths, is_on: bool) -> Result<Cache> {
         }
     }
     let private = paths.work.join("cache");
-    let open = || Cache::open(&private, GIB);
-    // Whatever is wrong with it, it is ours to replace.
-    let reopened = open().or_else(|_| std::fs::remove_dir_all(&private).and_then(|()| open()));
-    reopened.map_err(|cause| Error::io("create", &private, cause))
+    Cache::open(&private, GIB)
+        .map_err(|cause| Error::io("use", &private, cause).help("remove it, as `cargo clean` does"))
 }

@@ -38,13 +38,22 @@ pub(super) struct Queue {
     /// Calls `dispatch` as time passes, since other builds cannot wake this one.
     pub(super) timer: Option<Thread>,
     pub(super) failure: Option<Error>,
+    pub(super) keeps_going: bool,
     memory_in_use: u128,
     waiting: Vec<Waiter>,
 }
 
 impl Queue {
     pub(super) fn new(slots: Slots, share: Share) -> Self {
-        Self { slots, share, timer: None, failure: None, memory_in_use: 0, waiting: Vec::new() }
+        Self {
+            slots,
+            share,
+            timer: None,
+            failure: None,
+            keeps_going: false,
+            memory_in_use: 0,
+            waiting: Vec::new(),
+        }
     }
 
     pub(super) fn waiting(&self) -> usize {

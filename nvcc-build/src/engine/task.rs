@@ -4,7 +4,7 @@ use super::history::{History, StepRecord};
 use super::inputs::Inputs;
 use super::queue::Need;
 use super::trail::Trail;
-use super::{Engine, Setup, memory};
+use super::{Engine, MEMORY_FOLDER_VARIABLE, Setup};
 use crate::base::size::{GIB, MIB, show_size};
 use crate::base::{Cmd, Error, ErrorKind, Finished, Guarded, Result, fs, os};
 use crate::engine::Lane;
@@ -46,6 +46,7 @@ impl Step {
     }
 
     /// Waits for a slot and for memory, for a process that the caller starts. The lane holds both.
+    #[cfg(any(feature = "cli", feature = "cmake"))]
     pub(crate) fn wait_for_room(&self, lane: &mut Lane) -> Result<()> {
         let Self { urgency, memory_guess: memory, .. } = *self;
         lane.acquire(Need { urgency, memory, width: 1, memory_to_widen: 0 }).map(drop)
@@ -128,7 +129,7 @@ impl<'a> Task<'a> {
                 // A build within this process, such as a launcher in front of nvcc, runs on our
                 // share. In our ledger it could wait for ever for that share to end.
                 let ledger = self.scratch.join("memory");
-                command.env.insert(0, (memory::FOLDER_VARIABLE.into(), ledger.into()));
+                command.env.insert(0, (MEMORY_FOLDER_VARIABLE.into(), ledger.into()));
             }
             self.write_response_file(&command)?;
             let start = self.engine.started.elapsed().as_secs_f64();

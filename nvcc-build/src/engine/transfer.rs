@@ -150,6 +150,10 @@ pub(crate) fn import(cache: &Cache, record: &[u8]) -> Result<bool> {
         (Kind::Lists, Some(old)) => parts = parts.into_iter().fold(old, put_first),
         _ => {}
     }
-    cache.try_put(key, &parts).map_err(|cause| Error::io("add to", &cache.folder, cause))?;
+    let bytes = super::cache::entry::encode(key, &parts);
+    let fill = &mut |mut file: &std::fs::File| std::io::Write::write_all(&mut file, &bytes);
+    cache
+        .write(key, bytes.len() as u64, fill)
+        .map_err(|cause| Error::io("add to", &cache.folder, cause))?;
     Ok(true)
 }

@@ -1,5 +1,6 @@
 //! The cache and all that was fetched, as a whole.
 
+use crate::base::home::is_tagged;
 use crate::base::{Cargo, Error, Result, Version, fs, home};
 use crate::cuda::download::Area;
 use crate::cuda::toolkit::fetch::Pin;
@@ -33,11 +34,7 @@ impl Store {
                 .help("set NVCC_BUILD_CACHE_DIR")
         })?;
         let cap = cache::size_cap(&cargo)?;
-        let is_cache = |area: &PathBuf| {
-            is_tagged(area)
-                && ![fetch::AREA, wheels::AREA, dependency::AREA].contains(&fs::file_name(area))
-        };
-        let exists = fs::children(&home).iter().any(is_cache);
+        let exists = home.join(cache::FORMAT).is_dir();
         let cache = exists.then(|| Cache::open(&home, cap)).transpose().map_err(|cause| {
             Error::io("use the cache in", &home, cause)
                 .help("point NVCC_BUILD_CACHE_DIR at a folder that only you can write")
@@ -52,7 +49,7 @@ impl Store {
 
     /// Removes the entries used longest ago until `limit` bytes remain. Returns what remains.
     pub fn prune(&self, limit: u64) -> u64 {
-        self.cache.as_ref().map_or(0, |cache| cache.prune(limit))
+        self.cache.as_ref().map_or(0, |cache| cache.prune(limit).1)
     }
 
     /// The folders of fetched toolkits, each named by its version.
@@ -110,10 +107,6 @@ impl Store {
         }
         Area::lock(area.clone()).map_err(|cause| Error::io("lock", &area, cause))?.remove(folders)
     }
-}
-
-fn is_tagged(area: &Path) -> bool {
-    std::fs::read_to_string(area.join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains("nvcc-build"))
 }
 
 /// The bytes of all files below a path. Symlinks are not followed.

@@ -48,13 +48,12 @@ pub(crate) fn inode(file: &File) -> Option<u64> {
     Some(file.metadata().ok()?.ino())
 }
 
-/// Waits for an exclusive lock, which ends when the file is closed.
-pub(crate) fn lock(file: &File) -> io::Result<()> {
-    flock(file, libc::LOCK_EX)
-}
-
-pub(crate) fn try_lock(file: &File) -> bool {
-    flock(file, libc::LOCK_EX | libc::LOCK_NB).is_ok()
+/// Takes an exclusive lock, unless another has it. The lock ends when the file is closed.
+pub(crate) fn try_lock(file: &File) -> io::Result<bool> {
+    match flock(file, libc::LOCK_EX | libc::LOCK_NB) {
+        Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
 }
 
 pub(crate) fn unlock(file: &File) -> io::Result<()> {

@@ -23,6 +23,7 @@ const STEPS_UNTIL_1970: i128 = 116_444_736_000_000_000;
 /// The upper half of the offset of the one byte that is locked. It lies past the end of any file,
 /// since nobody else can read the bytes of a lock.
 const LOCKED_BYTE: u32 = 1 << 30;
+const ERROR_LOCK_VIOLATION: i32 = 33;
 
 unsafe extern "C" {
     fn memchr(start: *const c_void, byte: i32, length: usize) -> *const c_void;
@@ -87,24 +88,20 @@ pub(crate) fn inode(file: &File) -> Option<u64> {
     Some(u64::from(facts.nFileIndexHigh) << 32 | u64::from(facts.nFileIndexLow))
 }
 
-pub(crate) fn lock(file: &File) -> io::Result<()> {
-    lock_byte(file, LOCKFILE_EXCLUSIVE_LOCK)
-}
-
-pub(crate) fn try_lock(file: &File) -> bool {
-    lock_byte(file, LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY).is_ok()
+pub(crate) fn try_lock(file: &File) -> io::Result<bool> {
+    let mut place = OVERLAPPED::default();
+    place.Anonymous.Anonymous.OffsetHigh = LOCKED_BYTE;
+    let flags = LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY;
+    // SAFETY: the handle is open and synchronous, so `place` is not used after the call.
+    match check(unsafe { LockFileEx(file.as_raw_handle(), flags, 0, 1, 0, &mut place) }) {
+        Err(cause) if cause.raw_os_error() == Some(ERROR_LOCK_VIOLATION) => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
 }
 
 pub(crate) fn unlock(file: &File) -> io::Result<()> {
     // SAFETY: the handle is open for as long as the file is borrowed.
     check(unsafe { UnlockFile(file.as_raw_handle(), 0, LOCKED_BYTE, 1, 0) })
-}
-
-fn lock_byte(file: &File, flags: u32) -> io::Result<()> {
-    let mut place = OVERLAPPED::default();
-    place.Anonymous.Anonymous.OffsetHigh = LOCKED_BYTE;
-    // SAFETY: the handle is open and synchronous, so `place` is not used after the call.
-    check(unsafe { LockFileEx(file.as_raw_handle(), flags, 0, 1, 0, &mut place) })
 }
 
 pub(crate) fn was_killed(_: ExitStatus) -> bool {

@@ -1,37 +1,45 @@
 //! The format of one cache file: a checksum, then parts that are framed by their lengths.
 
 use crate::base::Digest;
+use std::fs::File;
+use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 
 /// The largest objects in the wild are a few hundred megabytes.
-pub(super) const MAX_LENGTH: u64 = 2 << 30;
+pub(crate) const MAX_LENGTH: u64 = 2 << 30;
+/// A longer file is checked before it is loaded, so that a damaged one takes no memory.
+const LOADED_UNCHECKED: u64 = 16 << 20;
+const PIECE: u64 = 1 << 20;
 
 pub(crate) type Parts = Vec<Vec<u8>>;
 
-pub(super) fn path(folder: &Path, key: Digest) -> PathBuf {
+pub(crate) fn path(folder: &Path, key: Digest) -> PathBuf {
     let name = key.to_string();
     folder.join(&name[..2]).join(name)
 }
 
-/// The key is checked too, so a file under the wrong name is refused.
-fn checksum(key: Digest, body: &[u8]) -> Digest {
-    Digest::of_parts([key.as_ref(), body])
+/// Gives an entry's checksum once it is fed the body, which is all that follows the checksum.
+/// The key is hashed too, so a file under the wrong name is refused.
+pub(crate) fn hasher(key: Digest, body_length: u64) -> blake3::Hasher {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(&32_u64.to_le_bytes()).update(&key.0).update(&body_length.to_le_bytes());
+    hasher
 }
 
-pub(crate) fn encode(key: Digest, parts: &[impl AsRef<[u8]>]) -> Vec<u8> {
+pub(crate) fn encode(key: Digest, parts: &[Vec<u8>]) -> Vec<u8> {
     let mut file = vec![0; 32];
     for part in parts {
-        file.extend_from_slice(&(part.as_ref().len() as u64).to_le_bytes());
-        file.extend_from_slice(part.as_ref());
+        file.extend_from_slice(&(part.len() as u64).to_le_bytes());
+        file.extend_from_slice(part);
     }
-    let sum = checksum(key, &file[32..]);
-    file[..32].copy_from_slice(&sum.0);
+    let (sum, body) = file.split_at_mut(32);
+    sum.copy_from_slice(hasher(key, body.len() as u64).update(body).finalize().as_bytes());
     file
 }
 
 pub(crate) fn decode(key: Digest, file: &[u8]) -> Option<Parts> {
-    let (sum, mut body) = file.split_first_chunk()?;
-    if checksum(key, body) != Digest(*sum) {
+    let (sum, mut body) = file.split_first_chunk::<32>()?;
+    if hasher(key, body.len() as u64).update(body).finalize() != *sum {
         return None;
     }
     let mut parts = Vec::new();
@@ -41,6 +49,52 @@ pub(crate) fn decode(key: Digest, file: &[u8]) -> Option<Parts> {
         body = rest;
     }
     body.is_empty().then_some(parts)
+}
+
+/// `on_progress` is called for each piece that has arrived.
+pub(super) fn load(path: &Path, key: Digest, on_progress: &dyn Fn()) -> Option<Parts> {
+    let mut file = File::open(path).ok()?;
+    let length = file.metadata().ok()?.len();
+    if length > LOADED_UNCHECKED && !check(&mut file, key, on_progress)? {
+        return None;
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(length as usize).ok()?;
+    read_pieces(&mut file, 0, length, &mut |piece| {
+        bytes.extend_from_slice(piece);
+        on_progress();
+    })?;
+    decode(key, &bytes)
+}
+
+/// Whether the file is an entry that we wrote under this key, and is undamaged.
+pub(crate) fn is_intact(path: &Path, key: Digest) -> bool {
+    File::open(path).is_ok_and(|mut file| check(&mut file, key, &|| {}) == Some(true))
+}
+
+fn check(file: &mut File, key: Digest, on_progress: &dyn Fn()) -> Option<bool> {
+    let length = Some(file.metadata().ok()?.len()).filter(|&length| length <= MAX_LENGTH)?;
+    let mut sum = [0; 32];
+    file.read_exact(&mut sum).ok()?;
+    let mut hasher = hasher(key, length.checked_sub(32)?);
+    read_pieces(file, 32, length, &mut |piece| {
+        hasher.update(piece);
+        on_progress();
+    })?;
+    Some(hasher.finalize() == sum)
+}
+
+fn read_pieces(file: &mut File, start: u64, end: u64, visit: &mut dyn FnMut(&[u8])) -> Option<()> {
+    file.seek(std::io::SeekFrom::Start(start)).ok()?;
+    let mut left = end - start;
+    let mut buffer = vec![0; left.min(PIECE) as usize];
+    while left > 0 {
+        let piece = &mut buffer[..left.min(PIECE) as usize];
+        file.read_exact(piece).ok()?;
+        visit(piece);
+        left -= piece.len() as u64;
+    }
+    Some(())
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 //!
 //! Once it is open nothing here can fail: what cannot be read or written is a miss.
 
-pub(super) mod entry;
+pub(crate) mod entry;
 mod evict;
 pub(crate) mod shared;
 
@@ -13,21 +13,21 @@ use crate::base::size::{GIB, size_from};
 use crate::base::{Cargo, Digest, Lock, Result, fs, home};
 use std::fs::File;
 use std::io;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 /// A new format gets a new folder, so releases can share a home.
-const FORMAT: &str = "v1";
+pub(crate) const FORMAT: &str = "v1";
 
 pub(crate) fn size_cap(cargo: &Cargo) -> Result<u64> {
     Ok(size_from(cargo, "NVCC_BUILD_CACHE_SIZE")?.unwrap_or(5 * GIB))
 }
 
 pub(crate) struct Cache {
-    pub(super) folder: PathBuf,
+    pub(crate) folder: PathBuf,
     cap: u64,
     bytes_written: AtomicU64,
 }
@@ -41,74 +41,94 @@ impl Cache {
         };
         std::fs::create_dir_all(cache.busy_folder())?;
         // This fails on a read-only disk, where the folders exist.
-        Lock::acquire(&cache.busy_folder().join("open"), || {})?;
+        Lock::acquire(&cache.new_partial_file(Digest::default()), || {})?;
         cache.remove_leftovers();
         Ok(cache)
     }
 
     pub(crate) fn get(&self, key: Digest) -> Option<Parts> {
-        let mut file = File::open(self.path(key)).ok()?;
-        let length = file.metadata().ok()?.len();
-        let mut bytes = Vec::new();
-        (length <= entry::MAX_LENGTH).then(|| file.read_to_end(&mut bytes).ok())??;
-        let parts = entry::decode(key, &bytes)?;
-        // The mtime is the last use. Windows sets it only through a handle for writing.
-        let _ = file.set_modified(SystemTime::now()).or_else(|_| {
-            let file = File::options().write(true).open(self.path(key))?;
-            file.set_modified(SystemTime::now())
-        });
+        let parts = entry::load(&self.path(key), key, &|| {})?;
+        self.mark_as_used(key);
         Some(parts)
     }
 
-    pub(crate) fn put(&self, key: Digest, parts: &[impl AsRef<[u8]>]) {
-        let _ = self.try_put(key, parts);
+    /// The mtime is the last use. Windows sets it only through a handle for writing.
+    pub(crate) fn mark_as_used(&self, key: Digest) {
+        if let Ok(file) = File::options().write(true).open(self.path(key)) {
+            let _ = file.set_modified(SystemTime::now());
+        }
     }
 
-    pub(super) fn try_put(&self, key: Digest, parts: &[impl AsRef<[u8]>]) -> io::Result<()> {
+    pub(crate) fn put(&self, key: Digest, parts: &[Vec<u8>]) {
         let bytes = entry::encode(key, parts);
-        if bytes.len() as u64 > entry::MAX_LENGTH.min(self.cap) {
+        let _ = self.write(key, bytes.len() as u64, &mut |mut file| file.write_all(&bytes));
+    }
+
+    /// `fill` writes the entry's file, which gets its name only if that succeeds.
+    pub(crate) fn write(
+        &self,
+        key: Digest,
+        length: u64,
+        fill: &mut dyn FnMut(&File) -> io::Result<()>,
+    ) -> io::Result<()> {
+        if length > entry::MAX_LENGTH.min(self.cap) {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        self.write(key, &bytes)?;
-        self.bytes_written.fetch_add(bytes.len() as u64, Relaxed);
+        let (partial, path) = (self.new_partial_file(key), self.path(key));
+        std::fs::create_dir_all(path.parent().unwrap_or(&self.folder))?;
+        // The lock tells it from a partial file that a killed build left.
+        let lock = Lock::acquire(&partial, || {})?;
+        lock.file().set_len(0)?;
+        if let Err(cause) = fill(lock.file()).and_then(|()| std::fs::rename(&partial, path)) {
+            discard(lock);
+            return Err(cause);
+        }
+        self.bytes_written.fetch_add(length, Relaxed);
         Ok(())
     }
 
-    /// The partial file is locked, which tells it from one that a killed build left.
-    fn write(&self, key: Digest, bytes: &[u8]) -> io::Result<()> {
-        static SERIAL: AtomicU64 = AtomicU64::new(0);
-        let serial = SERIAL.fetch_add(1, Relaxed);
-        let name = format!("{key}.{}.{serial}", std::process::id());
-        let partial = self.busy_folder().join(name);
-        let lock = Lock::acquire(&partial, || {})?;
-        lock.file().set_len(0)?;
-        lock.file().write_all(bytes)?;
-        let path = self.path(key);
-        std::fs::create_dir_all(path.parent().unwrap_or(&self.folder))?;
-        std::fs::rename(partial, path)
+    /// Keeps other builds from making the same entry. It waits for one that is making it, unless
+    /// that is suspended, so look for the entry again once this returns.
+    pub(super) fn lock_entry(&self, key: Digest, before_waiting: &mut dyn FnMut()) -> Option<Lock> {
+        Lock::acquire(&self.busy_folder().join(key.to_string()), before_waiting).ok()
     }
 
-    /// Keeps other builds from making the same entry. It waits for one that is making it, so look
-    /// for the entry again once this returns.
-    pub(super) fn lock_entry(&self, key: Digest, before_waiting: impl FnMut()) -> io::Result<Lock> {
-        Lock::acquire(&self.busy_folder().join(key.to_string()), before_waiting)
-    }
-
-    fn path(&self, key: Digest) -> PathBuf {
+    pub(crate) fn path(&self, key: Digest) -> PathBuf {
         entry::path(&self.folder, key)
     }
 
-    /// Holds locks and partial files.
+    /// Holds locks, which are named by a key, and partial files, whose names start with one.
     fn busy_folder(&self) -> PathBuf {
         self.folder.join("busy")
     }
 
-    /// Dropping a lock removes its file.
+    fn new_partial_file(&self, key: Digest) -> PathBuf {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        let serial = SERIAL.fetch_add(1, Relaxed);
+        self.busy_folder().join(format!("{key}.{}.{serial}", std::process::id()))
+    }
+
+    /// Removes what killed builds left. The folder may hold the user's own files too.
     fn remove_leftovers(&self) {
-        for path in fs::children(&self.busy_folder()) {
-            drop(Lock::try_acquire(&path));
+        let is_key = |word: &str| word.parse::<Digest>().is_ok();
+        let is_number = |word: &str| word.parse::<u64>().is_ok();
+        for path in fs::children(&self.busy_folder()).iter().filter(|path| !path.is_symlink()) {
+            match fs::file_name(path).split('.').collect::<Vec<_>>()[..] {
+                [key] if is_key(key) => drop(Lock::try_acquire(path)),
+                [key, process, serial]
+                    if is_key(key) && is_number(process) && is_number(serial) =>
+                {
+                    Lock::try_acquire(path).into_iter().for_each(discard);
+                }
+                _ => {}
+            }
         }
     }
+}
+
+/// A lock removes its file if that is empty.
+fn discard(partial_file: Lock) {
+    let _ = partial_file.file().set_len(0);
 }
 
 #[cfg(test)]
@@ -120,8 +140,9 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let cache = Cache::open(home.path(), GIB).unwrap();
         let key = Digest::of("in use");
-        let _lock = cache.lock_entry(key, || {}).unwrap();
-        std::fs::write(cache.busy_folder().join("left.1.0"), "half").unwrap();
+        let _lock = cache.lock_entry(key, &mut || {}).unwrap();
+        std::fs::write(cache.new_partial_file(key), "half").unwrap();
+        std::fs::write(cache.busy_folder().join(Digest::of("left").to_string()), "").unwrap();
         Cache::open(home.path(), GIB).unwrap();
         let busy = cache.busy_folder();
         assert_eq!(fs::children(&busy), [busy.join(key.to_string())]);
@@ -137,12 +158,12 @@ mod tests {
     }
 
     #[test]
-    fn an_oversized_file_is_refused_unread() {
+    fn a_large_entry_is_read_and_an_oversized_one_is_refused_unread() {
         let home = tempfile::tempdir().unwrap();
         let cache = Cache::open(home.path(), GIB).unwrap();
-        let key = Digest::of("key");
-        cache.put(key, &["value"]);
-        assert_eq!(cache.get(key).unwrap(), [b"value"]);
+        let (key, large) = (Digest::of("key"), [vec![7; 17 << 20]]);
+        cache.put(key, &large);
+        assert!(cache.get(key).unwrap() == large);
         let file = File::options().write(true).open(cache.path(key)).unwrap();
         file.set_len(100 * GIB).unwrap();
         assert_eq!(cache.get(key), None);

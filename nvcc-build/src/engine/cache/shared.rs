@@ -1,12 +1,11 @@
 //! A cache folder that others fill, such as a Docker layer or a network share. It is only read.
 
 use super::{FORMAT, Parts, entry};
-use crate::base::size::MIB;
 use crate::base::{Cargo, Digest, Guarded, Result};
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::Arc;
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 const VARIABLE: &str = "NVCC_BUILD_CACHE_FROM";
@@ -27,14 +26,13 @@ pub(crate) fn named(cargo: &Cargo) -> Result<Vec<SharedCache>> {
     for home in std::env::split_paths(&list) {
         let Ok(home) = std::path::absolute(home) else { continue };
         let asked = home.clone();
-        let answer = in_background(move |answer| drop(answer.send(entries_folder(&asked))));
-        let cause = match answer.recv_timeout(PATIENCE) {
-            Ok(Ok(folder)) => {
+        let cause = match unless_it_stalls(PATIENCE, move |_| entries_folder(&asked)) {
+            Some(Ok(folder)) => {
                 caches.push(SharedCache::new(folder));
                 continue;
             }
-            Ok(Err(cause)) => cause.to_string(),
-            Err(_) => "it does not answer".to_owned(),
+            Some(Err(cause)) => cause.to_string(),
+            None => "it does not answer".to_owned(),
         };
         cargo.warn(format!("{VARIABLE} names {}, which is not used: {cause}", home.display()));
     }
@@ -59,11 +57,21 @@ fn entries_folder(home: &Path) -> io::Result<PathBuf> {
     }
 }
 
-/// A call to a dead network share never returns, so it gets a thread that nobody joins.
-fn in_background<T: Send + 'static>(work: impl FnOnce(Sender<T>) + Send + 'static) -> Receiver<T> {
-    let (sender, receiver) = mpsc::channel();
-    let _ = std::thread::Builder::new().spawn(move || work(sender));
-    receiver
+/// A call to a dead network share never returns, so the work gets a thread that nobody joins. It is
+/// given a function to tell of progress, so that a large entry is not taken for a stall.
+fn unless_it_stalls<T: Send + 'static>(
+    patience: Duration,
+    work: impl FnOnce(&dyn Fn()) -> T + Send + 'static,
+) -> Option<T> {
+    let result = Arc::new(Guarded::new(None));
+    let (slot, (progress, news)) = (Arc::clone(&result), mpsc::channel());
+    let run: Box<dyn FnOnce() + Send> = Box::new(move || {
+        let value = work(&|| progress.send(()).unwrap_or(()));
+        *slot.lock() = Some(value);
+    });
+    std::thread::Builder::new().spawn(run).ok()?;
+    while news.recv_timeout(patience).is_ok() {}
+    result.take()
 }
 
 impl SharedCache {
@@ -77,22 +85,15 @@ impl SharedCache {
             return None;
         }
         let (path, started) = (entry::path(&self.folder, key), Instant::now());
-        let pieces = in_background(move |pieces| drop(send_file(&path, &pieces)));
-        let mut bytes = Vec::new();
-        let has_stalled = loop {
-            match pieces.recv_timeout(patience) {
-                Ok(piece) => bytes.extend_from_slice(&piece),
-                Err(cause) => break cause == RecvTimeoutError::Timeout,
-            }
+        let answer = unless_it_stalls(patience, move |tell| entry::load(&path, key, tell));
+        let lost = match answer {
+            Some(Some(parts)) => return Some(parts),
+            Some(None) => started.elapsed().saturating_sub(PROMPT),
+            None => PATIENCE,
         };
-        let parts = entry::decode(key, &bytes);
-        if parts.is_none() {
-            let lost =
-                if has_stalled { PATIENCE } else { started.elapsed().saturating_sub(PROMPT) };
-            let mut left = self.patience_left.lock();
-            *left = left.saturating_sub(lost);
-        }
-        parts
+        let mut left = self.patience_left.lock();
+        *left = left.saturating_sub(lost);
+        None
     }
 
     /// A sentence for the user, if this build has stopped asking the folder.
@@ -102,18 +103,5 @@ impl SharedCache {
         has_given_up.then(|| {
             format!("the cache in {folder} ({VARIABLE}) was left out after {seconds} s of waiting")
         })
-    }
-}
-
-/// In pieces, so that a large entry that arrives steadily is not taken for a stall.
-fn send_file(path: &Path, pieces: &Sender<Vec<u8>>) -> io::Result<()> {
-    let file = File::open(path)?;
-    let length = file.metadata()?.len();
-    let mut rest = file.take(if length <= entry::MAX_LENGTH { length } else { 0 });
-    loop {
-        let mut piece = Vec::with_capacity(rest.limit().min(MIB) as usize);
-        if (&mut rest).take(MIB).read_to_end(&mut piece)? == 0 || pieces.send(piece).is_err() {
-            return Ok(());
-        }
     }
 }

@@ -113,7 +113,7 @@ impl Membership {
         options.read(true).write(true).create(true).truncate(false);
         let file = options.open(self.folder.join(FILE_NAME))?;
         let started = Instant::now();
-        while !os::try_lock(&file) {
+        while !os::try_lock(&file)? {
             if started.elapsed() > PATIENCE {
                 return Err(io::Error::other("its ledger cannot be locked"));
             }

@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// Names the ledger's folder. It is not watched, since it changes no result.
-pub(super) const FOLDER_VARIABLE: &str = "NVCC_BUILD_MEMORY_DIR";
+pub(crate) const FOLDER_VARIABLE: &str = "NVCC_BUILD_MEMORY_DIR";
 
 /// A build rewrites its line at least this often.
 const HEARTBEAT: Duration = Duration::from_millis(250);
