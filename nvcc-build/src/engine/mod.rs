@@ -196,6 +196,11 @@ fn open_cache(cargo: &Cargo, paths: &Paths, is_on: bool) -> Result<Cache> {
         }
     }
     let private = paths.work.join("cache");
-    Cache::open(&private, GIB)
-        .map_err(|cause| Error::io("use", &private, cause).help("remove it, as `cargo clean` does"))
+    let mut opened = Cache::open(&private, GIB);
+    // A cache's own folder is tagged only if we made it, so then it is ours to replace.
+    if opened.is_err() && home::is_tagged(&private) {
+        fs::remove(&private)?;
+        opened = Cache::open(&private, GIB);
+    }
+    opened.map_err(|cause| Error::io("create", &private, cause))
 }

@@ -69,7 +69,7 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    pub(super) fn new(paths: &Paths, search: Search) -> Self {
+    pub(crate) fn new(paths: &Paths, search: Search) -> Self {
         Self::with(paths, search, Examined::default())
     }
 
@@ -141,6 +141,20 @@ impl Inputs {
             state = state.with(LINE_INFORMATION, self.whereabouts(reads));
         }
         Ok(state.and(&self.folders_held(reads, scope.defines)))
+    }
+
+    /// For a compile that another tool ran: the state of its inputs, and when the last of them, or
+    /// of the candidates, was changed. `None` if that cannot be told.
+    #[cfg(feature = "cmake")]
+    #[allow(dead_code)]
+    pub(crate) fn digest_and_last_change(
+        &self,
+        reads: &Reads,
+        defines: &[String],
+    ) -> Option<(Digest, i128)> {
+        let state = self.state(reads, &Scope { defines, if_mentioned: None }).ok()?;
+        let surveys = self.surveys(reads, defines);
+        Some((state.key(), survey::files_of(&surveys).map(|file| file.stamp.changed).max()?))
     }
 
     /// The places whose real paths may be in a result that was made from these files.
