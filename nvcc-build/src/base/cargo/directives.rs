@@ -18,7 +18,10 @@ impl Cargo {
 
     /// Cargo reruns a script for as long as a file that it watches is missing. `cargo -v` shows the name.
     pub(crate) fn rerun_next_time(&self) {
-        self.push("rerun-if-changed", "nvcc-build-asks-to-run-again".to_owned());
+        // Cargo passes over any path below the sources of a crate from git or a registry.
+        let out_dir = PathBuf::from(self.peek("OUT_DIR").unwrap_or_default());
+        let missing = out_dir.join("nvcc-build-asks-to-run-again");
+        self.push("rerun-if-changed", missing.display().to_string());
     }
 
     pub(crate) fn link_search(&self, folder: &Path) {
