@@ -6,11 +6,12 @@ use clap::{Args, ValueEnum};
 use crate::contender::Contender;
 use crate::corpus::Corpus;
 use crate::failures::Failures;
-use crate::project::{Built, Project, Tool};
+use crate::project::{Built, Project};
 use crate::results::{Results, Sample, Store};
 use crate::sccache::Sccache;
 use crate::scenario::{ADDED_ARCH, HOST_EDIT_MARK, Scenario};
-use crate::workbench::{Workbench, remove};
+use crate::tool::Tool;
+use crate::workbench::{Workbench, name_of, remove};
 use crate::{images, report};
 
 #[derive(Args)]
@@ -53,10 +54,7 @@ pub fn run(
     failures: &mut Failures,
 ) -> Result<()> {
     let contenders = selection.who.contenders(corpus);
-    let mut scenarios = chosen(&selection.scenarios);
-    if !scenarios.contains(&Scenario::Cold) {
-        scenarios.insert(0, Scenario::Cold);
-    }
+    let sequences = sequences(bench, &selection.scenarios)?;
     let machine = bench.describe()?;
     if !selection.append {
         store.results.samples.retain(|sample| !contenders.contains(&sample.contender));
@@ -69,22 +67,33 @@ pub fn run(
     store.results.machine = machine;
     for _ in 0..selection.repetitions {
         for &contender in &contenders {
-            let Some(mut trial) =
-                failures.survive(contender.label(), Trial::start(bench, corpus, contender))
-            else {
-                continue;
-            };
-            for &scenario in &scenarios {
-                let part = format!("{}, {}", contender.label(), scenario.label());
-                // After a failed build, the next scenario would be charged with the work left over.
-                let Some(built) = failures.survive(&part, trial.build(scenario)) else { break };
-                failures
-                    .survive(&part, trial.check_and_record(scenario, built, &mut store.results));
-                store.save()?;
+            for scenarios in &sequences {
+                let trial = Trial::start(bench, corpus, contender);
+                if let Some(trial) = failures.survive(contender.label(), trial) {
+                    trial.go_through(scenarios, store, failures)?;
+                }
             }
         }
     }
     Ok(())
+}
+
+/// The scenarios to measure, in lists of which each starts from fresh sources and empty caches.
+fn sequences(bench: &Workbench, selected: &[Scenario]) -> Result<Vec<Vec<Scenario>>> {
+    let has_cargo = bench.pack.is_none();
+    ensure!(
+        has_cargo || !selected.contains(&Scenario::FirstBuild),
+        "first-build times cargo, which --packed does not run: leave one of the two out"
+    );
+    let mut sequences = Vec::new();
+    let mut from_cold = chosen(selected);
+    if has_cargo && from_cold.contains(&Scenario::FirstBuild) {
+        sequences.push(vec![Scenario::FirstBuild]);
+    }
+    from_cold.retain(|scenario| ![Scenario::FirstBuild, Scenario::Cold].contains(scenario));
+    from_cold.insert(0, Scenario::Cold);
+    sequences.push(from_cold);
+    Ok(sequences)
 }
 
 /// The selected values in their declared order, or all if none is selected.
@@ -128,6 +137,22 @@ impl<'a> Trial<'a> {
         })
     }
 
+    fn go_through(
+        mut self,
+        scenarios: &[Scenario],
+        store: &mut Store,
+        failures: &mut Failures,
+    ) -> Result<()> {
+        for &scenario in scenarios {
+            let part = format!("{}, {}", self.contender.label(), scenario.label());
+            // After a failed build, the next scenario would be charged with the work left over.
+            let Some(built) = failures.survive(&part, self.build(scenario)) else { break };
+            failures.survive(&part, self.check_and_record(scenario, built, &mut store.results));
+            store.save()?;
+        }
+        Ok(())
+    }
+
     fn archs(&self, scenario: Scenario) -> Vec<u32> {
         let added = (scenario == Scenario::AddedArch).then_some(ADDED_ARCH);
         self.corpus.archs().iter().copied().chain(added).collect()
@@ -137,6 +162,7 @@ impl<'a> Trial<'a> {
         let mut checkout = None;
         scenario.edit(&self.home.kernels(), &self.corpus.edited())?;
         match scenario {
+            Scenario::FirstBuild => self.home.empty_target_folder()?,
             Scenario::HostEdit => self.is_host_edited = true,
             Scenario::KernelEdit => self.is_kernel_edited = true,
             Scenario::Clean => self.home.clean()?,
@@ -191,7 +217,7 @@ impl<'a> Trial<'a> {
             let files = report::read(&out_dir)?;
             files_compiled = Some(files.iter().filter(|file| file.was_compiled()).count());
             // The times of the steps tell why a figure is what it is.
-            let name = format!("{}-{}.json", crate::name_of(contender), crate::name_of(scenario));
+            let name = format!("{}-{}.json", name_of(contender), name_of(scenario));
             let reports = self.bench.folder.join("reports");
             std::fs::create_dir_all(&reports)?;
             std::fs::copy(report::path(&out_dir), reports.join(name))?;

@@ -6,7 +6,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use crate::workbench::{Workbench, copy_folder, output, remove};
+use crate::workbench::{Workbench, copy_folder, name_of, output, remove};
 
 struct Release {
     name: &'static str,
@@ -94,7 +94,7 @@ impl Corpus {
     /// Fills `kernels` with the files and the headers that lie beside and below them.
     pub fn copy_to(self, bench: &Workbench, kernels: &Path) -> Result<()> {
         if let Some(pack) = &bench.pack {
-            return copy_folder(&pack.join(crate::name_of(self)), kernels);
+            return copy_folder(&pack.join(name_of(self)), kernels);
         }
         remove(kernels)?;
         for (release, file) in self.files() {

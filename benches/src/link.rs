@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use crate::contender::Contender;
 use crate::corpus::Corpus;
 use crate::images;
-use crate::project::{Project, Tool};
+use crate::project::Project;
+use crate::tool::Tool;
 use crate::workbench::{Workbench, output, remove};
 
 /// Returns the name of the runtime's answer to the launch.

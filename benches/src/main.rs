@@ -2,6 +2,7 @@
 
 mod chart;
 mod compare;
+mod compile_time;
 mod contender;
 mod corpus;
 mod failures;
@@ -18,28 +19,25 @@ mod scale;
 mod sccache;
 mod scenario;
 mod share;
+mod small_files;
 mod targets;
+mod tool;
 mod workbench;
 
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{Parser, Subcommand};
 
 use crate::corpus::Corpus;
 use crate::failures::Failures;
-use crate::project::{Project, Tool};
+use crate::page::{PAGE, PUBLISHED};
+use crate::project::Project;
 use crate::results::Store;
-use crate::workbench::{Profile, Workbench, repository};
-
-/// The set-ups that the page shows, and where their results are kept.
-const PUBLISHED: [(Corpus, Profile, &str); 3] = [
-    (Corpus::Light, Profile::Release, "benches/results.json"),
-    (Corpus::Light, Profile::Dev, "benches/results-dev.json"),
-    (Corpus::Heavy, Profile::Release, "benches/results-heavy.json"),
-];
-const PAGE: &str = "docs/benchmarks.md";
+use crate::small_files::Language;
+use crate::tool::Tool;
+use crate::workbench::{Profile, Workbench, name_of, repository};
 
 /// Measures nvcc-build beside its peers, and writes the figures into docs/benchmarks.md.
 #[derive(Parser)]
@@ -53,7 +51,7 @@ struct Arguments {
     options: workbench::Options,
     /// The language of the 1,000 small files
     #[arg(long, global = true, value_name = "LANGUAGE", default_value = "c")]
-    small_files: scale::Language,
+    small_files: Language,
 }
 
 #[derive(Subcommand)]
@@ -64,6 +62,8 @@ enum Task {
     All(compare::Selection),
     /// Take nvcc-build and its peers through the scenarios
     Compare(compare::Selection),
+    /// Print the CPU time of compiling nvcc-build's own crates, beside cudaforge's and cc's
+    CompileTime(compile_time::Options),
     /// Link a launcher of the corpus into a Rust program, and run it
     Link,
     /// Time 100 against 1,000 small files, all cached
@@ -90,6 +90,9 @@ fn main() -> Result<()> {
     }
     let can_be_packed = matches!(task, Task::Compare(_) | Task::Share(_));
     ensure!(bench.pack.is_none() || can_be_packed, "--packed is for `compare` and `share`");
+    if let Task::CompileTime(options) = &task {
+        return compile_time::run(&bench, options);
+    }
     bench.install_toolkit()?;
     if matches!(task, Task::Setup) {
         return set_up(&bench, corpus, small_files);
@@ -138,7 +141,7 @@ fn main() -> Result<()> {
     failures.into_result()
 }
 
-fn set_up(bench: &Workbench, corpus: Corpus, small_files: scale::Language) -> Result<()> {
+fn set_up(bench: &Workbench, corpus: Corpus, small_files: Language) -> Result<()> {
     println!("{}", bench.describe()?);
     let mut failures = Failures::default();
     for tool in [Tool::NvccBuild, Tool::Cc, Tool::Cudaforge, Tool::Cmake] {
@@ -164,9 +167,4 @@ fn render() -> Result<()> {
         }
     }
     Ok(fs::write(page, text)?)
-}
-
-/// As it is spelled on the command line.
-fn name_of(value: impl ValueEnum) -> String {
-    value.to_possible_value().expect("no value is hidden").get_name().to_owned()
 }

@@ -10,8 +10,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use crate::corpus::Corpus;
-use crate::project::{Project, Tool};
-use crate::workbench::{Workbench, output, remove};
+use crate::project::Project;
+use crate::tool::Tool;
+use crate::workbench::{Workbench, name_of, output, remove};
 
 const CRATES: [&str; 3] = ["first", "second", "third"];
 const MIB: u64 = 1 << 20;
@@ -122,7 +123,7 @@ impl<'a> Workspace<'a> {
     }
 
     fn cargo(&self, mut command: Command, subcommand: &str) -> Command {
-        command.args([subcommand, "--profile", &crate::name_of(self.bench.profile)]);
+        command.args([subcommand, "--profile", &name_of(self.bench.profile)]);
         command.current_dir(&self.folder).env("CARGO_TARGET_DIR", &self.target);
         command
     }

@@ -10,6 +10,14 @@ use crate::scenario::Scenario;
 use crate::targets::{self, Target};
 use crate::workbench::Profile;
 
+/// The set-ups that the page shows, and where their results are kept.
+pub const PUBLISHED: [(Corpus, Profile, &str); 3] = [
+    (Corpus::Light, Profile::Release, "benches/results.json"),
+    (Corpus::Light, Profile::Dev, "benches/results-dev.json"),
+    (Corpus::Heavy, Profile::Release, "benches/results-heavy.json"),
+];
+pub const PAGE: &str = "docs/benchmarks.md";
+
 const NOT_MEASURED: &str = "Not measured yet.";
 
 /// A peer is said to win only by more than this factor.
@@ -223,8 +231,8 @@ mod tests {
 
     #[test]
     fn the_docs_show_the_saved_results() {
-        let page = std::fs::read_to_string(repository().join(crate::PAGE)).unwrap();
-        for (corpus, profile, file) in crate::PUBLISHED {
+        let page = std::fs::read_to_string(repository().join(PAGE)).unwrap();
+        for (corpus, profile, file) in PUBLISHED {
             let results = Store::open(repository().join(file)).unwrap().results;
             for (name, text) in sections(&results, corpus, profile) {
                 assert!(

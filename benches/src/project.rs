@@ -1,53 +1,17 @@
 //! A generated crate whose build script compiles `kernels/` with one tool.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::measure::{Usage, measure};
-use crate::pack;
-use crate::workbench::{Workbench, copy_folder, output, remove, repository};
+use crate::tool::Tool;
+use crate::workbench::{Profile, Workbench, copy_folder, name_of, output, remove, repository};
 
 const PACKAGE: &str = "kernels";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tool {
-    NvccBuild,
-    NvccBuildCmake,
-    Cc,
-    Cudaforge,
-    Cmake,
-}
-
-impl Tool {
-    /// That of its build script in `projects/`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::NvccBuild => "nvcc-build",
-            Self::NvccBuildCmake => "nvcc-build-cmake",
-            Self::Cc => "cc",
-            Self::Cudaforge => "cudaforge",
-            Self::Cmake => "cmake",
-        }
-    }
-
-    /// Its line of the manifest.
-    fn dependency(self) -> String {
-        let path = repository().join("nvcc-build");
-        match self {
-            Self::NvccBuild => format!("nvcc-build = {{ path = {path:?} }}"),
-            Self::NvccBuildCmake => {
-                format!(r#"nvcc-build = {{ path = {path:?}, features = ["cmake"] }}"#)
-            }
-            Self::Cc => r#"cc = { version = "=1.15.0", features = ["parallel"] }"#.into(),
-            Self::Cudaforge => r#"cudaforge = "=0.1.6""#.into(),
-            Self::Cmake => String::new(),
-        }
-    }
-}
 
 /// What the build script measured of itself.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -90,9 +54,11 @@ impl<'a> Project<'a> {
             return Ok(project);
         }
         fs::write(folder.join("src/lib.rs"), "")?;
+        // Cargo would compile a crate from a path incrementally, as it does none from a registry.
         let manifest = format!(
             "[package]\nname = \"{PACKAGE}\"\nedition = \"2024\"\n\n\
-             [build-dependencies]\n{dependency}\n\n[workspace]\n"
+             [build-dependencies]\n{dependency}\n\n\
+             [profile.dev.package.\"*\"]\nincremental = false\n\n[workspace]\n"
         );
         fs::write(folder.join("Cargo.toml"), manifest)?;
         project.add(&format!("{name}.rs"), "build.rs")?;
@@ -147,18 +113,25 @@ impl<'a> Project<'a> {
         output(self.cargo("clean").args(["--package", PACKAGE])).map(drop)
     }
 
+    /// Removes all that cargo has compiled, the build dependencies too.
+    pub fn empty_target_folder(&self) -> Result<()> {
+        remove(&self.target_folder())
+    }
+
     /// The command for [`Self::build`], for SASS of `archs`, with nvcc-build's cache of that name.
     pub fn build_command(&self, archs: &[u32], cache: &str) -> Command {
         let archs: Vec<_> = archs.iter().map(|arch| format!("{arch}-real")).collect();
         let mut command = self.cargo("build");
         command.arg("--message-format=json-render-diagnostics");
         if self.bench.pack.is_some() {
-            command = pack::script(self.bench, self.tool, &self.folder, &self.packed_out_dir());
+            command = self.packed_script();
         }
         command
             .env("CARGO_BUILD_JOBS", self.bench.jobs.to_string())
             .env("CUDA_ARCHS", archs.join(","))
             .env("NVCC_BUILD_CACHE_DIR", self.bench.cache(cache))
+            // Benchmarks that run side by side must not wait for each other's memory.
+            .env("NVCC_BUILD_MEMORY_DIR", self.bench.folder.join("memory"))
             .env("BENCH_RECORD", self.record())
             .env("BENCH_CONFIGURE_LOG", self.configure_log());
         if self.bench.pack.is_none() {
@@ -172,11 +145,12 @@ impl<'a> Project<'a> {
         remove(&self.configure_log())?;
         // Or the preparation's writes would reach the disk during the measurement.
         output(Command::new("sync").arg("--file-system").arg(&self.folder))?;
+        let is_first_build = !self.target_folder().exists();
         let (usage, messages) = measure(command, server)?;
         let script = fs::read(self.record()).ok().map(|json| serde_json::from_slice(&json));
         let configuring = self.seconds_configuring()?;
         let script = script.transpose()?.map(|script| ScriptUsage { configuring, ..script });
-        Ok(Built { usage, script, out_dir: self.out_dir(&messages)? })
+        Ok(Built { usage, script, out_dir: self.out_dir(&messages, is_first_build)? })
     }
 
     fn seconds_configuring(&self) -> Result<f64> {
@@ -194,8 +168,8 @@ impl<'a> Project<'a> {
         self.bench.folder.join("configure.log")
     }
 
-    /// Reads cargo's messages, and refuses a build that compiled a dependency.
-    fn out_dir(&self, messages: &str) -> Result<PathBuf> {
+    /// Reads cargo's messages, and refuses any build but the first that compiled a dependency.
+    fn out_dir(&self, messages: &str, is_first_build: bool) -> Result<PathBuf> {
         if self.bench.pack.is_some() {
             return Ok(self.packed_out_dir());
         }
@@ -204,7 +178,8 @@ impl<'a> Project<'a> {
             let message: serde_json::Value = serde_json::from_str(line)?;
             if let Some(manifest) = message["manifest_path"].as_str() {
                 let is_ours = Path::new(manifest).starts_with(&self.folder);
-                ensure!(is_ours || message["fresh"] == true, "{manifest} was compiled while timed");
+                let is_expected = is_ours || is_first_build || message["fresh"] == true;
+                ensure!(is_expected, "{manifest} was compiled while timed");
             }
             // The crate's own script runs last.
             out_dir = message["out_dir"].as_str().map(PathBuf::from).or(out_dir);
@@ -212,20 +187,46 @@ impl<'a> Project<'a> {
         out_dir.context("cargo named no OUT_DIR")
     }
 
+    /// The script of a pack, with the variables that cargo would give it.
+    fn packed_script(&self) -> Command {
+        let bench = self.bench;
+        let triple = format!("{}-unknown-linux-gnu", env::consts::ARCH);
+        let (profile, level, debug) = match bench.profile {
+            Profile::Dev => ("debug", "0", "true"),
+            Profile::Release => ("release", "3", "false"),
+        };
+        let mut command = bench.command(&self.tool.packed_script());
+        command
+            .current_dir(&self.folder)
+            .envs([("CARGO_MANIFEST_DIR", &self.folder), ("OUT_DIR", &self.packed_out_dir())])
+            .envs([("TARGET", &triple), ("HOST", &triple), ("NUM_JOBS", &bench.jobs.to_string())])
+            .envs([("PROFILE", profile), ("OPT_LEVEL", level), ("DEBUG", debug)])
+            .envs([("CARGO_PKG_NAME", PACKAGE), ("CARGO_PKG_VERSION", "0.0.0")])
+            .envs([("CARGO_CFG_TARGET_ARCH", env::consts::ARCH), ("CARGO_CFG_TARGET_OS", "linux")])
+            .envs([("CARGO_CFG_TARGET_ENV", "gnu"), ("CARGO_CFG_TARGET_VENDOR", "unknown")])
+            .env("CARGO_CFG_TARGET_ABI", "");
+        bench.jobserver.configure(&mut command);
+        command
+    }
+
     fn packed_out_dir(&self) -> PathBuf {
-        self.folder.join("target/out")
+        self.target_folder().join("out")
     }
 
     fn record(&self) -> PathBuf {
         self.bench.folder.join("script-usage.json")
     }
 
-    fn cargo(&self, subcommand: &str) -> Command {
+    fn target_folder(&self) -> PathBuf {
+        self.folder.join("target")
+    }
+
+    pub fn cargo(&self, subcommand: &str) -> Command {
         let mut command = self.bench.command("cargo");
         command
-            .args([subcommand, "--profile", &crate::name_of(self.bench.profile)])
+            .args([subcommand, "--profile", &name_of(self.bench.profile)])
             .current_dir(&self.folder)
-            .env("CARGO_TARGET_DIR", self.folder.join("target"));
+            .env("CARGO_TARGET_DIR", self.target_folder());
         command
     }
 }

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::contender::Contender;
 use crate::measure::Usage;
 use crate::project::ScriptUsage;
-use crate::scale::Language;
 use crate::scenario::Scenario;
+use crate::small_files::Language;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -3,52 +3,18 @@
 use std::fs;
 
 use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
-use serde::{Deserialize, Serialize};
 
 use crate::corpus::Corpus;
-use crate::project::{Built, Project, Tool};
+use crate::project::{Built, Project};
 use crate::report;
 use crate::results::ScaleSample;
+use crate::small_files::Language;
+use crate::tool::Tool;
 use crate::workbench::{Workbench, remove};
 
 const REPETITIONS: usize = 3;
 /// It outlives the run, since filling it takes far longer than the measurement.
 const CACHE: &str = "scale";
-
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Language {
-    /// Host functions that call the CUDA runtime
-    C,
-    /// Kernels; nvcc needs a second or two for each, once
-    Cuda,
-}
-
-impl Language {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::C => "C, including `cuda_runtime_api.h`",
-            Self::Cuda => "CUDA",
-        }
-    }
-
-    /// A file's name and text.
-    fn source(self, index: usize) -> (String, String) {
-        match self {
-            Self::C => (
-                format!("f{index}.c"),
-                format!(
-                    "#include <cuda_runtime_api.h>\nint f{index}(void) {{ return cudaSetDevice({index}); }}\n"
-                ),
-            ),
-            Self::Cuda => (
-                format!("f{index}.cu"),
-                format!("__global__ void f{index}(int *out) {{ *out = {index}; }}\n"),
-            ),
-        }
-    }
-}
 
 pub fn fill_cache<'a>(
     bench: &'a Workbench,

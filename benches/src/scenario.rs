@@ -15,10 +15,11 @@ pub const HOST_EDIT_MARK: &str = "the benchmark's host edit";
 
 pub const ADDED_ARCH: u32 = 120;
 
-/// In the order in which they run. Each starts from the state that the one before left.
+/// In the order in which they run. From `Cold` on, each starts from what the one before left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Scenario {
+    FirstBuild,
     Cold,
     NoOp,
     Touch,
@@ -34,6 +35,7 @@ pub enum Scenario {
 impl Scenario {
     pub fn label(self) -> &'static str {
         match self {
+            Self::FirstBuild => "first build",
             Self::Cold => "cold",
             Self::NoOp => "no-op",
             Self::Touch => "touch",

@@ -10,9 +10,10 @@ use clap::Args;
 
 use crate::corpus::{Corpus, Edited};
 use crate::measure::measure;
-use crate::project::{Project, Tool};
+use crate::project::Project;
 use crate::results::{Shared, SharedBuild, Sharing};
 use crate::scenario::Scenario;
+use crate::tool::Tool;
 use crate::workbench::{Workbench, remove};
 use crate::{images, report};
 

@@ -188,3 +188,8 @@ pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
     remove(to)?;
     output(Command::new("cp").arg("-a").arg(from).arg(to)).map(drop)
 }
+
+/// As it is spelled on the command line.
+pub fn name_of(value: impl ValueEnum) -> String {
+    value.to_possible_value().expect("no value is hidden").get_name().to_owned()
+}
