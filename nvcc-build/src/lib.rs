@@ -32,9 +32,10 @@ mod engine;
 
 mod base;
 
-pub use api::build::{Build, inherit_rpaths};
+pub use api::build::Build;
 #[cfg(feature = "cmake")]
 pub use api::cmake::CMake;
+pub use api::dependents::{inherit_cfgs, inherit_rpaths, try_inherit_cfgs};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use api::internal;

@@ -131,17 +131,4 @@ fn cargo_sees_new_headers_and_symlinks_beside_the_target_folder() {
     settles_on("14");
     project.link("options", "../2/options");
     settles_on("24");
-
-    // With the output in the same folder as the symlink, only running each time is safe.
-    project.write("empty/generated.h", "");
-    let built = project
-        .build(&["file=kernels/k.c", "include=.", "host_flag=@options", "include=empty"])
-        .ok();
-    assert!(built.warnings().contains("runs on every build"));
-    assert!(
-        built
-            .directives("rerun-if-changed")
-            .iter()
-            .any(|path| !std::path::Path::new(path).exists())
-    );
 }

@@ -1,10 +1,12 @@
 //! Each way to link, judged by programs that are linked and run.
 
 mod crates;
+mod definitions;
 mod device;
 mod host;
 mod libraries;
 mod outputs;
+mod setups;
 mod targets;
 
 use crate::support::tools;

@@ -4,6 +4,7 @@ pub(crate) mod build;
 #[cfg(feature = "cmake")]
 pub(crate) mod cmake;
 mod dependency;
+pub(crate) mod dependents;
 mod group;
 #[cfg(feature = "cli")]
 pub mod internal;

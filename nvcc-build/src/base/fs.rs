@@ -22,7 +22,7 @@ pub(crate) fn write_if_changed(path: &Path, contents: impl AsRef<[u8]>) -> Resul
         return Ok(());
     }
     let mut partial = path.as_os_str().to_owned();
-    partial.push(".partial");
+    partial.push(".nvcc-build-partial");
     write(partial.as_ref(), contents)?;
     rename(partial.as_ref(), path)
 }

@@ -11,6 +11,7 @@ pub(crate) mod home;
 pub(crate) mod json;
 mod lock;
 pub(crate) mod os;
+mod outputs;
 pub(crate) mod paths;
 pub(crate) mod places;
 pub(crate) mod process;

@@ -12,7 +12,8 @@ pub(crate) struct Paths {
     /// Cargo's name for it, which may lead through a symlink.
     pub(crate) manifest_dir: Option<PathBuf>,
     pub(crate) out_dir: PathBuf,
-
+    /// Whether that lies in cargo's own output folder, where the user keeps no files.
+    pub(super) is_cargos: bool,
     /// That and cargo's own output folder, under each of their names: what the script may write.
     written: Vec<PathBuf>,
     /// All of one library's files but those that the user names.
@@ -34,7 +35,10 @@ impl Paths {
         let out_dir: PathBuf = root.join(out_dir).components().collect();
         no_line_break("the output folder", fs::utf8(&out_dir)?)?;
         let work = out_dir.join("nvcc-build").join(name);
-        fs::create_dir(&work)?;
+        let is_cargos = cargo_out_dir.as_ref().is_some_and(|cargos| {
+            out_dir.starts_with(root.join(cargos)) && !out_dir.iter().any(|name| name == "..")
+        });
+        super::outputs::create_work_folder(&work, is_cargos)?;
 
         let mut written = vec![out_dir.clone()];
         written.extend(cargo_out_dir.map(|folder| root.join(folder)));
@@ -51,6 +55,7 @@ impl Paths {
             scratch: scratch.unwrap_or_else(|| Path::new("/tmp").join(unique)),
             places: Places::new(fs::utf8(&out_dir)?),
             written,
+            is_cargos,
             root,
             out_dir,
             work,

@@ -57,7 +57,7 @@ pub(super) fn compile(
         let kept = if is_kept { keep::hand_over(context, unit, task.scratch()?) } else { Ok(()) };
         made.and_then(|made| kept.map(|()| made))
     };
-    if matches!(unit.product, Product::Object | Product::Ptx) {
+    if matches!(unit.product, Product::Object | Product::Ptx) && !unit.keeps_ptx {
         return run(unit, false);
     }
     if wrapper.is_some() {

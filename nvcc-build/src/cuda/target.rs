@@ -57,6 +57,11 @@ impl Target {
         Ok(self.variable(cargo, name)?.map_or(Vec::new(), |(_, value)| split_words(&value)))
     }
 
+    /// The arguments in `CC`, and then `CFLAGS`.
+    pub(crate) fn c_flags(&self, cargo: &Cargo) -> Result<Vec<String>> {
+        Ok([self.tool(cargo, "CC")?.1, self.words_of(cargo, "CFLAGS")?].concat())
+    }
+
     /// A compiler's variable, as its program and its arguments. A launcher before them, as in
     /// `ccache g++ -DX`, is neither.
     pub(crate) fn tool(&self, cargo: &Cargo, name: &str) -> Result<(String, Vec<String>)> {

@@ -22,12 +22,9 @@ impl Settings {
             reader.nvcc_words(&origin, &group.flags);
         }
         reader.variable(args::VARIABLES[1])?;
-        for name in ["CFLAGS", "CXXFLAGS"] {
-            reader.host_words(
-                &Origin::HostVariable,
-                &self.resolve_target(cargo).words_of(cargo, name)?,
-            );
-        }
+        let target = self.resolve_target(cargo);
+        reader.host_words(&Origin::HostVariable, &target.c_flags(cargo)?);
+        reader.host_words(&Origin::HostVariable, &target.words_of(cargo, "CXXFLAGS")?);
         Ok(reader.finish())
     }
 }

@@ -1,12 +1,12 @@
-//! Refuses the settings that cannot work, before any tool is looked for.
+//! Refuses the settings that cannot work, before anything is compiled.
 
 use super::Goal;
 use crate::base::text::{is_identifier, is_plain, no_line_break};
-use crate::base::{Cargo, Error, Result};
+use crate::base::{Cargo, Error, ErrorKind, Result};
 use crate::cuda::{NvccArgs, Origin, Role};
 use crate::generate::{derives, kernels};
 use crate::link;
-use crate::plan::{Group, MAX_VARIANTS, Settings, macro_name};
+use crate::plan::{BuildContext, Config, Group, MAX_VARIANTS, Mode, Settings, Source, macro_name};
 
 pub(crate) fn flag(flag: &str) -> Result<()> {
     no_line_break("the flag", flag)?;
@@ -150,4 +150,45 @@ pub(super) fn request(settings: &Settings, name: &str, goal: Goal) -> Result<()>
         );
     }
     Ok(())
+}
+
+/// Refuses a build whose files are all in groups that the architectures leave out.
+pub(super) fn something_is_left(context: BuildContext, sources: &[Source]) -> Result<()> {
+    let BuildContext { config, options, .. } = context;
+    let is_left_out = |it: &Source| it.group.is_some_and(|at| options.group_archs[at].is_empty());
+    if !sources.iter().all(is_left_out) || !options.settings.objects.is_empty() {
+        return Ok(());
+    }
+    let (archs, origin) = (&config.tools.archs, config.tools.archs_origin);
+    let message = format!("{} has no code for {archs}, which {origin} gives", config.name);
+    let mut error = Error::new(ErrorKind::Architecture, message);
+    for group in &options.settings.groups {
+        let listed = group.archs.as_ref().map(|list| format!("one of {list}"));
+        let lowest = group.min_arch.map(|number| format!("{number} or later"));
+        let needs: Vec<_> = listed.into_iter().chain(lowest).collect();
+        if !needs.is_empty() {
+            error = error.note(format!("its group {} needs {}", group.name, needs.join(", and ")));
+        }
+    }
+    Err(error.help("add such an architecture to CUDA_ARCHS; the code will not run on other GPUs"))
+}
+
+/// A variable that was set for the edit loop is easily left set for a build that is shipped.
+pub(super) fn warn_of_slow_kernels(cargo: &Cargo, config: &Config) {
+    if cargo.setting("PROFILE").as_deref() != Some("release") {
+        return;
+    }
+    let is_fast_compile = config.args.last_value("-Ofc").is_some_and(|level| level != "0");
+    let causes = [
+        (config.mode == Mode::Draft, "the mode Draft; unset NVCC_BUILD_MODE, or set it to exact"),
+        (is_fast_compile, "--Ofast-compile; remove that flag"),
+        (config.code.is_debug, "-G; remove that flag or `device_debug(true)`"),
+    ];
+    for (applies, cause) in causes {
+        if applies {
+            cargo.warn(format!(
+                "the kernels of this release build may run a hundred times slower, since they are built with {cause}"
+            ));
+        }
+    }
 }

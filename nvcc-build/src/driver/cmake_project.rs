@@ -27,7 +27,7 @@ fn with_cuda(request: &Request, compiler: &Compiler) -> Result<Output> {
     let context = compiler.context;
     let built = launch::in_script::build_project(context)?;
     request.warn(&built.warnings);
-    link::project(context, &built)?;
+    link::project(context.for_host(), &built)?;
     Rust::of_project(request, Some(context), built.project.as_ref())?.write(request)?;
     let output = Output::of(context, &built);
     Ok(Output { library: built.library, project: built.project, ..output })
@@ -44,7 +44,7 @@ fn without_cuda(request: &Request) -> Result<Output> {
 
     let built = cmake::build(context, None)?;
     request.warn(&built.warnings);
-    link::project_without_cuda(context, &built)?;
+    link::project(context, &built)?;
     Rust::of_project(request, None, built.project.as_ref())?.write(request)?;
     Ok(Output { library: built.library, project: built.project, ..Output::default() })
 }

@@ -1,7 +1,7 @@
 //! The tools and the engine of one build, and the record that it leaves for `cargo nvcc`.
 
 use super::request::Request;
-use super::{Output, arguments, commands, report, resolve, search, sources, unused};
+use super::{Output, arguments, checks, commands, report, resolve, search, sources, unused};
 use crate::base::{Guarded, Result};
 use crate::compile::{self, UnitRecord};
 use crate::cuda::{Toolkit, shell};
@@ -28,6 +28,7 @@ impl Compiler<'_> {
         let config = &resolve::config(request, options, tools)?;
         cargo.unexpanded_homes().into_iter().for_each(|sentence| cargo.warn(sentence));
         arguments::check(cargo, config)?;
+        checks::warn_of_slow_kernels(cargo, config);
         unused::overruled_compiler(cargo, settings, config);
 
         let engine = &Engine::open(cargo, search::engine_setup(config))?;
@@ -46,6 +47,7 @@ impl Compiler<'_> {
         let Request { cargo, settings, paths, .. } = self.request;
         shell::check_path("the working folder", &paths.root)?;
         let sources = sources::collect(settings, paths, cargo)?;
+        checks::something_is_left(self.context, &sources)?;
         unused::overruled_steps(cargo, self.context.config, &sources);
         Ok(sources)
     }

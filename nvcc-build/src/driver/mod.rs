@@ -77,9 +77,9 @@ fn library(request: &Request) -> Result<Output> {
         let built = compiler.compile(&compiler.units(&sources, Product::Object))?;
         rust.add_objects(context, &built)?;
         let objects = link::objects(context, &built, &added, &runtime)?;
-        let library = link::library(context, &built, &objects, runtime)?;
+        let library = Some(link::library(context, &built, &objects, runtime)?);
         rust.write(request)?;
-        Ok(Output { objects, library, ..Output::of(context, &built) })
+        Ok(Output { objects: objects.files, library, ..Output::of(context, &built) })
     })
 }
 
@@ -98,7 +98,7 @@ fn objects(request: &Request) -> Result<Output> {
         rust.add_objects(context, &built)?;
         let objects = link::objects(context, &built, &added, &runtime.unwrap_or_default())?;
         rust.write(request)?;
-        Ok(Output { objects, ..Output::of(context, &built) })
+        Ok(Output { objects: objects.files, ..Output::of(context, &built) })
     })
 }
 

@@ -2,7 +2,7 @@
 //! share a name: each gets a work folder of its own, and `NAME.rs` holds the Rust of all.
 
 use super::Goal;
-use crate::base::{Cargo, Digest, Guarded, Paths, Result, fs};
+use crate::base::{Cargo, Digest, Guarded, Paths, Result};
 use crate::plan::Settings;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -96,17 +96,10 @@ impl<'a> Claim<'a> {
 
     /// With no parts the file is removed, unless the script wrote one of that name itself.
     fn write(&self, parts: &[&str]) -> Result<()> {
-        let file = self.shared.out_dir.join(format!("{}.rs", self.name));
-        let receipt = self.shared.work.join("digest-of-rust");
-        if !parts.is_empty() {
-            let text = parts.join("\n");
-            fs::write_if_changed(&file, &text)?;
-            return fs::write_if_changed(&receipt, Digest::of(&text).to_string());
+        let file = format!("{}.rs", self.name);
+        if parts.is_empty() {
+            return self.shared.remove_output(&file);
         }
-        let written = std::fs::read_to_string(&receipt).ok();
-        if written.is_some() && written == Digest::of_file(&file).ok().map(|now| now.to_string()) {
-            fs::remove(&file)?;
-        }
-        fs::remove(&receipt)
+        self.shared.write_output(&file, &parts.join("\n"))
     }
 }

@@ -5,7 +5,7 @@ use crate::base::Result;
 use crate::cuda::{Archs, Toolkit};
 use crate::generate::info;
 use crate::generate::kernels::Image;
-use crate::plan::{BuildContext, Built, Configured, Settings};
+use crate::plan::{BuildContext, Built, CFG_KEY, Configured, Settings, metadata_key};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -51,14 +51,11 @@ impl Output {
     /// Writes `NAME.info.rs`, and prints all directives.
     pub(super) fn announce(mut self, request: &Request) -> Result<Self> {
         let Request { cargo, settings, name, paths, .. } = request;
-        info::emit(
-            cargo,
-            &paths.out_dir.join(format!("{name}.info.rs")),
-            self.toolkit.as_ref().map(Toolkit::version),
-            &self.archs,
-            &self.groups,
-            &self.archs_by_group,
-        )?;
+        let version = self.toolkit.as_ref().map(Toolkit::version);
+        paths.make_output(&format!("{name}.info.rs"), &mut |file| {
+            info::emit(cargo, file, version, &self.archs, &self.groups, &self.archs_by_group)
+        })?;
+        cargo.export_cfgs(&metadata_key(CFG_KEY, name));
         if let Some(project) = &self.project {
             cargo.stop_watching(&project.unwatched);
         }

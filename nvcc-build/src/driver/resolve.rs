@@ -72,7 +72,7 @@ pub(super) fn options(request: &Request, tools: &Toolchain) -> Result<Options> {
         opt_level: opt_level.or(cargo.setting("OPT_LEVEL")).unwrap_or("2".into()),
         debug: settings.debug.unwrap_or(profile_has_debug),
         static_crt: settings.has_static_crt(cargo),
-        c_flags: tools.target.words_of(cargo, "CFLAGS")?,
+        c_flags: tools.target.c_flags(cargo)?,
         cpp_flags: tools.target.words_of(cargo, "CXXFLAGS")?,
         settings,
     })

@@ -110,6 +110,9 @@ impl Walk<'_> {
         }
         std::fs::read_dir(folder).map_err(unreadable)?;
         self.cargo.watch(folder);
+        if !self.paths.can_watch(folder) && !self.paths.is_written(folder) {
+            self.cargo.watch_entries(folder);
+        }
         for child in fs::children(folder) {
             if fs::file_name(&child).starts_with('.') {
                 continue;

@@ -133,7 +133,9 @@ fn commands(triple: &str, features: &str, build: &mut Build) -> String {
     } else {
         link::archive(config, archiver, top, &names, library.as_ref())
     }));
-    lines.extend(link::guard(&config.tools, archiver, "k").commands.iter().map(Cmd::to_string));
+    let tools = HostTools { target: &config.tools.target, host: &config.tools.host, archiver };
+    let guard = link::library_file_name(config, "guard", false);
+    lines.extend(crate::link::guard::commands(tools, &guard).1.iter().map(Cmd::to_string));
     let linked = runtime.libraries.iter().map(|it| format!("{} ({:?})", it.name, it.kind));
     let linked: Vec<_> = linked.chain(runtime.system_libraries.clone()).collect();
     lines.push(format!("rustc links: {}", linked.join(", ")));
@@ -147,9 +149,9 @@ fn snapshot(triple: &str) -> String {
     rich.shared(true).lto(true).link_lib("cublas").link_lib("cuda").define("TEXT", r#""a, b\\""#);
     rich.flags(["-maxrregcount", "64", "--expt-relaxed-constexpr", "--use_fast_math"]);
     format!(
-        "# static\n{}\n\n# shared, LTO, NVIDIA's libraries, crt-static\n{}\n",
+        "# static\n{}\n\n# shared, LTO, NVIDIA's libraries, crt-static on Windows\n{}\n",
         commands(triple, "sse2", &mut plain),
-        commands(triple, "crt-static,sse2", &mut rich)
+        commands(triple, if triple == WINDOWS { "crt-static,sse2" } else { "" }, &mut rich)
     )
 }
 

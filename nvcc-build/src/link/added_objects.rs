@@ -1,8 +1,7 @@
 //! The objects that the script brings along, already compiled.
 
 use crate::base::{Result, fs};
-use crate::cuda::dialect::fill;
-use crate::plan::{BuildContext, Config};
+use crate::plan::BuildContext;
 use std::path::PathBuf;
 
 /// Their real paths, each once.
@@ -20,16 +19,4 @@ pub(crate) fn find(
         }
     }
     Ok(found)
-}
-
-/// Puts them beside the compiled ones. Their own names may clash, and may not suit nvcc.
-pub(super) fn copy(config: &Config, objects: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut copies = Vec::new();
-    for (index, object) in objects.iter().enumerate() {
-        let name = format!("added{index}");
-        let copy = config.paths.work.join("obj").join(fill(config.dialect().object, name));
-        fs::write_if_changed(&copy, fs::read(object)?)?;
-        copies.push(copy);
-    }
-    Ok(copies)
 }

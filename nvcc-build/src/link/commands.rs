@@ -8,7 +8,7 @@ use crate::cuda::host::link_line::flags_that_choose_tools;
 use crate::cuda::{Archs, NvccArgs, Origin, Role};
 use crate::link::Runtime;
 use crate::plan::command::{nvcc, with_response_file};
-use crate::plan::{Config, Options, Toolchain};
+use crate::plan::{Config, Options};
 use std::path::{Path, PathBuf};
 
 pub(crate) fn library_file_name(config: &Config, name: &str, shared: bool) -> String {
@@ -140,48 +140,4 @@ pub(crate) fn shared_library(
         command.args(["-shared", private, &format!("-Wl,-soname,{soname}"), "-o"]).arg(output)
     };
     with_response_file(config, command, args)
-}
-
-/// A library whose one object keeps code of another major version of CUDA out of the program.
-pub(crate) struct Guard {
-    pub(crate) name: String,
-    pub(crate) source: String,
-    pub(crate) text: String,
-    pub(crate) archive: String,
-    /// To be run beside the source.
-    pub(crate) commands: [Cmd; 2],
-}
-
-/// MSVC has a pragma for this. In ELF a symbol is defined inside a COMDAT group named after the
-/// version: equal groups are merged, and different ones clash. Either linker prints the sentence.
-pub(crate) fn guard(tools: &Toolchain, archiver: &Cmd, library: &str) -> Guard {
-    const SENTENCE: &str =
-        "crates_were_built_with_different_major_versions_of_CUDA__set_CUDA_HOME_to_one_toolkit";
-    let cuda = format!("cuda_{}", tools.toolkit.version().major());
-    let name = format!("{library}_needs_{cuda}");
-    let (compiler, archiver) = (tools.host.command(&tools.host.path), archiver.clone());
-    if tools.target.is_msvc() {
-        let (source, archive) = (format!("{cuda}.cpp"), format!("{name}.lib"));
-        // With `/Zl` the object names no C runtime, so it suits both.
-        let commands = [
-            compiler.args(["/nologo", "/c", "/Zl", &source]),
-            archiver.args(["/nologo", &format!("/OUT:{archive}"), &format!("{cuda}.obj")]),
-        ];
-        let text = format!("#pragma detect_mismatch(\"{SENTENCE}\", \"{cuda}\")\n");
-        return Guard { name, source, text, archive, commands };
-    }
-    let [source, object, archive] =
-        [format!("{cuda}.s"), format!("{cuda}.o"), format!("lib{name}.a")];
-    let commands = [
-        compiler
-            .args(flags_that_choose_tools(&tools.host.args))
-            .args(["-c", &source, "-o", &object]),
-        archiver.args(["qcsD", &archive, &object]),
-    ];
-    let text = format!(
-        ".section .rodata.nvcc_build_{cuda},\"aG\",%progbits,nvcc_build_{cuda},comdat\n\
-         .globl {SENTENCE}\n.hidden {SENTENCE}\n{SENTENCE}:\n.byte 0\n\
-         .section .note.GNU-stack,\"\",%progbits\n"
-    );
-    Guard { name, source, text, archive, commands }
 }

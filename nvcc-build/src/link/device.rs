@@ -4,6 +4,7 @@ use super::libraries::{Kind, Library};
 use super::runtime::Runtime;
 use super::{commands, lto_toolkit};
 use crate::base::{Error, ErrorKind, Result, fs};
+use crate::cuda::dialect::fill;
 use crate::cuda::{Archs, diagnostics};
 use crate::engine::{Action, Step, Task, stored_fields};
 use crate::plan::{BuildContext, Compiled, Language};
@@ -22,23 +23,19 @@ pub(crate) fn link(
     compiled: &[Compiled],
     added: &[PathBuf],
     runtime: &Runtime,
-) -> Result<Option<PathBuf>> {
+) -> Result<Option<Vec<u8>>> {
     let BuildContext { cargo, config, engine, identity, options, .. } = context;
 
     let cuda: Vec<_> =
         compiled.iter().filter(|object| object.unit.language == Language::Cuda).collect();
-    let Some(first) = cuda.first() else {
+    if cuda.is_empty() {
         return Ok(None);
-    };
+    }
     let mut archs = Archs::default();
     cuda.iter().for_each(|object| archs.merge(&object.unit.archs));
     let mut inputs: Vec<_> = cuda.iter().map(|object| &object.path).chain(added).cloned().collect();
     let mut names: Vec<_> = inputs.iter().map(|path| fs::file_name(path).to_owned()).collect();
-    let output = first
-        .path
-        .with_file_name("device-link")
-        .with_extension(first.path.extension().unwrap_or_default());
-    let output_name = fs::file_name(&output);
+    let output_name = &fill(config.dialect().object, "device-link");
 
     let toolkit = &config.tools.toolkit;
     let device_runtime = toolkit
@@ -47,12 +44,13 @@ pub(crate) fn link(
         .map(|folder| folder.join(commands::library_file_name(config, "cudadevrt", false)));
     let files: Vec<_> =
         inputs.iter().cloned().chain(device_runtime.filter(|path| path.exists())).collect();
-    let mut digests = super::digests_of(&files)?;
+    let mut digests =
+        files.iter().map(|file| super::digest_of(file)).collect::<Result<Vec<_>>>()?;
     for Library { name, path, .. } in archives(runtime) {
         // Some of NVIDIA's are too large to read on each build, so their digests are remembered.
         digests.push(match engine.digest_of_tool(&path) {
             Some(digest) => digest,
-            None => super::digests_of(std::slice::from_ref(&path))?[0],
+            None => super::digest_of(&path)?,
         });
         cargo.watch(&path);
         names.push(commands::library_file_name(config, &name, false));
@@ -84,7 +82,6 @@ pub(crate) fn link(
         Ok::<_, Error>(Linked { object: fs::read(&scratch.join(output_name))?, printed }.into())
     })?;
     let Linked { object, printed } = done.value;
-    fs::write_if_changed(&output, object)?;
 
     // A group with architectures of its own is absent from the other images, and from LTO, on purpose.
     let has_groups = cuda.iter().any(|object| object.unit.archs != archs);
@@ -93,7 +90,7 @@ pub(crate) fn link(
             || line.contains("doing partial LTO")
     };
     cargo.warn(printed.split_inclusive('\n').filter(|line| !is_expected(line)).collect::<String>());
-    Ok(Some(output))
+    Ok(Some(object))
 }
 
 /// The static libraries of `link_lib`, any of which may hold relocatable device code.

@@ -1,31 +1,91 @@
-//! Makes it a link error when crates built by toolkits of different major versions meet.
+//! Makes it a link error when libraries meet of which the linker would silently pick one.
 //!
-//! A program has one CUDA runtime, and the linker would silently give both crates the first that it
-//! finds. So each library comes with an object that clashes with that of any other major version.
+//! A program has one CUDA runtime, and the linker would give both crates the first that it finds.
+//! It would do the same with a function that two libraries define. So each library comes with an
+//! object that is always linked, and that clashes with that of such a library.
 
-use super::commands::Guard;
-use super::{commands, unless_made};
-use crate::base::{Description, ErrorKind, Result, fs};
-use crate::engine::{Step, Task};
-use crate::plan::BuildContext;
+use crate::base::{Cmd, Digest, Error, ErrorKind, Result, fs};
+use crate::cuda::dialect::fill;
+use crate::cuda::host::link_line::flags_that_choose_tools;
+use crate::plan::{HostContext, HostTools};
 use std::path::Path;
 
-pub(super) fn emit(context: BuildContext, task: &Task, folder: &Path) -> Result<()> {
-    let BuildContext { cargo, config, .. } = context;
-    let Guard { name, source, text, archive, commands } =
-        commands::guard(&config.tools, context.archiver, &config.name);
-    let own = folder.with_file_name("guard");
-    let description = Description::default().with("source", &text);
-    let description = description.with_list("commands", commands.iter().map(ToString::to_string));
-    unless_made(context, task, &own.join(&archive), description, |lane| {
-        fs::create_empty_dir(&own)?;
-        fs::write(&own.join(&source), &text)?;
-        for command in commands.clone() {
-            task.execute(lane, &Step::light("guard", 0.0), ErrorKind::Link, &command.cwd(&own))?;
+/// Each linker prints these as the name that is defined twice.
+const TWO_TOOLKITS: &str =
+    "crates_were_built_with_different_major_versions_of_CUDA__set_CUDA_HOME_to_one_toolkit";
+const TWO_LIBRARIES: &str = ".is_defined_by_two_libraries";
+
+/// `names` are as in `Objects`. The guard is put into `folder`.
+pub(super) fn emit(context: HostContext, names: &str, folder: &Path) -> Result<()> {
+    let HostContext { cargo, paths, tools, .. } = context;
+    let cuda = context.cuda_tools().map(|it| format!("cuda_{}", it.toolkit.version().major()));
+    if cuda.is_none() && names.is_empty() {
+        return Ok(());
+    }
+    let name = format!("{}_needs_{}", context.name, cuda.as_deref().unwrap_or("its_names"));
+    let archive = fill(tools.target.dialect().static_library, &name);
+    let (source, commands) = commands(tools, &archive);
+    let text = match cuda {
+        Some(cuda) if tools.target.is_msvc() => {
+            format!("#pragma detect_mismatch(\"{TWO_TOOLKITS}\", \"{cuda}\")\n")
         }
-        Ok(())
-    })?;
+        _ => assembly(cuda.as_deref(), names),
+    };
+
+    // `ar` takes longer than all the rest of a cached build, so the folder is named by what it holds.
+    let recipe = Digest::of(format!("{text}{} {}", commands[0], commands[1]));
+    let own = paths.work.join("guard").join(recipe.short());
+    if !own.join("done").exists() {
+        fs::remove(&paths.work.join("guard"))?;
+        fs::create_dir(&own)?;
+        fs::write(&own.join(source), &text)?;
+        for command in commands {
+            let command = command.cwd(&own);
+            command.ask().map_err(|output| {
+                let message = format!("could not make the library {name}");
+                Error::new(ErrorKind::Link, message)
+                    .tool_output(&output)
+                    .note(format!("command: {command}"))
+            })?;
+        }
+        fs::write(&own.join("done"), "")?;
+    }
     fs::link(&own.join(&archive), &folder.join(&archive))?;
     cargo.link_lib("static:+whole-archive", &name);
     Ok(())
+}
+
+/// The name of the guard's source, and the commands that make an archive of it in its folder.
+pub(crate) fn commands(tools: HostTools, archive: &str) -> (&'static str, [Cmd; 2]) {
+    let (compiler, archiver) = (tools.host.command(&tools.host.path), tools.archiver.clone());
+    if tools.target.is_msvc() {
+        // With `/Zl` the object names no C runtime, so it suits both.
+        let compile = compiler.args(["/nologo", "/c", "/Zl", "guard.cpp"]);
+        let pack = archiver.args(["/nologo", &format!("/OUT:{archive}"), "guard.obj"]);
+        return ("guard.cpp", [compile, pack]);
+    }
+    let compiler = compiler.args(flags_that_choose_tools(&tools.host.args));
+    let compile = compiler.args(["-c", "guard.s", "-o", "guard.o"]);
+    ("guard.s", [compile, archiver.args(["qcsD", archive, "guard.o"])])
+}
+
+/// Each symbol is defined inside a group that is named after what it stands for. The linker merges
+/// equal groups, and different ones clash.
+fn assembly(cuda: Option<&str>, names: &str) -> String {
+    let mut text = ".section .note.GNU-stack,\"\",%progbits\n".to_owned();
+    let mut define = |symbol: &str, meaning: &str| {
+        text += &format!(
+            ".section .rodata.nvcc_build,\"aG\",%progbits,nvcc_build_{meaning},comdat\n\
+             .globl \"{symbol}\"\n.hidden \"{symbol}\"\n\"{symbol}\":\n.byte 0\n"
+        );
+    };
+    cuda.inspect(|cuda| define(TWO_TOOLKITS, cuda));
+    for line in names.lines() {
+        let name = line.split_once(' ').map_or("", |(_, name)| name);
+        // Only assembly code can make a name with such characters.
+        if !name.is_empty() && !name.contains(['"', '\\', '@']) {
+            define(&format!("{name}{TWO_LIBRARIES}"), &Digest::of(line).to_string()[..16]);
+        }
+    }
+    text
 }

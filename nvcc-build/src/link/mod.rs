@@ -1,12 +1,12 @@
 //! Turns objects into a static or a shared library, and has cargo link it.
 
 pub(crate) mod added_objects;
-mod clashes;
 pub(crate) mod commands;
+mod definitions;
 mod device;
 #[cfg(feature = "cmake")]
 mod foreign;
-mod guard;
+pub(crate) mod guard;
 mod host_libraries;
 mod import_library;
 pub(crate) mod libraries;
@@ -15,9 +15,11 @@ pub(crate) mod name;
 pub(crate) mod runtime;
 pub(crate) mod stub;
 
-use crate::base::{Description, Digest, Error, ErrorKind, Paths, Result, fs};
-use crate::engine::{Action, Lane, Step, Task};
-use crate::plan::{BuildContext, Built, Config};
+use crate::base::{Digest, Error, ErrorKind, Paths, Result, fs};
+use crate::cuda::dialect::fill;
+use crate::engine::{Action, Step, Task};
+use crate::plan::{BuildContext, Built, Config, HostContext};
+use definitions::Objects;
 use runtime::Runtime;
 use std::path::{Path, PathBuf};
 
@@ -30,55 +32,80 @@ pub(crate) fn objects(
     built: &Built,
     added: &[PathBuf],
     runtime: &Runtime,
-) -> Result<Vec<PathBuf>> {
-    clashes::check(&built.compiled)?;
+) -> Result<Objects> {
     if built.compiled.iter().any(|object| object.unit.forgoes_host_lto) {
         context.cargo.warn(NO_HOST_LTO);
     }
-    let mut objects: Vec<_> = built.compiled.iter().map(|object| object.path.clone()).collect();
-    let added = added_objects::copy(context.config, added)?;
-    objects.extend_from_slice(&added);
+    let mut objects = definitions::separate(context, &built.compiled, added)?;
     if context.options.settings.links_device_code() {
-        objects.extend(Task::aside(context.engine, "device-link", &context.config.name, |task| {
+        definitions::check_device_code(&built.compiled)?;
+        let added = objects.files[built.compiled.len()..].to_vec();
+        let linked = Task::aside(context.engine, "device-link", &context.config.name, |task| {
             device::link(context, task, &built.compiled, &added, runtime)
-        })?);
+        })?;
+        if let Some(object) = linked {
+            let file = objects.files[0]
+                .with_file_name(fill(context.config.dialect().object, "device-link"));
+            fs::write_if_changed(&file, &object)?;
+            objects.files.push(file);
+            objects.digest = Digest::of_parts([&objects.digest.0[..], &object]);
+        }
     }
     Ok(objects)
 }
 
-/// Makes a library of the objects, which all lie in one folder, and has cargo link it.
+/// Makes a library of the objects, and has cargo link it.
 pub(crate) fn library(
     context: BuildContext,
     built: &Built,
-    objects: &[PathBuf],
+    objects: &Objects,
     runtime: Runtime,
-) -> Result<Option<PathBuf>> {
-    if objects.is_empty() {
-        return Ok(None);
+) -> Result<PathBuf> {
+    let BuildContext { cargo, config, engine, options, .. } = context;
+    let (settings, paths) = (&options.settings, &config.paths);
+    let mut runtime = runtime.with_host_libraries(context.for_host(), host_flags(config, built))?;
+    let file_name = |shared| commands::library_file_name(config, &config.name, shared);
+    // The linker would prefer one of the other kind that an earlier build left.
+    paths.remove_output(&file_name(!settings.shared))?;
+    let path = Task::aside(engine, "link", &config.name, |task| {
+        paths.make_output(&file_name(settings.shared), &mut |path| {
+            if settings.shared {
+                shared(context, task, &runtime, &objects.files, path)
+            } else {
+                archive(context, task, objects, path)
+            }
+        })
+    })?;
+
+    cargo.link_search(&paths.out_dir);
+    let mut names = objects.names.clone();
+    let mut rpaths = runtime.rpaths(&config.tools.target);
+    if settings.shared {
+        runtime = runtime.with_shared_library(&config.name);
+        cargo.search_at_run_time(&paths.out_dir);
+        rpaths.insert(0, paths.out_dir.clone());
+        names = definitions::called_by_rust(&names);
+    } else {
+        let kind = if settings.whole_archive { "static:+whole-archive" } else { "static" };
+        cargo.link_lib(kind, &config.name);
     }
-    let runtime =
-        runtime.with_host_libraries(context.for_host(), host_flags(context.config, built))?;
-    Task::aside(context.engine, "link", &context.config.name, |task| {
-        make_library(context, task, runtime, objects).map(Some)
-    })
+    emit(context.for_host(), &runtime, &paths.out_dir, rpaths, &names)?;
+    Ok(path)
 }
 
 /// Has cargo link what CMake built.
 #[cfg(feature = "cmake")]
-pub(crate) fn project(context: BuildContext, built: &Built) -> Result<()> {
-    let runtime = Runtime::of_link_line(context.for_host(), &built.link_line)?;
-    Task::aside(context.engine, "link", &context.config.name, |task| {
-        emit(context, task, &runtime, &lib_folder(&context.config.paths))
-    })
-}
-
-#[cfg(feature = "cmake")]
-pub(crate) fn project_without_cuda(context: crate::plan::HostContext, built: &Built) -> Result<()> {
+pub(crate) fn project(context: HostContext, built: &Built) -> Result<()> {
     let runtime = Runtime::of_link_line(context, &built.link_line)?;
-    let folder = lib_folder(context.paths);
-    runtime.emit(context, &folder)?;
-    context.cargo.metadata("lib_dir", &folder.to_string_lossy());
-    runtime::emit_rpaths(context.cargo, context.name, runtime.rpaths(context.tools.target))
+    let mut own = Vec::new();
+    for library in &runtime.libraries {
+        if library.kind != libraries::Kind::Driver && context.paths.is_written(&library.path) {
+            own.push(&*library.path);
+        }
+    }
+    let names = definitions::names_in_libraries(context, &own)?;
+    let rpaths = runtime.rpaths(context.tools.target);
+    emit(context, &runtime, &lib_folder(context.paths), rpaths, &names)
 }
 
 /// The host flags that the objects need at the link.
@@ -90,105 +117,60 @@ fn host_flags(config: &Config, built: &Built) -> Vec<String> {
     lists.concat()
 }
 
-fn make_library(
-    context: BuildContext,
-    task: &Task,
-    mut runtime: Runtime,
-    objects: &[PathBuf],
-) -> Result<PathBuf> {
-    let BuildContext { cargo, config, .. } = context;
-    let (settings, out_dir) = (&context.options.settings, &config.paths.out_dir);
-    let path_of = |shared| out_dir.join(commands::library_file_name(config, &config.name, shared));
-    let path = path_of(settings.shared);
-    // The linker would prefer one of the other kind that an earlier build left.
-    fs::remove(&path_of(!settings.shared))?;
-
-    cargo.link_search(out_dir);
-    if settings.shared {
-        shared(context, task, &runtime, objects, &path)?;
-        runtime = runtime.with_shared_library(&config.name);
-    } else {
-        archive(context, task, objects, &path)?;
-        let kind = if settings.whole_archive { "static:+whole-archive" } else { "static" };
-        cargo.link_lib(kind, &config.name);
-    }
-    emit(context, task, &runtime, out_dir)?;
-    Ok(path)
-}
-
 fn lib_folder(paths: &Paths) -> PathBuf {
     paths.work.join("lib")
 }
 
-/// Tells cargo of all that a library in `lib_dir` needs around it.
-fn emit(context: BuildContext, task: &Task, runtime: &Runtime, lib_dir: &Path) -> Result<()> {
-    let BuildContext { cargo, config, .. } = context;
-    runtime.emit(context.for_host(), &lib_folder(&config.paths))?;
-    guard::emit(context, task, &lib_folder(&config.paths))?;
-    let mut rpaths = runtime.rpaths(&config.tools.target);
-    if context.options.settings.shared {
-        rpaths.insert(0, lib_dir.to_owned());
-    }
-    runtime::emit_rpaths(cargo, &config.name, rpaths)?;
+/// Tells cargo of all that a library in `lib_dir` needs around it. `names` are as in `Objects`.
+fn emit(
+    context: HostContext,
+    runtime: &Runtime,
+    lib_dir: &Path,
+    rpaths: Vec<PathBuf>,
+    names: &str,
+) -> Result<()> {
+    let HostContext { cargo, name, paths, .. } = context;
+    runtime.emit(context, &lib_folder(paths))?;
+    guard::emit(context, names, &lib_folder(paths))?;
+    runtime::emit_rpaths(cargo, name, rpaths)?;
 
     // A dependent's script that does not use this crate can read these, as `DEP_<LINKS>_<KEY>`.
-    let toolkit = &config.tools.toolkit;
     cargo.metadata("lib_dir", &lib_dir.to_string_lossy());
-    cargo.metadata("cuda_root", &toolkit.root().to_string_lossy());
-    cargo.metadata("cuda_version", &toolkit.version().release());
+    if let Some(tools) = context.cuda_tools() {
+        cargo.metadata("cuda_root", &tools.toolkit.root().to_string_lossy());
+        cargo.metadata("cuda_version", &tools.toolkit.version().release());
+    }
     Ok(())
 }
 
-fn archive(context: BuildContext, task: &Task, objects: &[PathBuf], path: &Path) -> Result<()> {
-    let config = context.config;
+/// An archive that is up to date is left alone, since `ar` loads each linker plugin of the system,
+/// which takes longer than all the rest of a cached build.
+fn archive(context: BuildContext, task: &Task, objects: &Objects, path: &Path) -> Result<()> {
+    let BuildContext { config, engine, identity, archiver, .. } = context;
     let partial = config.paths.work.join(fs::file_name(path));
-    let names: Vec<_> = objects.iter().map(|object| fs::file_name(object).to_owned()).collect();
-    let command = commands::archive(
-        config,
-        context.archiver,
-        &config.paths.work.join("obj"),
-        &names,
-        &partial,
-    );
-    let description = Description::default().with("command", command.to_string());
-    let description =
-        description.with_list("names", &names).with_list("objects", digests_of(objects)?);
-    unless_made(context, task, path, description, |lane| {
-        fs::remove(&partial)?;
-        let step = Step::light("archive", 0.0);
-        task.execute(lane, &step, ErrorKind::Link, &command)?;
-        fs::rename(&partial, path)
-    })
-}
-
-fn digests_of(files: &[PathBuf]) -> Result<Vec<Digest>> {
-    let digest =
-        |path: &PathBuf| Digest::of_file(path).map_err(|cause| Error::io("read", path, cause));
-    files.iter().map(digest).collect()
-}
-
-/// Calls `make` unless `archive` is what it made from this description. `ar` loads each linker
-/// plugin of the system, which takes longer than all the rest of a cached build.
-fn unless_made(
-    context: BuildContext,
-    task: &Task,
-    archive: &Path,
-    description: Description,
-    make: impl Fn(&mut Lane) -> Result<()>,
-) -> Result<()> {
-    let archiver = context.engine.digest_of_tool(&context.archiver.program);
-    let description = description.with_list("the archiver", archiver);
+    let names: Vec<_> = objects.files.iter().map(|it| fs::file_name(it).to_owned()).collect();
+    let folder = definitions::folder(&config.paths);
+    let command = commands::archive(config, archiver, &folder, &names, &partial);
+    let description = (identity.programs.clone().with("command", command.to_string()))
+        .with("objects", objects.digest)
+        .with_list("the archiver", engine.digest_of_tool(&archiver.program));
     // Only the archive's digest is stored, since the cache has its objects already.
     let action = Action {
-        accept: &|stored| Digest::of_file(archive).ok().filter(|now| *now == stored),
+        accept: &|stored| Digest::of_file(path).ok().filter(|now| *now == stored),
         is_local: true,
-        ..Action::new("archive", description.and(&context.identity.programs))
+        ..Action::new("archive", description)
     };
-    let done = task.run(&mut context.engine.jobs.lane(), &action, |lane| {
-        make(lane)?;
-        Ok(digests_of(&[archive.to_owned()])?[0].into())
+    let done = task.run(&mut engine.jobs.lane(), &action, |lane| {
+        fs::remove(&partial)?;
+        task.execute(lane, &Step::light("archive", 0.0), ErrorKind::Link, &command)?;
+        fs::rename(&partial, path)?;
+        Ok(digest_of(path)?.into())
     });
     done.map(drop)
+}
+
+fn digest_of(file: &Path) -> Result<Digest> {
+    Digest::of_file(file).map_err(|cause| Error::io("read", file, cause))
 }
 
 fn shared(
@@ -203,10 +185,13 @@ fn shared(
     fs::remove(path)?;
     let command = commands::shared_library(config, objects, runtime, path);
     let step = Step::heavy("link", 0.0);
-    let printed = task.execute(&mut engine.jobs.lane(), &step, ErrorKind::Link, &command)?;
+    let link = || task.execute(&mut engine.jobs.lane(), &step, ErrorKind::Link, &command);
     if !config.tools.target.is_msvc() {
-        cargo.warn(printed);
-    } else if !path.with_extension("lib").exists() {
+        cargo.warn(link()?);
+        return Ok(());
+    }
+    let import_library = fill(config.dialect().import_library, &config.name);
+    if !config.paths.make_output(&import_library, &mut |_| link().map(drop))?.exists() {
         let message = format!("{} exports nothing, so it has no import library", path.display());
         return Err(Error::new(ErrorKind::Link, message)
             .help("mark its launchers __declspec(dllexport), or build a static library"));

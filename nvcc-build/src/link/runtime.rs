@@ -2,7 +2,7 @@
 
 use super::libraries::{Kind, Library};
 use super::{host_libraries, libraries};
-use crate::base::{Cargo, Result, fs};
+use crate::base::{Cargo, Error, ErrorKind, Result, fs};
 use crate::cuda::dialect::fill;
 use crate::cuda::host::check_archiver;
 use crate::cuda::{Dialect, Target, Toolkit};
@@ -56,6 +56,7 @@ impl Runtime {
         check_archiver(cargo, tools.target, tools.archiver)?;
         let mut runtime = Self::default();
         if !tools.target.is_msvc() {
+            refuse_static_c_library(context)?;
             let named = host_libraries::named_cpp_library(context)?;
             runtime.system_libraries.push(named.map_or("stdc++".into(), |cpp| cpp.name));
             runtime.system_libraries.extend(host_libraries::OF_THE_SYSTEM.map(String::from));
@@ -136,7 +137,10 @@ impl Runtime {
         HostContext { cargo, paths, tools, .. }: HostContext,
         folder: &Path,
     ) -> Result<()> {
-        fs::create_empty_dir(folder)?;
+        // What an earlier call of this script has told cargo of must stay.
+        if !cargo.has_printed_search(folder) {
+            fs::create_empty_dir(folder)?;
+        }
         cargo.link_search(folder);
         let dialect = tools.target.dialect();
         for Library { name, path, kind } in &self.libraries {
@@ -163,12 +167,24 @@ impl Runtime {
             // That is how `cargo run` finds it for a dependent's program, by its SONAME.
             if *kind == Kind::Shared && paths.outside_the_build(path).is_none() {
                 cargo.link_search(path.parent().unwrap_or(folder));
+                cargo.search_at_run_time(path.parent().unwrap_or(folder));
             }
         }
         self.system_libraries.iter().for_each(|name| cargo.link_lib("dylib", name));
         self.options.iter().for_each(|option| cargo.link_arg(option));
         Ok(())
     }
+}
+
+/// rustc would link a program with no loader against shared libraries, and it would crash at once.
+fn refuse_static_c_library(HostContext { cargo, tools, .. }: HostContext) -> Result<()> {
+    if !cargo.has_target_feature("crt-static") || !tools.target.triple.contains("-linux-gnu") {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::UnsupportedTarget, "the target feature crt-static cannot be used on Linux")
+        .note("NVIDIA's driver and the C++ runtime are shared libraries, which a static program cannot load")
+        .help("remove -Ctarget-feature=+crt-static from RUSTFLAGS or .cargo/config.toml")
+        .help("the CUDA runtime is linked statically anyway; CXXSTDLIB=static=stdc++ adds the C++ one"))
 }
 
 /// A sanitizer's shared runtime refuses to start behind any other library.

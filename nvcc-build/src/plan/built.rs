@@ -46,7 +46,7 @@ impl Built {
 pub(crate) struct Compiled {
     pub(crate) unit: Unit,
     pub(crate) path: PathBuf,
-    /// Unless the product is an object, its PTX for each virtual architecture, one after another.
+    /// Its PTX for each virtual architecture, one after another. Most objects keep none.
     pub(crate) ptx: Vec<u8>,
 }
 

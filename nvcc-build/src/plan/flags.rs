@@ -52,6 +52,9 @@ impl Unit {
             nvcc_flags: Vec::new(),
             host_flags: host_flags(config, options, group, source.language),
             forgoes_host_lto: false,
+            keeps_ptx: source.language == Language::Cuda
+                && settings.links_device_code()
+                && !settings.groups.is_empty(),
             defines: defines(settings, Some(source)),
             object: None,
         };

@@ -48,7 +48,8 @@ impl Identity {
         toolkit_parts.push(format!("{} {}", portable(&nvcc.to_string_lossy()), toolkit.version()));
         let mut host_parts = describe(&mut host.parts.iter());
         host_parts.extend([portable(&host.path.to_string_lossy()), host.name()]);
-        host_parts.extend(host.search_dirs.iter().map(|folder| portable(folder)));
+        host_parts.extend(host.search_dirs.iter().chain(&host.own_words).map(|it| portable(it)));
+        host_parts.push(host.macros.clone());
 
         let toolkit = Description::default()
             .with("the version of nvcc-build", OWN_SOURCE)

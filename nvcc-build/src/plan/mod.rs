@@ -20,7 +20,7 @@ pub(crate) use context::{BuildContext, Context, HostContext, HostTools};
 pub(crate) use flags::{defines, macro_name, units};
 pub(crate) use identity::{Identity, OWN_FOLDERS, SEARCH_VARIABLES};
 pub(crate) use keywords::{ARCH_LIST, FILE_NAME_WORDS, OPTIMISATION_MACROS, all_keywords};
-pub(crate) use options::{INCLUDE_KEY, Options, includes, metadata_key, quiet_includes};
+pub(crate) use options::{CFG_KEY, INCLUDE_KEY, Options, includes, metadata_key, quiet_includes};
 #[cfg(feature = "cmake")]
 pub(crate) use settings::CMakeSettings;
 pub(crate) use settings::Settings;

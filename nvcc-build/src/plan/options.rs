@@ -8,6 +8,9 @@ use crate::cuda::{Archs, Toolkit};
 /// The key under which a crate exports its headers, before the library's name.
 pub(crate) const INCLUDE_KEY: &str = "nvcc_build_include";
 
+/// Likewise for its `cfg`s.
+pub(crate) const CFG_KEY: &str = "nvcc_build_cfg";
+
 /// A key for each library, since one script may build several.
 pub(crate) fn metadata_key(key: &str, library: &str) -> String {
     format!("{key}_{}", library.replace(['-', '+'], "_"))

@@ -110,8 +110,7 @@ impl Settings {
     }
 
     pub(crate) fn has_static_crt(&self, cargo: &Cargo) -> bool {
-        let features = cargo.setting("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
-        self.static_crt.unwrap_or(features.split(',').any(|feature| feature == "crt-static"))
+        self.static_crt.unwrap_or(cargo.has_target_feature("crt-static"))
     }
 
     pub(crate) fn all_groups(&self) -> impl Iterator<Item = &Group> {

@@ -39,6 +39,8 @@ pub(crate) struct Unit {
     pub(super) host_flags: Vec<String>,
     /// Whether `-flto` was asked for and is turned off.
     pub(crate) forgoes_host_lto: bool,
+    /// Whether it is an object whose PTX is kept too, to be compared with that of other groups.
+    pub(crate) keeps_ptx: bool,
     /// `NAME` or `NAME=value`.
     pub(crate) defines: Vec<String>,
     /// Where a command of another build tool wants its object.
@@ -66,6 +68,7 @@ impl Unit {
             nvcc_flags,
             host_flags: Vec::new(),
             forgoes_host_lto: false,
+            keeps_ptx: false,
             defines: Vec::new(),
             object: Some(config.paths.root.join(&command.object)),
         }
@@ -142,7 +145,7 @@ impl Unit {
         Description::default()
             .with(
                 "the kind of output",
-                format!("{:?} {}", self.product, config.tools.target.triple),
+                format!("{:?} {} {}", self.product, self.keeps_ptx, config.tools.target.triple),
             )
             .with("the source's path", portable(&self.source))
             .with_list("the architectures", nvcc_flags().filter(is_gencode))

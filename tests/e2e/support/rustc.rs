@@ -6,6 +6,12 @@ use std::path::{Path, PathBuf};
 impl Project {
     /// `linker` is `bfd` or `lld`.
     pub fn link_rust(&self, build: &Run, linker: &str, program: &str) -> PathBuf {
+        let (output, linked) = self.try_link_rust(build, linker, program);
+        linked.ok();
+        output
+    }
+
+    pub fn try_link_rust(&self, build: &Run, linker: &str, program: &str) -> (PathBuf, Run) {
         let [source, output] = ["main.rs", "main"].map(|name| self.outside(name));
         self.write(&source, program);
         let mut rustc = self.command(Path::new(env!("CARGO")).with_file_name("rustc"));
@@ -14,8 +20,7 @@ impl Project {
             let values = build.directives(&format!("rustc-link-{key}"));
             rustc.args(values.iter().map(|value| format!("{option}{value}")));
         }
-        run(rustc.arg(format!("-Clink-arg=-fuse-ld={linker}"))).ok();
-        output
+        (output, run(rustc.arg(format!("-Clink-arg=-fuse-ld={linker}"))))
     }
 
     /// What a Rust program prints, which ends with the value of `answer()`.

@@ -5,11 +5,10 @@ mod compiling;
 mod linking;
 mod tools;
 
+use crate::base::Result;
 use crate::base::error::or_exit;
-use crate::base::{Cargo, Result};
 use crate::driver;
 use crate::driver::{Goal, Output};
-use crate::link::runtime;
 use crate::plan::{Group, Settings};
 use std::path::Path;
 
@@ -128,17 +127,4 @@ impl Build {
     pub fn try_compile_fatbins(&self, name: &str) -> Result<Output> {
         driver::run(&self.settings, name, Goal::Images)
     }
-}
-
-/// Lets this package's programs find the shared libraries of its direct dependencies when they are
-/// run without cargo. A script that calls [`Build::compile`] gets this anyway.
-///
-/// ```no_run
-/// // build.rs of a crate whose dependency has `links` and calls `shared(true)`
-/// nvcc_build::inherit_rpaths();
-/// ```
-pub fn inherit_rpaths() {
-    let cargo = Cargo::of_process();
-    let emitted = runtime::emit_rpaths(&cargo, "inherited", Vec::new());
-    or_exit(emitted.and_then(|()| cargo.print(true)));
 }

@@ -86,7 +86,7 @@ impl Build {
     }
 
     /// Sets the folder for all outputs. The default is cargo's `OUT_DIR`; outside a build script
-    /// there is none.
+    /// there is none. A file in it that no build wrote is never replaced or removed.
     pub fn out_dir(&mut self, folder: impl AsRef<Path>) -> &mut Self {
         self.settings.out_dir = Some(folder.as_ref().to_owned());
         self

@@ -1,8 +1,12 @@
 //! Directives out. Nothing else writes to stdout.
 
 use super::Cargo;
-use crate::base::{Error, Result};
+use crate::base::{Error, Guarded, Result, Version, fs};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+/// What the script's earlier calls have printed, which cannot be taken back.
+static PRINTED: LazyLock<Guarded<Vec<(&str, String)>>> = LazyLock::new(Guarded::default);
 
 impl Cargo {
     pub(crate) fn warn(&self, text: impl Into<String>) {
@@ -26,6 +30,38 @@ impl Cargo {
 
     pub(crate) fn link_search(&self, folder: &Path) {
         self.push("rustc-link-search", format!("native={}", folder.display()));
+    }
+
+    pub(crate) fn has_printed_search(&self, folder: &Path) -> bool {
+        let line = ("rustc-link-search", format!("native={}", folder.display()));
+        folder.is_dir() && PRINTED.lock().contains(&line)
+    }
+
+    /// Lets `cargo run` find the shared libraries in a folder of the link's search path.
+    ///
+    /// Cargo hands the loader only the folders whose path starts with that of the program's own,
+    /// which with `build.build-dir` ours do not. So this names it again, by way of that folder.
+    pub(crate) fn search_at_run_time(&self, folder: &Path) {
+        // Cargo gives a script the folder of programs for the host, as `target/debug`, before `deps`.
+        let searched = self.peek_paths("LD_LIBRARY_PATH");
+        let Some([programs, deps]) = searched.windows(2).find(|pair| pair[1].ends_with("deps"))
+        else {
+            return;
+        };
+        let (Some(target_dir), Some(profile)) = (programs.parent(), programs.file_name()) else {
+            return;
+        };
+        if deps.starts_with(programs) || !deps.parent().is_some_and(|it| it.ends_with(profile)) {
+            return;
+        }
+        let is_for_host = deps.parent().is_some_and(|it| folder.starts_with(it));
+        let triple = self.setting("TARGET").filter(|_| !is_for_host).unwrap_or_default();
+        let mut detour = target_dir.join(triple).join(profile);
+        for _ in fs::real_path(&detour).unwrap_or_default().components().skip(1) {
+            detour.push("..");
+        }
+        detour.extend(folder.components().skip(1));
+        self.link_search(&detour);
     }
 
     /// `kind` is rustc's, such as `static` or `dylib`, with any modifiers.
@@ -53,6 +89,27 @@ impl Cargo {
 
     pub(crate) fn metadata(&self, key: &str, value: &str) {
         self.push("metadata", format!("{key}={value}"));
+    }
+
+    /// Hands the `cfg`s so far to the scripts of direct dependents, which call `inherit_cfgs`.
+    pub(crate) fn export_cfgs(&self, key: &str) {
+        let all = [self.directives("rustc-check-cfg"), self.directives("rustc-cfg")].concat();
+        self.metadata(key, &all.join(";"));
+    }
+
+    /// Sets the `cfg`s that the dependency with this `links` key exported under keys that start with
+    /// `key`. Returns whether it exported any.
+    pub(crate) fn inherit_cfgs(&self, links: &str, key: &str) -> bool {
+        let start = format!("DEP_{links}_{key}_").to_uppercase().replace('-', "_");
+        let mut is_found = false;
+        for (_, list) in self.variables.iter().filter(|(name, _)| name.starts_with(&start)) {
+            is_found = true;
+            for cfg in list.to_string_lossy().split(';') {
+                let key = if cfg.starts_with("cfg(") { "rustc-check-cfg" } else { "rustc-cfg" };
+                self.push(key, cfg.to_owned());
+            }
+        }
+        is_found
     }
 
     /// A list that a dependent reads back through `dependency_paths`.
@@ -84,34 +141,71 @@ impl Cargo {
     pub(crate) fn print(&self, for_cargo: bool) -> Result<()> {
         if for_cargo {
             self.watch_awaited()?;
-            print!("{}", self.render()?);
+            let mut printed = PRINTED.lock();
+            if !self.in_build_script() {
+                // Any other program may well build one library over and over.
+                printed.clear();
+            }
+            print!("{}", self.render(&printed)?);
+            printed.extend(self.told.lock().lines.iter().cloned());
         } else {
             self.warnings().iter().for_each(|text| eprintln!("{text}"));
         }
         Ok(())
     }
 
-    fn render(&self) -> Result<String> {
+    fn render(&self, printed: &[(&str, String)]) -> Result<String> {
         let told = self.told.lock();
         let variables = told.variables.iter().cloned();
         let variables = variables.map(|name| ("rerun-if-env-changed", name));
-        let files = told.files.iter();
+        let files = told.files.iter().chain(&told.listed);
         let files = files.map(|path| ("rerun-if-changed", path.display().to_string()));
         let warnings = told.warnings.iter().flat_map(|text| text.split(['\n', '\r']));
         let warnings = warnings.filter(|line| !line.trim().is_empty());
         let warnings = warnings.map(|line| ("warning", line.to_owned()));
 
         let mut text = String::new();
-        let lines = told.lines.iter().cloned();
+        let mut lines = Vec::new();
+        for (key, value) in &told.lines {
+            if *key != "rustc-link-lib" || is_new_library(value, printed)? {
+                lines.push((*key, value.clone()));
+            }
+        }
+        // Cargo refuses `cargo::` from a package that claims to build with an older release.
+        let oldest = self.peek("CARGO_PKG_RUST_VERSION").and_then(|it| Version::parse(&it));
+        let is_old = oldest.is_some_and(|oldest| !oldest.at_least(1, 77));
         for (key, value) in variables.chain(files).chain(lines).chain(warnings) {
             if value.contains(['\n', '\r']) {
                 let message = format!("{value:?} has a line break, which cargo cannot be told");
                 return Err(Error::invalid(message).help("rename it"));
             }
-            text += &format!("cargo::{key}={value}\n");
+            text += &match key {
+                "metadata" if is_old => format!("cargo:{value}\n"),
+                _ if is_old => format!("cargo:{key}={value}\n"),
+                _ => format!("cargo::{key}={value}\n"),
+            };
         }
         Ok(text)
     }
+}
+
+/// rustc refuses to hear of a library twice if either time it has a modifier, such as
+/// `static:+whole-archive=NAME`.
+fn is_new_library(library: &str, printed: &[(&str, String)]) -> Result<bool> {
+    let name = library.split_once('=').map_or(library, |(_, name)| name);
+    for (_, earlier) in printed.iter().filter(|(key, _)| *key == "rustc-link-lib") {
+        let has_modifier = earlier.contains(":+") || library.contains(":+");
+        if !has_modifier || !earlier.ends_with(&format!("={name}")) {
+            continue;
+        }
+        if earlier == library {
+            return Ok(false);
+        }
+        return Err(Error::invalid(format!("the library {name} is to be linked in two ways"))
+            .note(format!("an earlier call told cargo {earlier}, and this one needs {library}"))
+            .help("give each build a name of its own, or the same `whole_archive` and `shared`"));
+    }
+    Ok(true)
 }
 
 #[cfg(test)]
@@ -123,10 +217,10 @@ mod tests {
         let cargo = Cargo::default();
         cargo.warn("one\r\ncargo::rustc-cfg=injected");
         assert_eq!(
-            cargo.render().unwrap(),
+            cargo.render(&[]).unwrap(),
             "cargo::warning=one\ncargo::warning=cargo::rustc-cfg=injected\n"
         );
         cargo.link_search(Path::new("/a\ncargo::rustc-cfg=injected"));
-        assert!(cargo.render().is_err());
+        assert!(cargo.render(&[]).is_err());
     }
 }

@@ -31,6 +31,8 @@ struct Told {
     files: BTreeSet<PathBuf>,
     /// Folders that are watched as one, so that nothing in them is named by itself.
     whole: BTreeSet<PathBuf>,
+    /// Folders of which only the list of entries is watched, each spelled so that cargo does that.
+    listed: BTreeSet<PathBuf>,
     /// Paths that do not exist, and would matter if they did.
     awaited: BTreeSet<PathBuf>,
     /// The paths that have been searched for symlinks.

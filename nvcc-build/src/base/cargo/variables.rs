@@ -50,6 +50,11 @@ impl Cargo {
         self.peek(name).filter(|_| self.in_build_script())
     }
 
+    pub(crate) fn has_target_feature(&self, feature: &str) -> bool {
+        let features = self.setting("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
+        features.split(',').any(|other| other == feature)
+    }
+
     /// An unwatched list of folders, such as `PATH`.
     pub(crate) fn peek_paths(&self, name: &str) -> Vec<PathBuf> {
         let list = self.raw(name).into_iter().flat_map(std::env::split_paths);

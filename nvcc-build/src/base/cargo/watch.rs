@@ -11,7 +11,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
-/// Their symlinks belong to the package manager, and they are too large to search on every build.
+/// These are too large to search on every build.
 const SYSTEM_FOLDERS: [&str; 8] =
     ["/bin", "/etc", "/lib", "/lib64", "/usr/bin", "/usr/include", "/usr/lib", "/usr/lib64"];
 
@@ -73,22 +73,37 @@ impl Cargo {
         let (Some(paths), Some(folder)) = (self.paths.get(), link.parent()) else {
             return;
         };
-        if paths.is_written(link) || SYSTEM_FOLDERS.iter().any(|system| link.starts_with(system)) {
+        // Those at the top, such as `/lib`, never change, and the top's time does with each container.
+        if paths.is_written(link) || folder.parent().is_none() {
             return;
         }
-        if link.is_dir() {
-            return self.watch_as_it_is(link);
-        }
-        if paths.holds_the_output(folder) {
-            self.warn(format!(
-                "the build script runs on every build, since cargo cannot see a change to the symlink {}; \
-                 move the symlink into a folder that does not hold the target folder",
-                link.display()
-            ));
-            self.told.lock().files.insert(paths.work.join("never-exists"));
+        let is_the_systems = SYSTEM_FOLDERS.iter().any(|system| link.starts_with(system));
+        if link.is_dir() && is_the_systems {
+            self.watch_entries(link);
+        } else if link.is_dir() {
+            self.watch_as_it_is(link);
+        } else if is_the_systems || paths.holds_the_output(folder) {
+            self.watch_entries(folder);
         } else {
             self.told.lock().files.insert(folder.to_owned());
         }
+    }
+
+    /// Has cargo rerun the script when a folder gains, loses or replaces an entry, but not when what
+    /// lies below it changes. So it works for a folder that holds the output, or a huge one.
+    ///
+    /// Cargo has no such directive. But it passes over each entry that it cannot examine, so the
+    /// folder is named by a path of Linux's greatest length, to which no entry's name can be added.
+    pub(crate) fn watch_entries(&self, folder: &Path) {
+        const LONGEST_PATH: usize = 4095;
+        let path: PathBuf = folder.components().collect();
+        let Some(path) = path.to_str().filter(|_| cfg!(target_os = "linux")) else {
+            return;
+        };
+        // The top folder is its own parent. Cargo would shorten a path that was padded with `/.`.
+        let room = LONGEST_PATH.saturating_sub(path.len());
+        let padded = format!("{}{}{path}", "/..".repeat(room / 3), "/".repeat(room % 3));
+        self.told.lock().listed.insert(padded.into());
     }
 
     /// Has cargo rerun the script when a path that is missing comes into being.

@@ -2,6 +2,9 @@
 //! every user would have to compile it.
 
 mod replace;
+mod symbols;
+
+pub(crate) use symbols::Symbol;
 
 use std::collections::BTreeMap;
 
@@ -10,7 +13,6 @@ const RELOCATIONS: u64 = 4;
 const NO_BITS: u64 = 8;
 const IS_LOADED: u64 = 2;
 const FILE_SYMBOL: u8 = 4;
-const GLOBAL_SYMBOL: u8 = 1;
 const IS_IN_GROUP: u64 = 0x200;
 
 pub(crate) struct Elf<'a> {
@@ -24,6 +26,8 @@ struct Section<'a> {
     is_loaded: bool,
     /// Whether the linker keeps one of all copies, as it does of an inline function.
     is_merged: bool,
+    /// Where its header starts in the file.
+    header: usize,
     offset: usize,
     alignment: usize,
     size: u64,
@@ -38,16 +42,22 @@ impl<'a> Elf<'a> {
         if !file.starts_with(b"\x7fELF\x02\x01") {
             return None;
         }
-        let table = file.get(number(file, 0x28, 8)? as usize..)?;
-        let headers: Vec<_> =
-            table.chunks_exact(64).take(number(file, 0x3c, 2)? as usize).collect();
+        let table_start = number(file, 0x28, 8)? as usize;
+        let table = file.get(table_start..)?;
+        // These two stand in the first section's header if they are too large for the file's.
+        let count = number(file, 0x3c, 2).filter(|it| *it != 0).or(number(table, 32, 8))?;
+        let names_index =
+            number(file, 0x3e, 2).filter(|it| *it != 0xffff).or(number(table, 40, 4))?;
+        let headers: Vec<_> = table.chunks_exact(64).take(count as usize).collect();
         let bytes_of = |header: &[u8]| -> Option<&'a [u8]> {
             let size = if number(header, 4, 4)? == NO_BITS { 0 } else { number(header, 32, 8)? };
             file.get(number(header, 24, 8)? as usize..)?.get(..size as usize)
         };
-        let names = bytes_of(headers.get(number(file, 0x3e, 2)? as usize)?)?;
-        let section = |header: &&[u8]| {
-            Some(Section {
+        let names = bytes_of(headers.get(names_index as usize)?)?;
+        let mut sections = Vec::new();
+        for (index, header) in headers.iter().enumerate() {
+            sections.push(Section {
+                header: table_start + index * 64,
                 name: text(names, number(header, 0, 4)?)?,
                 kind: number(header, 4, 4)?,
                 is_loaded: number(header, 8, 8)? & IS_LOADED != 0,
@@ -58,26 +68,13 @@ impl<'a> Elf<'a> {
                 bytes: bytes_of(header)?,
                 link: number(header, 40, 4)? as usize,
                 target: number(header, 44, 4)? as usize,
-            })
-        };
-        Some(Self { file, sections: headers.iter().map(section).collect::<Option<_>>()? })
+            });
+        }
+        Some(Self { file, sections })
     }
 
     pub(crate) fn section(&self, name: &str) -> Option<&'a [u8]> {
         self.sections.iter().find(|section| section.name == name).map(|section| section.bytes)
-    }
-
-    /// The names that it defines and that no other object of a program may define.
-    pub(crate) fn strong_names(&self) -> Option<Vec<String>> {
-        let table = self.sections.iter().find(|section| section.kind == SYMBOL_TABLE)?;
-        let mut names = Vec::new();
-        for entry in table.bytes.chunks_exact(24).filter(|entry| entry[4] >> 4 == GLOBAL_SYMBOL) {
-            let home = self.sections.get(number(entry, 6, 2)? as usize);
-            if home.is_some_and(|home| home.is_loaded && !home.is_merged) {
-                names.push(text(self.sections.get(table.link)?.bytes, number(entry, 0, 4)?)?);
-            }
-        }
-        Some(names)
     }
 
     /// By the section's name, all that goes into a program: code, data, relocations and symbols.
@@ -110,9 +107,23 @@ impl<'a> Elf<'a> {
     }
 }
 
+/// The files in a static library. `None` if it is none.
+#[cfg(feature = "cmake")]
+pub(crate) fn members_of_archive(file: &[u8]) -> Option<Vec<&[u8]>> {
+    let mut rest = file.strip_prefix(b"!<arch>\n")?;
+    let mut members = Vec::new();
+    while let Some((header, after)) = rest.split_at_checked(60) {
+        let size: usize = std::str::from_utf8(&header[48..58]).ok()?.trim().parse().ok()?;
+        members.push(after.get(..size)?);
+        rest = after.get(size.next_multiple_of(2)..).unwrap_or_default();
+    }
+    Some(members)
+}
+
 pub(crate) fn number(bytes: &[u8], at: usize, length: usize) -> Option<u64> {
-    let digits = bytes.get(at..at + length)?.iter().rev();
-    Some(digits.fold(0, |number, &digit| number << 8 | u64::from(digit)))
+    let mut digits = [0; 8];
+    digits[..length].copy_from_slice(bytes.get(at..at + length)?);
+    Some(u64::from_le_bytes(digits))
 }
 
 fn text(table: &[u8], at: u64) -> Option<String> {

@@ -95,7 +95,7 @@ impl Order<'_> {
         printed.extend(self.texts.iter().map(|text| &*text.printed));
         printed.extend(branches.iter().map(|branch| &*branch.code.made.printed));
         let mut ptx = Vec::new();
-        if recipe.host.is_none() {
+        if recipe.host.is_none() || replay.unit.keeps_ptx {
             branches.iter().for_each(|branch| ptx.extend_from_slice(&branch.code.made.code));
         }
         let mut images: Vec<_> = branches.into_iter().flat_map(|branch| branch.images).collect();

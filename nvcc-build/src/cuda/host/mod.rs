@@ -7,6 +7,7 @@ mod msvc;
 
 pub(crate) use archiver::check_archiver;
 
+use crate::base::text::split_words;
 use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, Version, fs};
 use crate::cuda::dialect::is_standard;
 use crate::cuda::{Target, Toolkit};
@@ -34,6 +35,10 @@ pub(crate) struct Host {
     pub(crate) shares_lto_with_rustc: bool,
     /// The programs that the driver runs, and the driver.
     pub(crate) parts: Vec<PathBuf>,
+    /// Its macros, and the words that it gives those programs. A script that stands for the compiler
+    /// may add flags that nothing else shows.
+    pub(crate) macros: String,
+    pub(crate) own_words: Vec<String>,
     /// Where it looks for `<headers>` by itself, folders that do not exist yet included.
     pub(crate) search_dirs: Vec<String>,
     /// What MSVC needs set, then the script's variables.
@@ -181,6 +186,8 @@ impl Request<'_> {
             family: Family::Msvc,
             version: None,
             shares_lto_with_rustc: false,
+            macros: String::new(),
+            own_words: Vec::new(),
             search_dirs: Vec::new(),
             env: self.env.clone().into_iter().collect(),
             path,
@@ -208,7 +215,8 @@ impl Request<'_> {
             family == Family::Clang && rustflags.contains("linker-plugin-lto");
 
         // The macros come first, on stdout.
-        let report = answer.rsplit_once("\n#define ").map_or("", |(_, report)| report);
+        let (macros, report) = answer.rsplit_once("\n#define ").unwrap_or_default();
+        host.macros = format!("{macros}{}", report.lines().next().unwrap_or_default());
         let report = report.split_once("End of search list").map_or("", |(report, _)| report);
         let mut in_list = false;
         for line in report.lines() {
@@ -219,10 +227,13 @@ impl Request<'_> {
                 if in_list {
                     host.search_dirs.push(text.to_owned())
                 } else {
-                    host.parts.extend(program_of(text))
+                    host.parts.extend(program_of(text));
+                    host.own_words.extend(split_words(text));
                 }
             }
         }
+        // clang tells itself the working folder, which our own maps deal with.
+        host.own_words.retain(|word| !word.contains("-compilation-dir"));
         let assembler = host.command(&host.path).arg("-print-prog-name=as").ask();
         host.parts.extend(assembler.ok().and_then(|name| self.cargo.find_program(name.trim())));
         Ok(host)

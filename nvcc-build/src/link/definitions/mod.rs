@@ -1,0 +1,207 @@
+//! Sees to it that the linker never picks one of two definitions in silence.
+//!
+//! It would do so with a name that two members of archives define, and with each template and inline
+//! function, whose copies it takes to be equal. So each variant, group and library gets copies of
+//! its own of the latter, and the former is an error.
+
+mod device;
+mod host;
+
+pub(super) use device::check as check_device_code;
+
+use crate::base::elf::Elf;
+use crate::base::size::show_size;
+use crate::base::{Digest, Error, ErrorKind, Paths, Result, fs};
+use crate::cuda::dialect::fill;
+use crate::plan::{BuildContext, Compiled, Unit};
+use host::Owners;
+use std::path::{Path, PathBuf};
+
+/// x86-64 code reaches only this far, and the linker puts device code between it and its data.
+const MAX_DEVICE_CODE: u64 = 1 << 31;
+
+/// What `separate` has left in its folder, beside the objects.
+const NAMES_FILE: &str = "names";
+
+/// Objects that are ready to be linked. They all lie in one folder.
+pub(crate) struct Objects {
+    pub(crate) files: Vec<PathBuf>,
+    /// Stands for the contents of all of them.
+    pub(super) digest: Digest,
+    /// A line for each name that no other library may define: a hash of its object, and the name.
+    pub(super) names: String,
+}
+
+pub(super) fn folder(paths: &Paths) -> PathBuf {
+    paths.work.join("to-link")
+}
+
+/// Copies the compiled objects and those that the script `added`, with their own names.
+pub(super) fn separate(
+    context: BuildContext,
+    compiled: &[Compiled],
+    added: &[PathBuf],
+) -> Result<Objects> {
+    let config = context.config;
+    let folder = folder(&config.paths);
+    let mut inputs = Vec::new();
+    for Compiled { unit, path, .. } in compiled {
+        let scope = scope(context, Some(unit));
+        inputs.push(Input::new(path, unit.label(), fs::file_name(path), scope)?);
+    }
+    for (index, path) in added.iter().enumerate() {
+        // Their own names may clash, and may not suit nvcc.
+        let name = fill(config.dialect().object, format!("added{index}"));
+        inputs.push(Input::new(path, path.display().to_string(), &name, scope(context, None))?);
+    }
+    let mut all = context.identity.toolkit.key().to_string();
+    for input in &inputs {
+        all += &format!("{} {} {}\n", input.name, input.digest, input.scope);
+    }
+    let digest = Digest::of(all);
+    let files: Vec<_> = inputs.iter().map(|input| folder.join(&input.name)).collect();
+
+    let names = remembered(&folder.join(NAMES_FILE), digest, &|| copy_all(&inputs, &folder))?;
+    Ok(Objects { files, digest, names })
+}
+
+/// What `find` gave for the same `inputs`. Reading every symbol takes longer than all the rest of a
+/// cached build.
+fn remembered(file: &Path, inputs: Digest, find: &dyn Fn() -> Result<String>) -> Result<String> {
+    let earlier = std::fs::read_to_string(file).unwrap_or_default();
+    if let Some(names) = earlier.strip_prefix(&format!("{inputs}\n")) {
+        return Ok(names.to_owned());
+    }
+    let names = find()?;
+    fs::write_if_changed(file, format!("{inputs}\n{names}"))?;
+    Ok(names)
+}
+
+struct Input<'a> {
+    path: &'a Path,
+    label: String,
+    /// That of its copy.
+    name: String,
+    digest: Digest,
+    /// Objects with the same scope share their templates and inline functions, as C++ says.
+    scope: u32,
+}
+
+impl<'a> Input<'a> {
+    fn new(path: &'a Path, label: String, name: &str, scope: u32) -> Result<Self> {
+        let digest = super::digest_of(path)?;
+        Ok(Self { path, label, name: name.to_owned(), digest, scope })
+    }
+}
+
+fn scope(BuildContext { config, .. }: BuildContext, unit: Option<&Unit>) -> u32 {
+    let mut parts = vec![config.package.clone(), config.name.clone()];
+    if let Some(unit) = unit {
+        parts.extend(unit.group.clone());
+        parts.extend(unit.variant.assignments());
+    }
+    let [a, b, c, d, ..] = Digest::of_parts(parts).0;
+    u32::from_le_bytes([a, b, c, d])
+}
+
+/// Returns the lines of `Objects::names`.
+fn copy_all(inputs: &[Input], folder: &Path) -> Result<String> {
+    fs::create_empty_dir(folder)?;
+    let (mut owners, mut device_code) = (Owners::default(), 0);
+    for input in inputs {
+        let (bytes, copy) = (fs::read(input.path)?, folder.join(&input.name));
+        // Neither MSVC's objects nor clang's intermediate code are ELF.
+        let elf = Elf::parse(&bytes);
+        let Some((elf, symbols)) = elf.and_then(|elf| elf.definitions().map(|it| (elf, it))) else {
+            fs::write(&copy, &bytes)?;
+            continue;
+        };
+        device_code += size_of_device_code(&elf);
+        owners.add(&input.label, input.digest, &symbols)?;
+        let own = host::with_own_functions(&elf, &symbols, input.scope).ok_or_else(|| {
+            let message = format!("the symbols of {} cannot be read", input.label);
+            Error::new(ErrorKind::Link, message).help("compile it again")
+        })?;
+        fs::write(&copy, own)?;
+    }
+    check_size(device_code)?;
+    Ok(owners.strong_names())
+}
+
+/// The lines of `Objects::names` for libraries that another build tool has finished. Within one
+/// package they may repeat each other, as they may in that tool's own programs.
+#[cfg(feature = "cmake")]
+pub(super) fn names_in_libraries(
+    context: crate::plan::HostContext,
+    libraries: &[&Path],
+) -> Result<String> {
+    let package = context.cargo.peek("CARGO_MANIFEST_DIR").unwrap_or_default();
+    let stamps = libraries.iter().map(|it| format!("{it:?} {:?}", crate::base::Stamp::of(it)));
+    let file = context.paths.work.join(NAMES_FILE);
+    remembered(&file, Digest::of_parts(stamps), &|| read_libraries(&package, libraries))
+}
+
+#[cfg(feature = "cmake")]
+fn read_libraries(package: &str, libraries: &[&Path]) -> Result<String> {
+    let (mut names, mut device_code) = (std::collections::BTreeSet::new(), 0);
+    for library in libraries {
+        let bytes = fs::read(library)?;
+        let members = crate::base::elf::members_of_archive(&bytes);
+        let is_shared = members.is_none();
+        for elf in members.unwrap_or(vec![&bytes]).into_iter().filter_map(Elf::parse) {
+            device_code += if is_shared { 0 } else { size_of_device_code(&elf) };
+            for symbol in elf.definitions().unwrap_or_default() {
+                if symbol.is_strong && (!is_shared || is_called_by_rust(symbol.name)) {
+                    names.insert(format!("{} {}\n", Digest::of(package).short(), symbol.name));
+                }
+            }
+        }
+    }
+    check_size(device_code)?;
+    Ok(names.into_iter().collect())
+}
+
+/// Those lines of `Objects::names` that count for a shared library.
+pub(super) fn called_by_rust(names: &str) -> String {
+    let counts =
+        |line: &&str| line.split_once(' ').is_some_and(|(_, name)| is_called_by_rust(name));
+    names.split_inclusive('\n').filter(counts).collect()
+}
+
+/// A shared library keeps its C++ names to itself, or shares them on purpose.
+fn is_called_by_rust(name: &str) -> bool {
+    !name.starts_with('_')
+}
+
+fn size_of_device_code(elf: &Elf) -> u64 {
+    elf.size_of(".nv_fatbin") + elf.size_of("__nv_relfatbin")
+}
+
+fn check_size(device_code: u64) -> Result<()> {
+    if device_code < MAX_DEVICE_CODE {
+        return Ok(());
+    }
+    let message = format!("the library has {} of device code", show_size(device_code));
+    Err(Error::new(ErrorKind::Link, message)
+        .note("a program or a shared library can hold 2 GiB, past which its relocations overflow")
+        .help("name fewer architectures in CUDA_ARCHS, or compress with `flag(\"-Xfatbin=-compress-all\")`")
+        .help("or split the files among several shared libraries"))
+}
+
+/// The name as it stands in the source, where the feature `demangle` can tell.
+fn readable(name: &str) -> String {
+    #[cfg(feature = "demangle")]
+    if let Some(text) = cpp_demangle::Symbol::new(name).ok().and_then(|it| it.demangle().ok()) {
+        return text;
+    }
+    name.to_owned()
+}
+
+/// The error for a name that the files `first` and `second` give two meanings.
+fn clash(first: &str, second: &str, name: &str, how: &str) -> Error {
+    let message = format!("{first} and {second} both define {}{how}", readable(name));
+    Error::new(ErrorKind::Link, message)
+        .note("the linker would take one of the two for both")
+        .help("rename one; in a variant, NVCC_BUILD_VARIANT(name) appends its values to a name")
+        .help("or, if no other file uses it, make it static or put it in an unnamed namespace")
+}
