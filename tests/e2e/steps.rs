@@ -151,42 +151,49 @@ fn host_code_is_compiled_beside_cicc_and_again_if_the_stubs_turn_out_to_differ()
 #[test]
 #[ignore = "needs a GPU of architecture 90"]
 fn programs_from_reused_steps_give_the_right_results() {
-    for (call, mode) in [
+    let cases = [
         ("steps", "exact"),
         ("rdc", "exact"),
         ("debug", "exact"),
         ("steps", "split"),
         ("steps", "draft"),
-    ] {
-        let mut project =
-            Project::new(&[("k.cu", include_str!("../fixtures/differential/checked.cu"))]);
-        project
-            .unset("CUDA_VISIBLE_DEVICES")
-            .set("NVCC_BUILD_MODE", mode)
-            .set("NVCC_BUILD_FINGERPRINT", "always");
-        let answer = |project: &Project, unneeded: &str| {
-            let build = project.build(&["file=k.cu", "flag=--extended-lambda", call]).ok();
-            assert_eq!(project.record("k.cu")["engine"], "steps");
-            assert!(!project.steps_run().iter().any(|step| step.starts_with(unneeded)), "{mode}");
-            project.run_c(&build, PRINT_ANSWER)
-        };
-        // The PTX that is compiled just in time comes from a cicc run for 80.
-        project.build(&["file=k.cu", "flag=--extended-lambda", call]).ok();
-        let by_jit = answer(project.set("CUDA_ARCHS", "80,86"), "cicc");
-        assert_eq!(by_jit, "1226", "{mode}");
+    ];
+    std::thread::scope(|scope| {
+        for (call, mode) in cases {
+            scope.spawn(move || edit_and_run(call, mode));
+        }
+    });
+}
 
-        assert_eq!(answer(project.set("CUDA_ARCHS", "80,86,90"), "ptxas sm_8"), "1226");
-        project.edit("k.cu", "__constant__", "// a comment\n\n__constant__");
-        assert_eq!(answer(&project, "cicc"), "1226");
-        project.edit("k.cu", "total + 0", "total + 1");
-        assert_eq!(answer(&project, "cicc"), "1227");
-        project.edit("k.cu", "&total, 100", "&total, 200");
-        assert_eq!(answer(&project, "nvcc"), "1427");
-        project.edit(
-            "k.cu",
-            "__constant__",
-            "extern \"C\" void changes_the_module_id() {}\n__constant__",
-        );
-        assert_eq!(answer(&project, "nvcc"), "1427");
-    }
+fn edit_and_run(call: &str, mode: &str) {
+    let mut project =
+        Project::new(&[("k.cu", include_str!("../fixtures/differential/checked.cu"))]);
+    project
+        .unset("CUDA_VISIBLE_DEVICES")
+        .set("NVCC_BUILD_MODE", mode)
+        .set("NVCC_BUILD_FINGERPRINT", "always");
+    let answer = |project: &Project, unneeded: &str| {
+        let build = project.build(&["file=k.cu", "flag=--extended-lambda", call]).ok();
+        assert_eq!(project.record("k.cu")["engine"], "steps");
+        assert!(!project.steps_run().iter().any(|step| step.starts_with(unneeded)), "{mode}");
+        project.run_c(&build, PRINT_ANSWER)
+    };
+    // The PTX that is compiled just in time comes from a cicc run for 80.
+    project.build(&["file=k.cu", "flag=--extended-lambda", call]).ok();
+    let by_jit = answer(project.set("CUDA_ARCHS", "80,86"), "cicc");
+    assert_eq!(by_jit, "1226", "{mode}");
+
+    assert_eq!(answer(project.set("CUDA_ARCHS", "80,86,90"), "ptxas sm_8"), "1226");
+    project.edit("k.cu", "__constant__", "// a comment\n\n__constant__");
+    assert_eq!(answer(&project, "cicc"), "1226");
+    project.edit("k.cu", "total + 0", "total + 1");
+    assert_eq!(answer(&project, "cicc"), "1227");
+    project.edit("k.cu", "&total, 100", "&total, 200");
+    assert_eq!(answer(&project, "nvcc"), "1427");
+    project.edit(
+        "k.cu",
+        "__constant__",
+        "extern \"C\" void changes_the_module_id() {}\n__constant__",
+    );
+    assert_eq!(answer(&project, "nvcc"), "1427");
 }

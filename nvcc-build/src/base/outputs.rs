@@ -55,19 +55,3 @@ impl Paths {
         self.work.with_file_name(format!("{name}.nvcc-build-receipt"))
     }
 }
-
-/// Makes the folder in which a build removes and replaces whatever it likes.
-pub(super) fn create_work_folder(work: &Path, is_cargos: bool) -> Result<()> {
-    const MARK: &str = ".made-by-nvcc-build";
-    let children = fs::children(work);
-    // A report shows that a build has worked there, too.
-    let is_sign = |child: &PathBuf| [MARK, "report.json"].contains(&fs::file_name(child));
-    if !is_cargos && !children.is_empty() && !children.iter().any(is_sign) {
-        let message = format!("{} holds files that nvcc-build did not write", work.display());
-        return Err(Error::invalid(message)
-            .note("the build keeps its intermediate files there")
-            .help("move or delete that folder, or choose another name or another `out_dir(..)`"));
-    }
-    fs::create_dir(work)?;
-    fs::write(&work.join(MARK), "")
-}

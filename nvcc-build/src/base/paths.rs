@@ -38,7 +38,7 @@ impl Paths {
         let is_cargos = cargo_out_dir.as_ref().is_some_and(|cargos| {
             out_dir.starts_with(root.join(cargos)) && !out_dir.iter().any(|name| name == "..")
         });
-        super::outputs::create_work_folder(&work, is_cargos)?;
+        create_work_folder(&work, is_cargos)?;
 
         let mut written = vec![out_dir.clone()];
         written.extend(cargo_out_dir.map(|folder| root.join(folder)));
@@ -141,6 +141,22 @@ impl Paths {
     pub(crate) fn holds_the_output(&self, folder: &Path) -> bool {
         fs::real_path(folder).is_ok_and(|real| self.written.iter().any(|it| it.starts_with(&real)))
     }
+}
+
+/// Makes the folder in which a build removes and replaces whatever it likes.
+fn create_work_folder(work: &Path, is_cargos: bool) -> Result<()> {
+    const MARK: &str = ".made-by-nvcc-build";
+    let children = fs::children(work);
+    // A report shows that a build has worked there, too.
+    let is_sign = |child: &PathBuf| [MARK, "report.json"].contains(&fs::file_name(child));
+    if !is_cargos && !children.is_empty() && !children.iter().any(is_sign) {
+        let message = format!("{} holds files that nvcc-build did not write", work.display());
+        return Err(Error::invalid(message)
+            .note("the build keeps its intermediate files there")
+            .help("move or delete that folder, or choose another name or another `out_dir(..)`"));
+    }
+    fs::create_dir(work)?;
+    fs::write(&work.join(MARK), "")
 }
 
 /// A compiler tells where it found a header but not how it was named, so any of these may be the name.

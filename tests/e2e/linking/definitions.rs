@@ -81,10 +81,30 @@ fn variants_of_a_template_kernel_have_their_own_handles_or_fail_the_device_link(
     assert_eq!(std::collections::BTreeSet::from_iter(handles.map(|line| &line[..16])).len(), 2);
 
     project.set("CUDA_HOME", tools::toolkit("13.0"));
-    project
-        .build(&[&["rdc"], &variants("group.vary=TILE=64;128")[..]].concat())
-        .fails_with(&["both define", "<int>(", "with different device code"]);
+    project.build(&[&["rdc"], &variants("group.vary=TILE=64;128")[..]].concat()).fails_with(&[
+        "both define",
+        "<int>(",
+        "with different device code",
+    ]);
     project.build(&[&["rdc", "define=TILE=1"], &variants("group.vary=N=1;2")[..]].concat()).ok();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn variants_of_a_template_kernel_run_their_own_code() {
+    let mut project = Project::new(&[("k.cu", KERNEL)]);
+    project.unset("CUDA_VISIBLE_DEVICES").set("CUDA_ARCHS", "native");
+    let main = r#"#include <stdio.h>
+        int answer_64(void), answer_128(void);
+        int main(void) { printf("%d %d", answer_64(), answer_128()); }"#;
+    for (calls, expected) in [
+        // This is how CUDA 12 compiles a template kernel.
+        ("flag=-static-global-template-stub=false group=g group.vary=TILE=64;128", "64 128"),
+        ("rdc define=TILE=7 group=g group.vary=UNUSED=64;128", "7 7"),
+    ] {
+        let built = project.build(&Vec::from_iter(calls.split(' ').chain(["group.file=k.cu"])));
+        assert_eq!(project.run_c(&built.ok(), main), expected);
+    }
 }
 
 /// What two scripts would tell cargo together.

@@ -21,7 +21,7 @@ fn project() -> Project {
 
 /// The linked machine code for one architecture.
 fn linked_sass(project: &Project, arch: &str) -> String {
-    let object = project.out_dir.join("nvcc-build/k/obj/device-link.o");
+    let object = project.out_dir.join("nvcc-build/k/to-link/device-link.o");
     let listing = tools::cuobjdump(&["-sass"], &object);
     let mut images = listing.split("Fatbin elf code");
     images.find(|image| image.contains(&format!("arch = sm_{arch}\n"))).unwrap().to_owned()
@@ -122,7 +122,7 @@ fn a_later_gpu_runs_the_objects_ptx() {
 fn the_flags_of_the_build_and_of_its_groups_reach_the_device_link() {
     let mut project = project();
     project.set("CUDA_ARCHS", "80-real");
-    let object = project.out_dir.join("nvcc-build/k/obj/device-link.o");
+    let object = project.out_dir.join("nvcc-build/k/to-link/device-link.o");
     let is_compressed = |calls: &[&str]| {
         let build = project.build(calls).ok();
         assert_eq!(build.warnings(), "");
@@ -205,7 +205,7 @@ fn a_group_for_a_family_is_linked_into_each_image_of_that_family() {
     project.set("CUDA_ARCHS", "100-real,103-real");
     let group = ["group=has_family", "group.file=family.cu", "group.archs=100f", "rdc"];
     project.build(&[&FILES[..], &group].concat()).ok();
-    let object = project.out_dir.join("nvcc-build/k/obj/device-link.o");
+    let object = project.out_dir.join("nvcc-build/k/to-link/device-link.o");
     assert_eq!(tools::images(&object).0, "100f 103");
     for sass in ["100f", "103"].map(|arch| linked_sass(&project, arch)) {
         assert!(sass.contains("Function : caller") && sass.contains("Function : family"));

@@ -21,6 +21,15 @@ pub fn installed(relative: &str) -> PathBuf {
     path
 }
 
+/// A program that cargo built, or its copy on a machine that `scripts/gpu-tests.sh` packed it for.
+pub fn own_program(built: impl AsRef<Path>) -> PathBuf {
+    let built = built.as_ref();
+    match std::env::var_os("PACKED_PROGRAMS") {
+        Some(folder) => Path::new(&folder).join(built.file_name().unwrap()),
+        None => built.to_owned(),
+    }
+}
+
 /// The root of one of `TOOLKITS`.
 pub fn toolkit(name: &str) -> PathBuf {
     let inner = if name.starts_with("12") { "" } else { "/nvidia/cu13" };
