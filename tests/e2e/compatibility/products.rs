@@ -39,7 +39,10 @@ static PRODUCTS: LazyLock<Products> = LazyLock::new(|| {
 
 /// `cargo nvcc` with these words.
 pub fn cli(project: &Project, words: &str) -> Run {
-    run(project.command(&PRODUCTS.cli).args(words.split_whitespace()))
+    let packed = tools::packed_program("cargo-nvcc");
+    run(project
+        .command(packed.unwrap_or_else(|| PRODUCTS.cli.clone()))
+        .args(words.split_whitespace()))
 }
 
 /// What `cargo nvcc` prints with `--json`. It has to succeed.

@@ -129,7 +129,8 @@ impl Project {
 
     /// `script` as cargo starts a build script in a release build.
     pub fn script(&self, calls: &[&str]) -> Command {
-        let mut command = self.command(tools::own_program(env!("CARGO_BIN_EXE_script")));
+        let script = tools::packed_program("script").unwrap_or(env!("CARGO_BIN_EXE_script").into());
+        let mut command = self.command(script);
         let from_cargo = [
             ("TARGET", TRIPLE),
             ("HOST", TRIPLE),

@@ -21,13 +21,9 @@ pub fn installed(relative: &str) -> PathBuf {
     path
 }
 
-/// A program that cargo built, or its copy on a machine that `scripts/gpu-tests.sh` packed it for.
-pub fn own_program(built: impl AsRef<Path>) -> PathBuf {
-    let built = built.as_ref();
-    match std::env::var_os("PACKED_PROGRAMS") {
-        Some(folder) => Path::new(&folder).join(built.file_name().unwrap()),
-        None => built.to_owned(),
-    }
+/// One of the workspace's programs, on a machine that `scripts/gpu-tests.sh` has packed them for.
+pub fn packed_program(name: &str) -> Option<PathBuf> {
+    std::env::var_os("PACKED_PROGRAMS").map(|folder| Path::new(&folder).join(name))
 }
 
 /// The root of one of `TOOLKITS`.
