@@ -6,6 +6,8 @@ use crate::text::count;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 const NAME: &str = "compile_commands.json";
@@ -45,12 +47,19 @@ pub fn run(args: Args) -> Result<Answer> {
     let sources = ours.len();
     all.extend(ours.into_values());
 
-    let partial = output.with_extension("json.partial");
-    std::fs::write(&partial, format!("{:#}\n", Value::from(all)))
-        .and_then(|()| std::fs::rename(&partial, &output))
+    replace(&output, &format!("{:#}\n", Value::from(all)))
         .with_context(|| format!("cannot write {}", output.display()))?;
     let text = format!("Wrote the commands of {} to {}", count(sources, "file"), output.display());
     Ok(Answer::new(text, json!({ "output": output.to_string_lossy(), "files": sources })))
+}
+
+/// The partial file gets a name that no file of the user's has, and an ordinary file's permissions.
+fn replace(path: &Path, text: &str) -> Result<()> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    let mut partial = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    partial.write_all(text.as_bytes())?;
+    partial.persist(path).map_err(|failure| failure.error)?;
+    Ok(())
 }
 
 fn entries(path: &Path) -> Result<Vec<Value>> {

@@ -115,19 +115,15 @@ impl<F: Read + Seek> Pack<F> {
         );
 
         let mut pack = Self { file, sizes: Sizes { stored, unpacked } };
-        pack.walk(|_| Ok(())).context("it is damaged")?;
+        pack.for_each(|_, _| Ok(())).context("it is damaged")?;
         Ok(pack)
     }
 
-    pub fn for_each(&mut self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        self.walk(|record| {
-            let mut bytes = Vec::new();
-            record.read_to_end(&mut bytes)?;
-            visit(&bytes)
-        })
-    }
-
-    fn walk(&mut self, mut visit: impl FnMut(&mut dyn Read) -> Result<()>) -> Result<()> {
+    /// `visit` is given each record and its length, and need not read it to its end.
+    pub fn for_each(
+        &mut self,
+        mut visit: impl FnMut(&mut dyn Read, u64) -> Result<()>,
+    ) -> Result<()> {
         self.file.seek(SeekFrom::Start(HEADER))?;
         let mut first = [0];
         self.file.read_exact(&mut first)?;
@@ -143,7 +139,7 @@ impl<F: Read + Seek> Pack<F> {
                 bail!("a record claims {length} bytes");
             }
             let mut record = (&mut stream).take(length);
-            visit(&mut record)?;
+            visit(&mut record, length)?;
             io::copy(&mut record, &mut io::sink())?;
             ensure!(record.limit() == 0, "a record is cut off");
             left -= length + 8;

@@ -52,7 +52,8 @@ pub fn export(path: &Path, selection: &Selection) -> Result<Answer> {
 /// An earlier pack stays until the new one is whole. No other file is replaced, since the
 /// command's second argument names a file too.
 fn partial_beside(path: &Path) -> Result<tempfile::NamedTempFile> {
-    if let Ok(old) = path.metadata() {
+    if let Ok(old) = path.symlink_metadata() {
+        ensure!(!old.is_symlink(), "it is a symlink\n  help: name the file that it leads to");
         ensure!(
             old.is_file() && (old.len() == 0 || pack::has_magic(File::open(path)?)),
             "it exists and is not a pack\n  help: name another file, or remove that one"
@@ -71,8 +72,12 @@ pub fn import(path: &Path, store: &Store) -> Result<Answer> {
         // A full cache is pruned to nine tenths, which must not remove a part of the pack.
         let mut pack = Pack::check(File::open(path)?, store.cap - store.cap / 10)?;
         let import = Import::begin(store)?;
-        pack.for_each(|record| {
-            *if import.add(record)? { &mut added } else { &mut present } += 1;
+        pack.for_each(|record, length| {
+            if import.add(record, length)? {
+                added += 1;
+            } else {
+                present += 1;
+            }
             Ok(())
         })
     };

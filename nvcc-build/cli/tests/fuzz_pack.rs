@@ -38,8 +38,10 @@ fn read(file: &[u8], room: u64) -> Result<Vec<Vec<u8>>, String> {
     let checked = Pack::check(Cursor::new(file), room);
     assert!(PEAK.load(Relaxed) < MAX_MEMORY, "{} bytes", PEAK.load(Relaxed));
     let mut records = Vec::new();
-    let keep = |record: &[u8]| {
-        records.push(record.to_vec());
+    let keep = |record: &mut dyn std::io::Read, _| {
+        let mut bytes = Vec::new();
+        record.read_to_end(&mut bytes)?;
+        records.push(bytes);
         Ok(())
     };
     let outcome = checked.map_err(|error| format!("{error:#}"))?.for_each(keep);

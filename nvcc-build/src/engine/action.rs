@@ -3,18 +3,18 @@
 
 use super::cache::Parts;
 use super::inputs::{Reads, Scope};
-use super::jobs::Lane;
+use super::schedule::Lane;
 use super::stored::{Stored, from_bytes, from_parts, to_bytes};
 use super::task::Task;
-use super::trail::{Link, key_of_steps};
-use crate::base::{Description, Digest, Result};
+use super::used::{UsedEntry, key_of_steps};
+use crate::base::{Description, Digest, Lock, Result};
 
 /// The lists of inputs that are kept for one action, such as those of several git branches.
 const REMEMBERED_LISTS: usize = 8;
 const LIST_FORM: &str = "files that were read";
 
 /// Adds a list to an action's entry, which has one in each part.
-pub(super) fn put_first(mut lists: Parts, list: Vec<u8>) -> Parts {
+pub(crate) fn put_first(mut lists: Parts, list: Vec<u8>) -> Parts {
     lists.retain(|earlier| *earlier != list);
     lists.insert(0, list);
     lists.truncate(REMEMBERED_LISTS);
@@ -49,6 +49,19 @@ impl<'a, T> Action<'a, T> {
             is_local: false,
         }
     }
+
+    fn untyped(&self) -> Untyped<'_> {
+        let Self { description, scope, is_stored, is_local, .. } = self;
+        Untyped { description, scope: scope.as_ref(), is_stored: *is_stored, is_local: *is_local }
+    }
+}
+
+/// An action without the type of its result, so that the code below is compiled only once.
+struct Untyped<'a> {
+    description: &'a Description,
+    scope: Option<&'a Scope<'a>>,
+    is_stored: bool,
+    is_local: bool,
 }
 
 /// A fresh result.
@@ -81,72 +94,104 @@ impl Task<'_> {
         action: &Action<T>,
         make: impl FnOnce(&mut Lane) -> Result<Made<T>, E>,
     ) -> Result<Done<T>, E> {
-        let look = || self.look_up(action).inspect(|_| self.record_hit(action.name));
-        if let Some(found) = look() {
+        let mut found = self.look_up(action);
+        let mut _lock = None;
+        if found.is_none() {
+            // If the other build is suspended there is no lock, and the work is done twice.
+            _lock = self.lock_entry(lane, &action.description);
+            found = self.look_up(action);
+        }
+        if let Some(found) = found {
+            self.record_hit(action.name);
             return Ok(found);
         }
-        // Without the lock, the work may only be done twice.
-        let _lock = self.engine.cache.lock_entry(action.description.key(), &mut || lane.release());
-        if let Some(found) = look() {
-            return Ok(found);
-        }
-        let (made, steps) = self.trail.follow(|| make(lane));
-        let made = made?;
-        let description = self.store(action, &made, steps);
-        let reads = made.reads.unwrap_or_default();
-        Ok(Done { value: made.value, reads, description, was_cached: false })
+        let beginning = self.used.begin_action();
+        let made = make(lane);
+        let steps = self.used.end_action(beginning);
+        let Made { value, reads } = made?;
+        let second_key = (action.second_key)(&value);
+        let description = self.store(&action.untyped(), &value, reads.as_ref(), second_key, steps);
+        Ok(Done { value, reads: reads.unwrap_or_default(), description, was_cached: false })
+    }
+
+    pub(crate) fn look_up<T: Stored>(&self, action: &Action<T>) -> Option<Done<T>> {
+        let mut value = None;
+        let (reads, description) = self.find(&action.untyped(), &mut |parts| {
+            value = from_parts(parts).and_then(action.accept);
+            value.is_some()
+        })?;
+        Some(Done { value: value?, reads, description: Ok(description), was_cached: true })
     }
 
     /// For actions that run after a result is stored, and that belong in each pack that holds it.
     pub(crate) fn add_steps_to<T>(&self, result: &Description, work: impl FnOnce() -> T) -> T {
-        let (value, mut steps) = self.trail.follow(work);
+        let beginning = self.used.begin_action();
+        let value = work();
+        let mut steps = self.used.end_action(beginning);
         if !steps.is_empty() {
             let (cache, key) = (&self.engine.cache, key_of_steps(result.key()));
-            steps.extend(cache.load::<Vec<Link>>(key).unwrap_or_default());
+            steps.extend(cache.load::<Vec<UsedEntry>>(key).unwrap_or_default());
             cache.save(key, &steps);
         }
         value
     }
 
+    fn lock_entry(&self, lane: &mut Lane, description: &Description) -> Option<Lock> {
+        self.engine.cache.lock_entry(description.key(), &mut || lane.release())
+    }
+
     /// Tries each list of files that the action has read before, here or for a shared cache.
-    pub(crate) fn look_up<T: Stored>(&self, action: &Action<T>) -> Option<Done<T>> {
-        if self.ignores_cache || self.is_aside && self.engine.remakes_what_is_aside {
+    fn find(
+        &self,
+        action: &Untyped,
+        accept: &mut dyn FnMut(Parts) -> bool,
+    ) -> Option<(Reads, Description)> {
+        // Verifying compares compiles alone, so it takes no other result from a cache.
+        if self.ignores_cache || self.is_standalone && self.engine.is_verifying {
             return None;
         }
+        let mut try_with = |reads: Reads| {
+            let description = self.with_files(action, &reads).ok()?;
+            if !self.engine.find_entry(description.key(), accept) {
+                return None;
+            }
+            self.has_used(action, UsedEntry::result(description.key()));
+            Some((reads, description))
+        };
         if action.scope.is_none() {
-            return self.look_up_with(action, Reads::default());
+            return try_with(Reads::default());
         }
-        let key = action.description.key();
-        self.engine.entries(key).flatten().find_map(|list| {
-            let done = self.look_up_with(action, from_bytes(LIST_FORM, &list)?)?;
-            self.has_used(action, &[Link { key, list: Digest::of(list) }]);
-            Some(done)
-        })
+        let (key, mut found) = (action.description.key(), None);
+        self.engine.find_entry(key, &mut |lists| {
+            for list in &lists {
+                found = from_bytes(LIST_FORM, list).and_then(&mut try_with);
+                if found.is_some() {
+                    self.has_used(action, UsedEntry { key, list: Digest::of(list) });
+                    return true;
+                }
+            }
+            false
+        });
+        found
     }
 
-    fn look_up_with<T: Stored>(&self, action: &Action<T>, reads: Reads) -> Option<Done<T>> {
-        let description = self.with_files(action, &reads).ok()?;
-        let key = description.key();
-        let value = self.engine.entries(key).filter_map(from_parts).find_map(action.accept)?;
-        self.has_used(action, &[Link::to_result(key)]);
-        Some(Done { value, reads, description: Ok(description), was_cached: true })
-    }
-
-    fn has_used<T>(&self, action: &Action<T>, links: &[Link]) {
+    fn has_used(&self, action: &Untyped, entry: UsedEntry) {
         if !action.is_local {
-            self.trail.add(links);
-            self.engine.used.lock().extend_from_slice(links);
+            self.used.add(entry);
+            self.engine.used.lock().push(entry);
         }
     }
 
     /// `steps` are the entries that went into the result.
-    fn store<T: Stored>(
+    fn store(
         &self,
-        action: &Action<T>,
-        made: &Made<T>,
-        mut steps: Vec<Link>,
+        action: &Untyped,
+        value: &dyn Stored,
+        reads: Option<&Reads>,
+        second_key: Option<Description>,
+        mut steps: Vec<UsedEntry>,
     ) -> Result<Description, String> {
-        let (cache, inputs) = (&self.engine.cache, self.inputs);
+        let cache = &self.engine.cache;
         if !action.is_stored || self.ignores_cache {
             return Err("it reads files that no tool lists".into());
         }
@@ -154,32 +199,32 @@ impl Task<'_> {
             return Err("a tool was replaced during the build".into());
         }
         let mut description = action.description.clone();
-        if let Some(scope) = &action.scope {
-            let reads = made.reads.as_ref().ok_or("the compiler did not list what it read")?;
+        if let Some(scope) = action.scope {
+            let reads = reads.ok_or("the compiler did not list what it read")?;
             description = self.with_files(action, reads)?;
-            if !inputs.are_settled(reads, scope) {
+            if !self.inputs.are_settled(reads, scope) {
                 return Err("a file that it reads changed during the build".into());
             }
             let (key, list) = (action.description.key(), to_bytes(LIST_FORM, reads));
-            self.has_used(action, &[Link { key, list: Digest::of(&list) }]);
+            self.has_used(action, UsedEntry { key, list: Digest::of(&list) });
             cache.put(key, &put_first(cache.get(key).unwrap_or_default(), list));
         }
         let key = description.key();
-        cache.save(key, &made.value);
-        if let Some(second) = (action.second_key)(&made.value) {
-            cache.save(second.key(), &made.value);
-            steps.push(Link::to_result(second.key()));
+        cache.save(key, value);
+        if let Some(second) = second_key {
+            cache.save(second.key(), value);
+            steps.push(UsedEntry::result(second.key()));
         }
         if !steps.is_empty() {
             cache.save(key_of_steps(key), &steps);
         }
-        self.has_used(action, &[Link::to_result(key)]);
+        self.has_used(action, UsedEntry::result(key));
         Ok(description)
     }
 
-    fn with_files<T>(&self, action: &Action<T>, reads: &Reads) -> Result<Description, String> {
+    fn with_files(&self, action: &Untyped, reads: &Reads) -> Result<Description, String> {
         let description = action.description.clone();
-        match &action.scope {
+        match action.scope {
             Some(scope) => Ok(description.and(&self.inputs.state(reads, scope)?)),
             None => Ok(description),
         }

@@ -6,25 +6,26 @@ mod action;
 pub(crate) mod cache;
 mod history;
 pub(crate) mod inputs;
-pub(crate) mod jobs;
-mod memory;
-mod notes;
+pub(crate) mod notes;
 mod progress;
-mod queue;
-mod seats;
-mod slots;
-mod stored;
+mod schedule;
+pub(crate) mod stored;
 mod task;
 #[cfg(all(test, unix))]
 mod tests;
-mod trail;
-pub(crate) mod transfer;
+pub(crate) mod used;
 
+#[cfg(feature = "cli")]
+pub(crate) use action::put_first;
 pub(crate) use action::{Action, Done, Made};
 pub(crate) use history::StepRecord;
 pub(crate) use inputs::Reads;
-pub(crate) use jobs::{Jobs, Lane};
-pub(crate) use memory::FOLDER_VARIABLE as MEMORY_FOLDER_VARIABLE;
+pub(crate) use schedule::{Jobs, Lane, MEMORY_FOLDER_VARIABLE};
+#[cfg(feature = "cmake")]
+#[allow(unused_imports)]
+pub(crate) mod jobs {
+    pub(crate) use super::Jobs;
+}
 pub(crate) use stored::{Reader, Stored, stored_fields, stored_variants};
 pub(crate) use task::{Step, Task};
 
@@ -36,9 +37,8 @@ use crate::base::{
 use cache::{Cache, Parts, SharedCache};
 use inputs::{Inputs, Search};
 use progress::Progress;
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Instant, UNIX_EPOCH};
 
 /// Asks for each result to be checked against a compile that uses no cache.
 pub(crate) const VERIFY: &str = "NVCC_BUILD_VERIFY";
@@ -68,12 +68,11 @@ pub(crate) struct Engine {
     cache: Cache,
     shared: Vec<SharedCache>,
     /// The entries that a pack of this build would hold.
-    used: Guarded<Vec<trail::Link>>,
-    /// Verifying compares compiles alone, so it takes no other result from a cache.
-    remakes_what_is_aside: bool,
+    used: Guarded<Vec<used::UsedEntry>>,
+    is_verifying: bool,
     supervisor: Supervisor,
     /// Each file that `digest_of_tool` has read, as it was then.
-    tools: Guarded<BTreeSet<(PathBuf, Option<Stamp>)>>,
+    tools: Guarded<Vec<(PathBuf, Option<Stamp>)>>,
     /// Outside cargo nothing else keeps two builds out of one folder.
     _work_lock: Option<Lock>,
 }
@@ -94,23 +93,22 @@ impl Engine {
         fs::remove(&paths.scratch)?;
         create_scratch()?;
 
-        let share = memory::Share::new(cargo)?;
-        let memory_budget = share.budget();
+        let jobs = Jobs::new(cargo, setup.is_launcher)?;
         let is_on = cargo.switch("NVCC_BUILD_CACHE")? != Some(false);
         Ok(Self {
             cache: open_cache(cargo, paths, is_on)?,
             shared: if is_on { cache::shared::named(cargo)? } else { Vec::new() },
             used: Guarded::default(),
-            remakes_what_is_aside: cargo.switch(VERIFY)? == Some(true),
+            is_verifying: cargo.switch(VERIFY)? == Some(true),
             inputs: Inputs::new(paths, std::mem::take(&mut setup.search)),
-            jobs: Jobs::new(cargo, share, setup.is_launcher)?,
+            memory_budget: jobs.memory_budget(),
+            jobs,
             supervisor: Supervisor::new(cargo.in_build_script()),
             progress: Progress::open(cargo, &setup.library),
             other_steps: Guarded::default(),
             tools: Guarded::default(),
             _work_lock: work_lock,
             setup,
-            memory_budget,
             started,
         })
     }
@@ -119,12 +117,15 @@ impl Engine {
     /// lasts. If the file changes later in this build, no more results are stored.
     pub(crate) fn digest_of_tool(&self, path: &Path) -> Option<Digest> {
         let stamp = Stamp::of(path);
-        self.tools.lock().insert((path.to_owned(), stamp));
+        let tool = (path.to_owned(), stamp);
+        if !self.tools.lock().contains(&tool) {
+            self.tools.lock().push(tool);
+        }
         let key = Digest::of_parts(["digest of a tool", &format!("{path:?} {:?}", stamp?)]);
         if let Some(known) = self.cache.load(key) {
             return Some(known);
         }
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?;
+        let now = UNIX_EPOCH.elapsed().ok()?;
         let digest = Digest::of_file(path).ok()?;
         // A file written within the same tick of the clock could change and keep its stamp.
         if now.as_nanos() as i128 - stamp?.changed > 2_000_000_000 {
@@ -133,10 +134,11 @@ impl Engine {
         Some(digest)
     }
 
-    /// What the build's own cache and then each shared one holds under a key.
-    fn entries(&self, key: Digest) -> impl Iterator<Item = Parts> {
-        let shared = self.shared.iter().filter_map(move |shared| shared.get(key));
-        self.cache.get(key).into_iter().chain(shared)
+    /// Shows `is_wanted` what the build's own cache and then each shared one holds under a key,
+    /// until it says yes.
+    fn find_entry(&self, key: Digest, is_wanted: &mut dyn FnMut(Parts) -> bool) -> bool {
+        self.cache.get(key).is_some_and(&mut *is_wanted)
+            || self.shared.iter().any(|shared| shared.get(key).is_some_and(&mut *is_wanted))
     }
 
     /// A sentence for each shared cache that was too slow, and for a budget that was not shared.
@@ -148,12 +150,12 @@ impl Engine {
         self.tools.lock().iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
     }
 
-    /// A hint is a guess that may save time. Nothing vouches for it, so its user has to check it.
+    /// A hint is a guess that may save time. It may be wrong, so its user has to check it.
     pub(crate) fn hint<T: Stored>(&self, description: &Description) -> Option<T> {
         self.cache.load(description.key())
     }
 
-    pub(crate) fn leave_hint(&self, description: &Description, hint: &impl Stored) {
+    pub(crate) fn leave_hint(&self, description: &Description, hint: &dyn Stored) {
         self.cache.save(description.key(), hint);
     }
 }
@@ -161,9 +163,14 @@ impl Engine {
 impl Drop for Engine {
     fn drop(&mut self) {
         self.cache.enforce_cap();
-        let _ = self.write_used_entries();
+        let Setup { package, library, paths, .. } = &self.setup;
+        let mut folders = vec![self.cache.folder.display().to_string()];
+        folders.extend(self.shared.iter().map(|shared| shared.folder.display().to_string()));
+        let (package, library, entries) = (package.clone(), library.clone(), self.used.take());
+        let used = used::UsedByBuild { package, library, folders, entries };
+        let bytes = stored::to_bytes(used::FORM, &used);
+        let _ = fs::write_if_changed(&paths.work.join(used::FILE), bytes);
         // Under the output folder the response files stay, so that a reported command can be run.
-        let paths = &self.setup.paths;
         if !paths.scratch.starts_with(&paths.work) {
             let _ = fs::remove(&paths.scratch);
         }

@@ -6,10 +6,10 @@ use super::stored::from_parts;
 use crate::base::{Description, Digest, Result, fs};
 
 /// In a library's work folder. It holds a note for each file, under that file's unique name.
-pub(super) const FOLDER: &str = "last";
+pub(crate) const FOLDER: &str = "last";
 
 /// `names` are those of the package, the library and the file.
-pub(super) fn key_in_pack(names: [&str; 3]) -> Digest {
+pub(crate) fn key_in_pack(names: [&str; 3]) -> Digest {
     Digest::of_parts(["a pack's description"].into_iter().chain(names))
 }
 

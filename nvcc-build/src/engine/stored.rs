@@ -7,10 +7,12 @@ use crate::engine::Cache;
 pub(crate) type Reader = std::vec::IntoIter<Vec<u8>>;
 
 /// A value that the cache can hold. `stored_fields!` implements this for a struct.
-pub(crate) trait Stored: Sized {
+pub(crate) trait Stored {
     fn write(&self, parts: &mut Parts);
     /// `None` if the parts are not of this form.
-    fn read(parts: &mut Reader) -> Option<Self>;
+    fn read(parts: &mut Reader) -> Option<Self>
+    where
+        Self: Sized;
 }
 
 /// Stores each field of a struct in turn. Leaving one out does not compile.
@@ -77,31 +79,38 @@ stored_as_text!(String, bool, u32, u64, usize, f64, Digest);
 impl<T: Stored> Stored for Vec<T> {
     fn write(&self, parts: &mut Parts) {
         self.len().write(parts);
-        self.iter().for_each(|item| item.write(parts));
+        for item in self {
+            item.write(parts);
+        }
     }
 
     fn read(parts: &mut Reader) -> Option<Self> {
-        (0..usize::read(parts)?).map(|_| T::read(parts)).collect()
+        let mut items = Vec::new();
+        for _ in 0..usize::read(parts)? {
+            items.push(T::read(parts)?);
+        }
+        Some(items)
     }
 }
 
-pub(super) fn to_parts(value: &impl Stored) -> Parts {
+pub(super) fn to_parts(value: &dyn Stored) -> Parts {
     let mut parts = Parts::new();
     value.write(&mut parts);
     parts
 }
 
-pub(super) fn from_parts<T: Stored>(parts: Parts) -> Option<T> {
+pub(crate) fn from_parts<T: Stored>(parts: Parts) -> Option<T> {
     let mut parts = parts.into_iter();
-    T::read(&mut parts).filter(|_| parts.len() == 0)
+    let value = T::read(&mut parts);
+    if parts.len() == 0 { value } else { None }
 }
 
 /// A value as one string of bytes, with a checksum. `form` names its layout.
-pub(super) fn to_bytes(form: &str, value: &impl Stored) -> Vec<u8> {
+pub(super) fn to_bytes(form: &str, value: &dyn Stored) -> Vec<u8> {
     entry::encode(Digest::of(form), &to_parts(value))
 }
 
-pub(super) fn from_bytes<T: Stored>(form: &str, bytes: &[u8]) -> Option<T> {
+pub(crate) fn from_bytes<T: Stored>(form: &str, bytes: &[u8]) -> Option<T> {
     from_parts(entry::decode(Digest::of(form), bytes)?)
 }
 
@@ -110,7 +119,7 @@ impl Cache {
         from_parts(self.get(key)?)
     }
 
-    pub(super) fn save(&self, key: Digest, value: &impl Stored) {
+    pub(super) fn save(&self, key: Digest, value: &dyn Stored) {
         self.put(key, &to_parts(value));
     }
 }

@@ -2,8 +2,8 @@
 
 use super::history::{History, StepRecord};
 use super::inputs::Inputs;
-use super::queue::Need;
-use super::trail::Trail;
+use super::schedule::Need;
+use super::used::UsedByTask;
 use super::{Engine, MEMORY_FOLDER_VARIABLE, Setup};
 use crate::base::size::{GIB, MIB, show_size};
 use crate::base::{Cmd, Error, ErrorKind, Finished, Guarded, Result, fs, os};
@@ -63,8 +63,8 @@ pub(crate) struct Task<'a> {
     /// Whether its actions are neither looked up nor stored.
     pub(crate) ignores_cache: bool,
     /// Whether it belongs to no source's compile.
-    pub(super) is_aside: bool,
-    pub(super) trail: Trail,
+    pub(super) is_standalone: bool,
+    pub(super) used: UsedByTask,
     scratch: PathBuf,
     records: Guarded<Vec<StepRecord>>,
 }
@@ -79,8 +79,8 @@ impl<'a> Task<'a> {
             label: label.to_owned(),
             history: History::load(&engine.cache, [package, library, name]),
             ignores_cache: false,
-            is_aside: false,
-            trail: Trail::default(),
+            is_standalone: false,
+            used: UsedByTask::default(),
             scratch: paths.scratch.join(name),
             records: Guarded::default(),
         }
@@ -116,44 +116,24 @@ impl<'a> Task<'a> {
         step: &Step,
         command: impl Fn(usize) -> Cmd,
     ) -> Result<Finished> {
+        self.run_or_retry(lane, step, &command)
+    }
+
+    fn run_or_retry(
+        &self,
+        lane: &mut Lane,
+        step: &Step,
+        command: &dyn Fn(usize) -> Cmd,
+    ) -> Result<Finished> {
         let recorded = self.history.memory(&step.name);
         let memory = recorded.map_or(step.memory_guess, |peak| peak + peak / 4);
         let memory_to_widen = (memory as f64 * step.growth) as u64;
         let need = Need { urgency: step.urgency, memory, width: step.width, memory_to_widen };
-        let mut run = |need| -> Result<Finished> {
-            let slots = lane.acquire(need)?;
-            let mut command = command(slots);
-            if !step.is_client {
-                // First, so that the command can overrule it.
-                command.env.insert(0, ("TMPDIR".into(), self.scratch()?.into()));
-                // A build within this process, such as a launcher in front of nvcc, runs on our
-                // share. In our ledger it could wait for ever for that share to end.
-                let ledger = self.scratch.join("memory");
-                command.env.insert(0, (MEMORY_FOLDER_VARIABLE.into(), ledger.into()));
-            }
-            self.write_response_file(&command)?;
-            let start = self.engine.started.elapsed().as_secs_f64();
-            let finished = self.engine.supervisor.run(&command);
-            let finished = finished.map_err(|cause| Error::io("run", &command.program, cause))?;
-            self.records.lock().push(StepRecord {
-                name: step.name.clone(),
-                was_cached: false,
-                succeeded: finished.status.success(),
-                start,
-                threads_grew_it_by: if step.growth < 1.0 {
-                    (slots - 1) as f64 * step.growth
-                } else {
-                    0.0
-                },
-                seconds: finished.seconds,
-                cpu_seconds: finished.cpu_seconds,
-                peak_memory: if step.is_client { 0 } else { finished.peak_memory },
-            });
-            Ok(finished)
-        };
-        let mut finished = run(need)?;
+        let slots = lane.acquire(need)?;
+        let mut finished = self.run_process(step, command(slots), slots)?;
         if self.ran_out_of_memory(&finished) {
-            finished = run(Need::ALONE)?;
+            lane.acquire(Need::ALONE)?;
+            finished = self.run_process(step, command(1), 1)?;
         }
         if self.ran_out_of_memory(&finished) {
             return Err(self.engine.jobs.fail(self.out_of_memory(step, &finished, &command(1))));
@@ -165,6 +145,33 @@ impl<'a> Task<'a> {
                 self.label, step.name, finished.seconds
             ));
         }
+        Ok(finished)
+    }
+
+    fn run_process(&self, step: &Step, mut command: Cmd, slots: usize) -> Result<Finished> {
+        if !step.is_client {
+            // First, so that the command can overrule it.
+            command.env.insert(0, ("TMPDIR".into(), self.scratch()?.into()));
+            // A build within this process, such as a launcher in front of nvcc, runs on our
+            // memory. In our ledger it could wait for ever for us to give that back.
+            let ledger = self.scratch.join("memory");
+            command.env.insert(0, (MEMORY_FOLDER_VARIABLE.into(), ledger.into()));
+        }
+        self.write_response_file(&command)?;
+        let start = self.engine.started.elapsed().as_secs_f64();
+        let finished = self.engine.supervisor.run(&command);
+        let finished = finished.map_err(|cause| Error::io("run", &command.program, cause))?;
+        let growth = if step.growth < 1.0 { step.growth } else { 0.0 };
+        self.records.lock().push(StepRecord {
+            name: step.name.clone(),
+            was_cached: false,
+            succeeded: finished.status.success(),
+            start,
+            threads_grew_it_by: (slots - 1) as f64 * growth,
+            seconds: finished.seconds,
+            cpu_seconds: finished.cpu_seconds,
+            peak_memory: if step.is_client { 0 } else { finished.peak_memory },
+        });
         Ok(finished)
     }
 
@@ -236,7 +243,7 @@ impl<'a> Task<'a> {
         label: &str,
         work: impl FnOnce(&Self) -> T,
     ) -> T {
-        let task = Self { is_aside: true, ..Self::new(engine, name, label) };
+        let task = Self { is_standalone: true, ..Self::new(engine, name, label) };
         let result = work(&task);
         engine.other_steps.lock().extend(task.finish());
         result

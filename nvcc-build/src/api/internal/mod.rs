@@ -2,13 +2,15 @@
 
 #![allow(missing_docs)]
 
+mod export;
 mod import;
+mod record;
 mod store;
 mod trial;
 
 pub use crate::cuda::places::{Message, messages, path_for, relocate};
 pub use crate::driver::launch::alone::{PACKAGE as LAUNCHED_PACKAGE, run as launch};
-pub use crate::engine::transfer::Export;
+pub use export::Export;
 pub use import::Import;
 pub use store::{Store, Usage, fetch, folder_size};
 pub use trial::{HostCompiler, build_program, host_compiler};

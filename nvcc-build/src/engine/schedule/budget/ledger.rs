@@ -17,19 +17,18 @@ const MAX_LENGTH: u64 = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// One build's line. Times are milliseconds since 1970.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Entry {
+#[derive(Default)]
+pub(super) struct Line {
     /// Also the name of a file beside the ledger, which the build locks for as long as it lives.
     pub(super) build: String,
     pub(super) written: u64,
     /// Zero if it waits for no memory.
     pub(super) waits_since: u64,
-    pub(super) stakes: Vec<Stake>,
+    pub(super) usage: Vec<Usage>,
 }
 
 /// What a build has in one pool, in bytes.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Stake {
+pub(super) struct Usage {
     pub(super) pool: String,
     /// What the pool had free when no build held any of it.
     pub(super) size: u64,
@@ -37,27 +36,31 @@ pub(super) struct Stake {
     pub(super) wanted: u64,
 }
 
-impl Entry {
+impl Line {
     fn parse(line: &str) -> Option<Self> {
         let mut words = line.split(' ');
         Some(Self {
             build: words.next().filter(|word| is_name_of_a_build(word))?.to_owned(),
             written: words.next()?.parse().ok()?,
             waits_since: words.next()?.parse().ok()?,
-            stakes: words.map(Stake::parse).collect::<Option<_>>()?,
+            usage: words.map(Usage::parse).collect::<Option<_>>()?,
         })
     }
 
-    fn to_line(&self) -> String {
+    pub(super) fn usage_in(&self, pool: &str) -> Option<&Usage> {
+        self.usage.iter().find(|usage| usage.pool == pool)
+    }
+
+    fn to_text(&self) -> String {
         let mut line = format!("{} {} {}", self.build, self.written, self.waits_since);
-        for Stake { pool, size, held, wanted } in &self.stakes {
+        for Usage { pool, size, held, wanted } in &self.usage {
             line += &format!(" {pool}:{size}:{held}:{wanted}");
         }
         line + "\n"
     }
 }
 
-impl Stake {
+impl Usage {
     fn parse(word: &str) -> Option<Self> {
         let mut fields = word.split(':');
         Some(Self {
@@ -81,34 +84,30 @@ pub(super) fn new_name() -> String {
     format!("build-{:016x}{:016x}", random(), random())
 }
 
-/// A build's place in the ledger's folder. The system gives it up if the build is killed.
-pub(super) struct Membership {
+pub(super) struct Ledger {
     folder: PathBuf,
+    /// The system gives it up if the build is killed.
     _alive: Lock,
+    /// The ledger's file, while this build has it locked.
+    file: Option<File>,
 }
 
-impl Membership {
+impl Ledger {
     pub(super) fn join(folder: &Path, build: &str) -> io::Result<Self> {
         os::create_private_dir(folder)?;
-        let alive = Lock::acquire(&folder.join(build), || {})?;
-        Ok(Self { folder: folder.to_owned(), _alive: alive })
-    }
-
-    /// If so, its lock file is removed too.
-    pub(super) fn has_died(&self, build: &str) -> bool {
-        Lock::try_acquire(&self.folder.join(build)).is_some()
-    }
-
-    /// Removes the lock files of builds that were killed while they had no line.
-    pub(super) fn sweep(&self) {
-        for path in fs::children(&self.folder) {
+        // This removes the files of builds that were killed.
+        for path in fs::children(folder) {
             if is_name_of_a_build(fs::file_name(&path)) {
                 drop(Lock::try_acquire(&path));
             }
         }
+        let alive = Lock::acquire(&folder.join(build), || {})?;
+        Ok(Self { folder: folder.to_owned(), _alive: alive, file: None })
     }
 
-    pub(super) fn open(&self) -> io::Result<Ledger> {
+    /// A damaged line is dropped, as is that of a build which died holding memory. If a line's build
+    /// lives, it soon writes it again.
+    pub(super) fn lock_and_read(&mut self) -> io::Result<Vec<Line>> {
         let mut options = File::options();
         options.read(true).write(true).create(true).truncate(false);
         let file = options.open(self.folder.join(FILE_NAME))?;
@@ -119,33 +118,37 @@ impl Membership {
             }
             std::thread::sleep(Duration::from_micros(200));
         }
-        Ok(Ledger(file))
-    }
-}
-
-/// The ledger, locked.
-pub(super) struct Ledger(File);
-
-impl Ledger {
-    /// A damaged line is dropped. If its build lives, it soon writes it again.
-    pub(super) fn read(&self) -> io::Result<Vec<Entry>> {
         let mut bytes = Vec::new();
-        (&self.0).take(MAX_LENGTH).read_to_end(&mut bytes)?;
-        Ok(String::from_utf8_lossy(&bytes).lines().filter_map(Entry::parse).collect())
+        self.file.insert(file).take(MAX_LENGTH).read_to_end(&mut bytes)?;
+        let text = String::from_utf8_lossy(&bytes);
+        if !text.starts_with("build-") && text.trim_end_matches('\0').len() > 1 {
+            return Err(io::Error::other(format!("its file {FILE_NAME} is not nvcc-build's")));
+        }
+        let mut lines = Vec::new();
+        for line in text.lines().filter_map(Line::parse) {
+            let holds = line.usage.iter().any(|usage| usage.held > 0);
+            if !holds || Lock::try_acquire(&self.folder.join(&line.build)).is_none() {
+                lines.push(line);
+            }
+        }
+        Ok(lines)
     }
 
     /// It is written in place, since ext4 sends a file to the disk when it is emptied or replaced.
-    pub(super) fn write(&mut self, entries: &[Entry]) -> io::Result<()> {
-        let text = entries.iter().map(Entry::to_line).collect::<String>() + "\n";
-        self.0.rewind()?;
-        self.0.write_all(text.as_bytes())?;
-        self.0.set_len(text.len() as u64)
-    }
-}
-
-impl Drop for Ledger {
-    fn drop(&mut self) {
+    /// The length comes first, so that a killed build leaves a file that `lock_and_read` accepts.
+    pub(super) fn write_and_unlock(&mut self, others: &[Line], own: &Line) -> io::Result<()> {
+        let Some(file) = &mut self.file else { return Ok(()) };
+        let mut text: String = others.iter().map(Line::to_text).collect();
+        if !own.usage.is_empty() {
+            text += &own.to_text();
+        }
+        text.push('\n');
+        file.set_len(text.len() as u64)?;
+        file.rewind()?;
+        file.write_all(text.as_bytes())?;
         // A child between fork and exec shares the descriptor, so closing it is not enough.
-        let _ = os::unlock(&self.0);
+        os::unlock(file)?;
+        self.file = None;
+        Ok(())
     }
 }

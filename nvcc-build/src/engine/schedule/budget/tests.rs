@@ -12,17 +12,18 @@ impl Machine {
         Self { folder: tempfile::tempdir().unwrap(), free: Arc::new(free.into()) }
     }
 
-    fn build(&self) -> Build {
+    fn build(&self) -> Budget {
         self.build_with(None, None)
     }
 
-    fn build_with(&self, setting: Option<u64>, cgroup: Option<(&'static str, u64)>) -> Build {
+    fn build_with(&self, setting: Option<u64>, cgroup: Option<(&'static str, u64)>) -> Budget {
         let free = Arc::clone(&self.free);
         let pools = move || {
             let all = cgroup.into_iter().chain([("machine", free.load(SeqCst))]);
             all.map(|(name, free)| Pool { name: name.into(), free }).collect()
         };
-        Build { share: Share::with(setting, self.folder.path().into(), Box::new(pools)), held: 0 }
+        let read_pools = Box::new(pools);
+        Budget { setting, read_pools, ..Budget::of_machine_with(0, self.folder.path()) }
     }
 
     fn ledger(&self) -> PathBuf {
@@ -30,29 +31,20 @@ impl Machine {
     }
 }
 
-struct Build {
-    share: Share,
-    held: u128,
-}
-
-impl Build {
+impl Budget {
     /// Starts a process, or queues for it.
     fn starts(&mut self, memory: u64) -> bool {
-        self.share.review(self.held, |room| {
-            let fits = room.fits(memory);
-            if fits {
-                room.take(memory);
-                self.held += u128::from(memory);
-            } else {
-                room.want(memory);
-            }
-            fits
-        })
+        self.read_ledger();
+        let fits = self.fits(memory);
+        self.take(if fits { memory } else { 0 });
+        self.wanted = if fits { 0 } else { memory };
+        self.write_ledger();
+        fits
     }
 
     fn finish(&mut self) {
         self.held = 0;
-        self.share.review(0, |_| ());
+        self.starts(0);
     }
 }
 
@@ -106,16 +98,16 @@ fn a_cgroup_limits_those_in_it_and_takes_no_more_than_its_size_from_the_rest() {
 }
 
 #[test]
-fn a_build_that_died_or_fell_silent_loses_its_share() {
+fn a_build_that_died_or_fell_silent_loses_its_memory() {
     let machine = Machine::with(100);
     let [mut dead, mut suspended, mut last] = [(); 3].map(|()| machine.build());
     assert!(dead.starts(80) && !suspended.starts(80));
     drop(dead);
     assert!(suspended.starts(80) && !last.starts(80));
 
-    let written = suspended.share.own.written;
+    let written = suspended.own.written;
     let text = std::fs::read_to_string(machine.ledger()).unwrap();
-    let aged = text.replacen(&format!(" {written} "), &format!(" {} ", written - SHARE_LAPSES), 1);
+    let aged = text.replacen(&format!(" {written} "), &format!(" {} ", written - MEMORY_LAPSES), 1);
     std::fs::write(machine.ledger(), aged).unwrap();
     assert!(last.starts(80));
 }
@@ -125,7 +117,8 @@ fn damage_is_dropped_and_only_the_files_of_dead_builds_are_removed() {
     let machine = Machine::with(100);
     let [left, users] = [&ledger::new_name(), "notes"].map(|name| machine.folder.path().join(name));
     [&left, &users].iter().for_each(|file| std::fs::write(file, "").unwrap());
-    let damage = format!("notes {} 0 machine:100:90:0\n\0\u{feff} 1\r\nbuild-", now());
+    let now = UNIX_EPOCH.elapsed().unwrap().as_millis();
+    let damage = format!("build-\nnotes {now} 0 machine:100:90:0\n\0\u{feff} 1\r\nbuild-");
     std::fs::write(machine.ledger(), damage).unwrap();
     let mut build = machine.build();
     assert!(build.starts(80) && !machine.build().starts(80));
@@ -135,7 +128,16 @@ fn damage_is_dropped_and_only_the_files_of_dead_builds_are_removed() {
 #[test]
 fn with_no_usable_folder_a_build_keeps_to_the_budget_alone_and_says_so() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let mut build = Build { share: Share::of_machine_with(100, file.path()), held: 0 };
+    let mut build = Budget::of_machine_with(100, file.path());
     assert!(build.starts(80) && !build.starts(80));
-    assert!(build.share.complaint().unwrap().contains("NVCC_BUILD_MEMORY_DIR"));
+    assert!(build.complaint().unwrap().contains("NVCC_BUILD_MEMORY_DIR"));
+}
+
+#[test]
+fn a_file_of_the_users_in_the_ledgers_place_is_left_alone() {
+    let machine = Machine::with(100);
+    std::fs::write(machine.ledger(), "rent 900\n").unwrap();
+    let mut build = machine.build();
+    assert!(build.starts(80) && build.complaint().unwrap().contains("is not nvcc-build's"));
+    assert_eq!(std::fs::read_to_string(machine.ledger()).unwrap(), "rent 900\n");
 }

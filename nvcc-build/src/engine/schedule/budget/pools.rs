@@ -4,7 +4,6 @@ use crate::base::{Stamp, os};
 use std::path::Path;
 
 /// Memory that several builds may draw on.
-#[derive(Clone, Debug)]
 pub(super) struct Pool {
     /// One word, and the same in every process that draws on it.
     pub(super) name: String,
@@ -13,7 +12,8 @@ pub(super) struct Pool {
 
 struct CgroupFiles {
     mount: &'static str,
-    limit: &'static str,
+    /// Past `memory.high` nothing is killed, but all in the cgroup slow to a crawl.
+    limits: &'static [&'static str],
     usage: &'static str,
     /// The rows of `memory.stat` that count page cache, which the kernel can drop.
     reclaimable: [&'static str; 2],
@@ -21,14 +21,14 @@ struct CgroupFiles {
 
 const CGROUP_V1: CgroupFiles = CgroupFiles {
     mount: "sys/fs/cgroup/memory",
-    limit: "memory.limit_in_bytes",
+    limits: &["memory.limit_in_bytes"],
     usage: "memory.usage_in_bytes",
     reclaimable: ["total_inactive_file", "total_active_file"],
 };
 
 const CGROUP_V2: CgroupFiles = CgroupFiles {
     mount: "sys/fs/cgroup",
-    limit: "memory.max",
+    limits: &["memory.max", "memory.high"],
     usage: "memory.current",
     reclaimable: ["inactive_file", "active_file"],
 };
@@ -63,11 +63,11 @@ fn below(root: &Path) -> Vec<Pool> {
 }
 
 fn cgroup(folder: &Path, files: &CgroupFiles) -> Option<Pool> {
-    let number = |name| read(&folder.join(name)).trim().parse::<u64>().ok();
-    let limit = number(files.limit).filter(|&limit| limit < NO_LIMIT)?;
+    let number = |name: &&str| read(&folder.join(name)).trim().parse::<u64>().ok();
+    let limit = files.limits.iter().filter_map(number).min().filter(|&limit| limit < NO_LIMIT)?;
     let statistics = read(&folder.join("memory.stat"));
     let reclaimable = files.reclaimable.iter().filter_map(|name| row(&statistics, name)).sum();
-    let used = number(files.usage).unwrap_or(0).saturating_sub(reclaimable);
+    let used = number(&files.usage).unwrap_or(0).saturating_sub(reclaimable);
     // Each container sees its own cgroup under the same path, but with another inode.
     let name = format!("cgroup-{}", Stamp::of(folder)?.inode);
     Some(Pool { name, free: limit.saturating_sub(used) })
@@ -108,6 +108,10 @@ mod tests {
             ("sys/fs/cgroup/a/memory.stat", "anon 1\ninactive_file 1000\nactive_file 200\n"),
         ];
         assert_eq!(free_with(&v2), [3200, 8192]);
+        let with_high = |file, bytes| free_with(&[&v2[..], &[(file, bytes)]].concat());
+        assert_eq!(with_high("sys/fs/cgroup/a/b/memory.high", "700\n"), [700, 3200, 8192]);
+        assert_eq!(with_high("sys/fs/cgroup/a/memory.high", "4000\n"), [2200, 8192]);
+        assert_eq!(with_high("sys/fs/cgroup/a/memory.high", "6000\n"), [3200, 8192]);
         let v1_in_a_container = [
             ("proc/self/cgroup", "3:cpu:/x\n4:memory:/docker/1\n"),
             ("sys/fs/cgroup/memory/docker/memory.limit_in_bytes", "9223372036854771712\n"),

@@ -3,47 +3,62 @@
 //! Work is ordinary blocking code on threads. Each thread has a `Lane`, through which it asks for
 //! a slot before it starts a process.
 
-use super::memory::Share;
-use super::queue::{Need, Queue};
-use super::seats::{Seats, jobs_of_make};
-use super::slots::Slots;
-use crate::base::{Cargo, Error, ErrorKind, Guarded, Result};
+mod budget;
+mod lane;
+mod queue;
+mod slots;
+
+pub(crate) use budget::FOLDER_VARIABLE as MEMORY_FOLDER_VARIABLE;
+pub(crate) use lane::Lane;
+pub(super) use queue::Need;
+
+use crate::base::{Cargo, Error, Guarded, Result, os};
+use budget::Budget;
 use jobserver::Client;
+use lane::no_thread;
+use queue::Queue;
+use slots::Slots;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, MutexGuard, OnceLock, mpsc};
+use std::sync::{Arc, MutexGuard, OnceLock};
+
+/// A process has only one slot that needs no token, so its builds take turns.
+static OWN_SLOT: Guarded<()> = Guarded::new(());
 
 pub(crate) struct Jobs {
     queue: Arc<Guarded<Queue>>,
-    limit: usize,
     unfinished: AtomicUsize,
-    /// A process owns one slot without a token, so its builds take turns.
-    _turn: Option<Turn>,
+    _own_slot: Option<MutexGuard<'static, ()>>,
 }
 
 impl Jobs {
-    pub(super) fn new(cargo: &Cargo, share: Share, is_launcher: bool) -> Result<Self> {
+    pub(super) fn new(cargo: &Cargo, is_launcher: bool) -> Result<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let limit = cargo.peek("NUM_JOBS").and_then(|jobs| jobs.parse().ok());
         let of_make = || jobs_of_make(&cargo.peek("MAKEFLAGS").filter(|_| is_launcher)?);
-        let limit = of_make().or(limit).unwrap_or(cores).max(1);
-        let client = (is_launcher || cargo.in_build_script()).then(inherited_client).flatten();
-        let needs_seats = is_launcher && client.is_none();
-        let seats = needs_seats.then(|| Seats::new(share.folder().to_owned(), limit));
-        let jobs = Self::with(limit, share, client)?;
-        jobs.queue.lock().slots.seats = seats;
-        Ok(jobs)
+        let mut slots = Slots::new(of_make().or(limit).unwrap_or(cores).max(1));
+        let budget = Budget::new(cargo)?;
+        if is_launcher || cargo.in_build_script() {
+            slots.jobserver = inherited_jobserver();
+        }
+        if is_launcher && slots.jobserver.is_none() {
+            if os::create_private_dir(&budget.folder).is_ok() {
+                slots.folder = Some(budget.folder.clone());
+            } else {
+                slots.limit = 1;
+            }
+        }
+        Self::with(slots, budget)
     }
 
-    fn with(limit: usize, share: Share, client: Option<&'static Client>) -> Result<Self> {
-        let queue = Queue::new(Slots::new(limit, client), share);
+    fn with(slots: Slots, budget: Budget) -> Result<Self> {
+        let jobserver = slots.jobserver;
         let jobs = Self {
-            _turn: client.map(|_| Turn::wait()),
-            queue: Arc::new(Guarded::new(queue)),
-            limit,
+            _own_slot: jobserver.map(|_| OWN_SLOT.lock()),
+            queue: Arc::new(Guarded::new(Queue::new(slots, budget))),
             unfinished: AtomicUsize::new(0),
         };
-        if let Some(client) = client {
+        if let Some(client) = jobserver {
             let queue = Arc::clone(&jobs.queue);
             let helper = client.clone().into_helper_thread(move |token| {
                 let mut queue = queue.lock();
@@ -62,12 +77,16 @@ impl Jobs {
 
     /// Says so if the memory budget could not be shared.
     pub(super) fn complaint(&self) -> Option<String> {
-        self.queue.lock().share.complaint()
+        self.queue.lock().budget.complaint()
+    }
+
+    pub(super) fn memory_budget(&self) -> u64 {
+        self.queue.lock().budget.size()
     }
 
     /// The most slots that there can be.
     pub(crate) fn limit(&self) -> usize {
-        self.limit
+        self.queue.lock().slots.limit
     }
 
     /// How many of the items that `for_each` works on are not finished.
@@ -78,12 +97,12 @@ impl Jobs {
     pub(crate) fn has_idle_slot(&self) -> bool {
         let mut queue = self.queue.lock();
         let has_one = queue.waiting() == 0 && queue.slots.find_idle(1) == 1;
-        queue.slots.return_spare_tokens();
+        queue.slots.return_idle();
         has_one
     }
 
     pub(crate) fn lane(&self) -> Lane<'_> {
-        Lane { jobs: self, slots: 0, memory: 0 }
+        Lane::new(&self.queue)
     }
 
     /// Starts nothing new from now on. Returns the first failure, which is the one to report.
@@ -110,22 +129,7 @@ impl Jobs {
         items: &[T],
         work: impl Fn(&mut Lane, &T) -> Result<()> + Sync,
     ) -> Result<()> {
-        self.unfinished.fetch_add(items.len(), Relaxed);
-        let queue = Guarded::new(items.iter());
-        // Taken while holding a slot, or the first slots would go to whichever threads asked first.
-        let next = |lane: &mut Lane| {
-            lane.acquire(Need { urgency: f64::MAX, memory: 0, ..Need::ALONE })?;
-            Ok::<_, Error>(queue.lock().next())
-        };
-        let workers = vec![(); items.len().min(4 * self.limit)];
-        let drained = self.lane().fork(&workers, |lane, ()| {
-            while let Some(item) = next(lane)? {
-                work(lane, item).map_err(|error| self.fail(error))?;
-                self.unfinished.fetch_sub(1, Relaxed);
-            }
-            Ok(())
-        });
-        drained.map(drop)
+        self.for_each_index(items.len(), &|lane, index| work(lane, &items[index]))
     }
 
     /// `for_each` that returns the results, in the order of the items.
@@ -134,12 +138,38 @@ impl Jobs {
         items: &[T],
         work: impl Fn(&mut Lane, &T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let slots: Vec<_> = items.iter().map(|item| (item, Guarded::new(None))).collect();
-        self.for_each(&slots, |lane, (item, slot)| {
-            *slot.lock() = Some(work(lane, item)?);
+        let mut results = Vec::new();
+        results.resize_with(items.len(), || Guarded::new(None));
+        self.for_each_index(items.len(), &|lane, index| {
+            *results[index].lock() = Some(work(lane, &items[index])?);
             Ok(())
         })?;
-        Ok(slots.iter().filter_map(|(_, slot)| slot.lock().take()).collect())
+        let mut values = Vec::new();
+        for result in &results {
+            values.push(result.take().expect("all work has succeeded"));
+        }
+        Ok(values)
+    }
+
+    fn for_each_index(
+        &self,
+        count: usize,
+        work: &(dyn Fn(&mut Lane, usize) -> Result<()> + Sync),
+    ) -> Result<()> {
+        self.unfinished.fetch_add(count, Relaxed);
+        let next = AtomicUsize::new(0);
+        let worker = |lane: &mut Lane, _: &()| loop {
+            // With a slot first, or the first slots would go to whichever threads asked first.
+            lane.acquire(Need { urgency: f64::MAX, memory: 0, ..Need::ALONE })?;
+            let index = next.fetch_add(1, Relaxed);
+            if index >= count {
+                return Ok(());
+            }
+            let outcome = work(lane, index);
+            self.unfinished.fetch_sub(1, Relaxed);
+            outcome.map_err(|error| self.fail(error))?;
+        };
+        self.lane().fork(&vec![(); count.min(4 * self.limit())], worker).map(drop)
     }
 }
 
@@ -152,7 +182,7 @@ impl Drop for Jobs {
         // This waits for the helper's thread, which may be about to lock the queue.
         drop(helper);
         timer.iter().for_each(std::thread::Thread::unpark);
-        self.queue.lock().share.leave();
+        self.queue.lock().budget.leave();
     }
 }
 
@@ -164,110 +194,13 @@ fn keep_time(queue: &Guarded<Queue>) {
             return;
         }
         queue.dispatch();
-        let pause = queue.share.pause();
+        let pause = queue.budget.pause();
         drop(queue);
         std::thread::park_timeout(pause);
     }
 }
 
-fn no_thread(cause: std::io::Error) -> Error {
-    Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}")).help("lower cargo's -j")
-}
-
-/// One thread's hold on slots. It keeps them between two processes, so that a chain of urgent
-/// steps is not overtaken in each gap. Call `release` before blocking on anything else.
-pub(crate) struct Lane<'a> {
-    jobs: &'a Jobs,
-    slots: usize,
-    memory: u128,
-}
-
-impl<'a> Lane<'a> {
-    /// Waits for a slot and for memory. Returns how many slots were granted.
-    pub(super) fn acquire(&mut self, need: Need) -> Result<usize> {
-        let (sender, start) = mpsc::channel();
-        let mut queue = self.give_back();
-        queue.push(need, sender);
-        queue.dispatch();
-        drop(queue);
-        if start.recv().is_err() {
-            self.jobs.queue.lock().failure.clone().map_or(Ok(()), Err)?;
-        }
-        let added = if need.width > 1 { self.jobs.queue.lock().widen(need) } else { 0 };
-        self.slots = 1 + added;
-        self.memory = u128::from(need.memory) + added as u128 * u128::from(need.memory_to_widen);
-        Ok(self.slots)
-    }
-
-    pub(crate) fn release(&mut self) {
-        if self.slots > 0 {
-            self.give_back().dispatch();
-        }
-    }
-
-    fn give_back(&mut self) -> MutexGuard<'a, Queue> {
-        let mut queue = self.jobs.queue.lock();
-        queue.give_back(std::mem::take(&mut self.slots), std::mem::take(&mut self.memory));
-        queue
-    }
-
-    /// Works on all items at once, the first on this lane, and returns the results in order.
-    pub(crate) fn fork<T: Sync, R: Send, E: Send + From<Error>>(
-        &mut self,
-        items: &[T],
-        work: impl Fn(&mut Lane, &T) -> Result<R, E> + Sync,
-    ) -> Result<Vec<R>, E> {
-        let Some((first, rest)) = items.split_first() else {
-            return Ok(Vec::new());
-        };
-        if rest.is_empty() {
-            return Ok(vec![work(self, first)?]);
-        }
-        let work = &work;
-        std::thread::scope(|scope| {
-            let spawn = |item| {
-                let (thread, mut lane) = (std::thread::Builder::new(), self.jobs.lane());
-                thread.spawn_scoped(scope, move || work(&mut lane, item))
-            };
-            let threads: Vec<_> = rest.iter().map(spawn).collect();
-            let mut results = vec![work(self, first)];
-            self.release();
-            results.extend(threads.into_iter().map(|thread| match thread {
-                Ok(thread) => {
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                }
-                Err(cause) => Err(no_thread(cause).into()),
-            }));
-            results.into_iter().collect()
-        })
-    }
-
-    /// `fork` for two pieces of work with different results.
-    pub(crate) fn both<A: Send, B: Send, E: Send + From<Error>>(
-        &mut self,
-        first: impl Fn(&mut Lane) -> Result<A, E> + Sync,
-        second: impl Fn(&mut Lane) -> Result<B, E> + Sync,
-    ) -> Result<(A, B), E> {
-        let results = self.fork(&[true, false], |lane, &is_first| {
-            if is_first {
-                first(lane).map(|result| (Some(result), None))
-            } else {
-                second(lane).map(|result| (None, Some(result)))
-            }
-        })?;
-        let (firsts, seconds): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-        let mut pairs = firsts.into_iter().flatten().zip(seconds.into_iter().flatten());
-        Ok(pairs.next().expect("fork returns a result for each item"))
-    }
-}
-
-impl Drop for Lane<'_> {
-    fn drop(&mut self) {
-        self.release();
-    }
-}
-
-fn inherited_client() -> Option<&'static Client> {
+fn inherited_jobserver() -> Option<&'static Client> {
     static CLIENT: OnceLock<Option<Client>> = OnceLock::new();
     // SAFETY: cargo keeps the descriptors that it names open in a build script. Make may close
     // them, but the client checks that they are pipes, and a launcher has opened none of its own
@@ -276,25 +209,10 @@ fn inherited_client() -> Option<&'static Client> {
     CLIENT.get_or_init(connect).as_ref()
 }
 
-/// A process-wide lock that, unlike a mutex guard, may be shared between threads.
-struct Turn;
-
-static TURN_IS_TAKEN: Guarded<bool> = Guarded::new(false);
-static TURN_ENDED: std::sync::Condvar = std::sync::Condvar::new();
-
-impl Turn {
-    fn wait() -> Self {
-        let free = TURN_ENDED.wait_while(TURN_IS_TAKEN.lock(), |taken| *taken);
-        *free.unwrap_or_else(std::sync::PoisonError::into_inner) = true;
-        Self
-    }
-}
-
-impl Drop for Turn {
-    fn drop(&mut self) {
-        *TURN_IS_TAKEN.lock() = false;
-        TURN_ENDED.notify_one();
-    }
+/// The number in the `-j8` that make hands down, also where it keeps its jobserver to itself.
+fn jobs_of_make(flags: &str) -> Option<usize> {
+    let mut options = flags.split(' ').take_while(|word| *word != "--");
+    options.find_map(|word| word.strip_prefix("-j")?.parse().ok())
 }
 
 #[cfg(test)]
@@ -313,7 +231,9 @@ mod tests {
         }
 
         fn build(&self, limit: usize, client: Option<&'static Client>) -> Jobs {
-            Jobs::with(limit, Share::of_machine_with(self.1, self.0.path()), client).unwrap()
+            let mut slots = Slots::new(limit);
+            slots.jobserver = client;
+            Jobs::with(slots, Budget::of_machine_with(self.1, self.0.path())).unwrap()
         }
     }
 
@@ -336,6 +256,12 @@ mod tests {
             }
         });
         most.into_inner()
+    }
+
+    #[test]
+    fn reads_the_jobs_of_make() {
+        assert_eq!(jobs_of_make("s -j8 --jobserver-auth=3,4"), Some(8));
+        assert_eq!(jobs_of_make("-j -- X=a -j2"), None);
     }
 
     #[test]
