@@ -62,6 +62,32 @@ fn cargo_reruns_the_script_exactly_when_it_should() {
 }
 
 #[test]
+fn cargo_reruns_the_script_for_each_file_that_the_assembler_reads() {
+    let source = r#"
+        #define EMBED(name) ".incbin \"" TABLES "/lut_" #name ".bin\"\n"
+        __asm__(".pushsection .rodata\nbytes: .incbin \"a blob\"\n" EMBED(sine)
+                ".include \"more.s\"\n.byte 0\n.popsection");
+        extern const char bytes[] __attribute__((visibility("hidden")));
+        int atoi(const char *);
+        int answer(void) { return atoi(bytes); }"#;
+    let project = Project::new(&[("src/main.rs", MAIN), ("k.c", source), ("notes.txt", "")]);
+    let files = ["a blob", "data/lut_sine.bin", "../outside/last"];
+    files.iter().for_each(|file| project.write(file, "1"));
+    project.write("more.s", ".incbin \"../outside/last\"");
+    let script =
+        r#"nvcc_build::Build::new().file("k.c").define("TABLES", "\"data\"").compile("k");"#;
+    project.package(".", "freshness_incbin", "", script);
+
+    assert_eq!(cargo_run(&project), ("111".into(), true));
+    for (file, printed) in files.iter().zip(["211", "221", "222"]) {
+        project.write(file, "2");
+        assert_eq!(cargo_run(&project), (printed.into(), true));
+    }
+    project.write("notes.txt", "edited");
+    assert_eq!(cargo_run(&project), ("222".into(), false));
+}
+
+#[test]
 fn an_edit_recompiles_only_the_files_that_read_it_even_with_no_cache() {
     let mut project = Project::new(&[
         ("a/k.cu", "#include \"k.h\"\nextern \"C\" int a() { return K; }"),

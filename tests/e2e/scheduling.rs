@@ -1,6 +1,6 @@
 //! How many compilers run at once, and what happens when one dies or the build does.
 
-use crate::support::{KERNEL, Project, run};
+use crate::support::{KERNEL, Project, Run, run};
 use serde_json::Value;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -198,4 +198,38 @@ fn no_compiler_outlives_the_script_or_the_cargo_above_it() {
             std::fs::read_to_string(&status).map_or(true, |stat| stat.contains(") Z "))
         });
     }
+}
+
+#[test]
+fn a_suspended_build_holds_up_no_other() {
+    let (mut project, calls) = with_compiler(1, "rm hang 2>/dev/null && sleep 600");
+    let calls = [&*calls[0], "compile=k"];
+    project.write("hang", "");
+    let mut suspended = project.script(&calls).spawn().unwrap();
+    wait_until("the compiler runs", || !project.root.join("hang").exists());
+    run(project.command("sh").arg("-c").arg(format!("kill -STOP {}", suspended.id()))).ok();
+
+    let start = |project: &Project| {
+        project.script(&calls).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    };
+    let in_the_same_folder = start(&project);
+    // With a budget of its own, since the suspended build keeps its memory for half a minute.
+    project.set("NVCC_BUILD_MEMORY_DIR", project.outside("other memory"));
+    project.out_dir = project.outside("other out");
+    let with_the_same_entry = start(&project);
+    let finished = [in_the_same_folder, with_the_same_entry].map(|mut build| {
+        let started = Instant::now();
+        while build.try_wait().unwrap().is_none() && started.elapsed().as_secs() < 60 {
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        build.kill().unwrap();
+        Run::from(build.wait_with_output().unwrap())
+    });
+    suspended.kill().unwrap();
+    suspended.wait().unwrap();
+
+    let [refused, built] = finished;
+    refused.fails_with(&["a suspended process", "resume the other build"]);
+    built.ok();
+    assert_eq!(project.compiled(), ["f0.c"]);
 }

@@ -1,8 +1,9 @@
 //! Results that go from one machine to another, in a pack or a read-only cache.
 
-use crate::compatibility::products::{cli, cli_json};
-use crate::support::{KERNEL, PRINT_ANSWER, Project, files_below, run};
+use crate::compatibility::products::{cli, cli_command, cli_json};
+use crate::support::{KERNEL, PRINT_ANSWER, Project, Run, files_below, run};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 const FROM: &str = "NVCC_BUILD_CACHE_FROM";
 const FILE: [&str; 1] = ["file=a.c"];
@@ -104,6 +105,8 @@ fn an_export_replaces_no_other_file_and_tells_of_an_empty_cache() {
     let source = project.read("a.c");
     assert!(cli(&project, "cache export a.c target").stderr.contains("is not a pack"));
     assert_eq!(project.read("a.c"), source);
+    project.link("link", "absent");
+    assert!(cli(&project, "cache export link target").stderr.contains("is a symlink"));
     let pack = export(&project);
     let before = std::fs::read(&pack).unwrap();
     cli(&project, "cache clean").ok();
@@ -157,6 +160,50 @@ fn a_damaged_or_stalled_shared_cache_costs_a_compile() {
         run(team.command("mkfifo").arg(entry)).ok();
     }
     assert!(warnings().contains("was left out after 5 s"));
+}
+
+/// The limit counts all that a process allocates.
+fn with_memory_limit(project: &Project, mebibytes: u32, command: &Command) -> Run {
+    let mut limited = project.command("sh");
+    limited.arg("-c").arg(format!("ulimit -d {} && exec \"$@\"", mebibytes << 10)).arg("sh");
+    limited.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    run(limited.arg(command.get_program()).args(command.get_args()))
+}
+
+#[test]
+fn a_large_entry_needs_no_memory_when_it_is_imported_or_damaged() {
+    let team = Project::new(&[("a.c", "char large[48 << 20] = {1};")]);
+    team.build(&FILE).ok();
+    let mut project = Project::new(&[("a.c", &team.read("a.c"))]);
+    let import = format!("cache import {}", export(&team).display());
+    with_memory_limit(&project, 40, &cli_command(&project, &import)).ok();
+    project.build(&FILE).ok();
+    assert!(project.compiled().is_empty() && project.library_bytes() == team.library_bytes());
+
+    let team = built("1");
+    for entry in entries(&team) {
+        std::fs::File::options().write(true).open(entry).unwrap().set_len(300 << 20).unwrap();
+    }
+    project = answering("1");
+    let build = project.set(FROM, team.cache()).script(&[FILE[0], "compile=k"]);
+    assert_eq!(project.run_c(&with_memory_limit(&project, 200, &build).ok(), PRINT_ANSWER), "1");
+}
+
+#[test]
+fn the_users_files_in_the_caches_folder_stay_as_they_are() {
+    let mut project = answering("1");
+    let by_hash = format!("ab/ab{:062}", 0);
+    let names = ["busy/notes.txt", "busy/open", "busy/total", "total", "CACHEDIR.TAG", &by_hash];
+    let files = names.map(|name| project.cache().join("v1").join(name));
+    let text = "my own notes, which are longer than a checksum";
+    files.iter().for_each(|file| project.write(file, text));
+    run(project.command("chmod").args(["-R", "go-w"]).arg(project.cache())).ok();
+
+    assert_eq!(project.set("NVCC_BUILD_CACHE_SIZE", "4K").build(&FILE).ok().warnings(), "");
+    assert!(entries(&project).len() > 1);
+    cli(&project, "cache clean").ok();
+    assert_eq!(files_below(&project.cache()).len(), files.len());
+    assert!(files.iter().all(|file| project.read(file) == text));
 }
 
 #[test]

@@ -91,34 +91,37 @@ fn plain_nvcc_hits_too() {
     assert_eq!(steps_from(&first.cache(), &mut second, &["steps=false", "debug"]), [""; 0]);
 }
 
-/// In each case, the two machines make different code.
-fn stays_local(header: &str, calls: &[&str], cause: &str) {
-    let (mut first, mut second) = machines(header);
-    build(first.set("NVCC_BUILD_FINGERPRINT", "always"), calls);
-    let why = first.record("k.cu")["why"].to_string();
-    assert!(why.contains(&format!("for these folders only: {cause}")), "{why}");
-    steps_from(&first.cache(), second.set("NVCC_BUILD_FINGERPRINT", "always"), calls);
-    assert!(first.library_bytes() != second.library_bytes(), "{calls:?}");
-}
-
-const ASKS_FOR_ITS_PATH: &str = "__device__ inline void checked(void *p) { *(const char **)p = __builtin_FILE(); }\n\
-                                 inline const char *file() { return 0; }";
-
+/// In each case the two machines make different code. The source is light, since it is built 24 times.
 #[test]
-fn a_path_in_device_code_keeps_a_result_local() {
-    stays_local(ASKS_FOR_ITS_PATH, &[], "its code may hold absolute paths");
-}
-
-#[test]
-#[ignore = "it takes a minute; run it after a change to keys"]
-fn so_does_each_other_path_that_cannot_be_mapped() {
+fn a_path_that_cannot_be_mapped_keeps_a_result_local() {
+    let source = "#include <dependency.h>\n__global__ void k(int *p) { device(p); }\n\
+                  const char *launch() { k<<<1, 1>>>(0); return host(); }";
+    let header = |device: &str, host: &str| {
+        format!(
+            "__device__ inline void device(int *p) {{ {device}; }}\n\
+             inline const char *host() {{ static int n; return {host}; }}"
+        )
+    };
     let in_code = "its code may hold absolute paths";
-    let overflows = HEADER.replace("return __FILE__", "static int n; return __FILE__ + n++");
-    for engine in ["steps=true", "steps=false"] {
-        stays_local(ASKS_FOR_ITS_PATH, &[engine], in_code);
-        stays_local(HEADER, &[engine, "lto"], in_code);
-        stays_local(&overflows, &[engine, "host_flag=-fsanitize=undefined"], "a sanitizer");
-        stays_local(HEADER, &[engine, "line_info"], "line information");
+    let cases = [
+        (header("*(const char **)p = __builtin_FILE()", "0"), "std=c++17", in_code),
+        (header("asm volatile(\"membar.gl;\")", "0"), "lto", in_code),
+        (header("", "__FILE__ + n++"), "host_flag=-fsanitize=undefined", "a sanitizer"),
+        (header("*p = 1", "0"), "line_info", "line information"),
+    ];
+    let (mut first, mut second) = machines("");
+    for (header, call, cause) in cases {
+        for project in [&mut first, &mut second] {
+            project.set("NVCC_BUILD_FINGERPRINT", "always").write("k.cu", source);
+            project.write(project.outside("dependency/dependency.h"), &header);
+        }
+        for calls in [["steps=true", call], ["steps=false", call]] {
+            build(&first, &calls);
+            let why = first.record("k.cu")["why"].to_string();
+            assert!(why.contains(&format!("for these folders only: {cause}")), "{why}");
+            steps_from(&first.cache(), &mut second, &calls);
+            assert!(first.library_bytes() != second.library_bytes(), "{calls:?}");
+        }
     }
 }
 

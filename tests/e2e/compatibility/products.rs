@@ -39,10 +39,14 @@ static PRODUCTS: LazyLock<Products> = LazyLock::new(|| {
 
 /// `cargo nvcc` with these words.
 pub fn cli(project: &Project, words: &str) -> Run {
+    run(&mut cli_command(project, words))
+}
+
+pub fn cli_command(project: &Project, words: &str) -> Command {
     let packed = tools::packed_program("cargo-nvcc");
-    run(project
-        .command(packed.unwrap_or_else(|| PRODUCTS.cli.clone()))
-        .args(words.split_whitespace()))
+    let mut command = project.command(packed.unwrap_or_else(|| PRODUCTS.cli.clone()));
+    command.args(words.split_whitespace());
+    command
 }
 
 /// What `cargo nvcc` prints with `--json`. It has to succeed.

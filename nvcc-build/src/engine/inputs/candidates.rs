@@ -19,7 +19,7 @@ pub(super) struct Folders {
 }
 
 impl Folders {
-    pub(super) fn list<'a>(paths: &Paths, folders: impl IntoIterator<Item = &'a String>) -> Self {
+    pub(super) fn list(paths: &Paths, folders: &[String]) -> Self {
         let mut listed = Self::default();
         for folder in folders {
             match std::fs::read_dir(paths.locate(folder)) {

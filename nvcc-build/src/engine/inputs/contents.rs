@@ -3,9 +3,11 @@
 
 use crate::base::bytes::{contains, find, find_all, line_end};
 
-/// They bring in the clock, or a file that no depfile lists.
-pub(super) const UNTRACKABLE: [&str; 6] =
-    ["__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin", ".include ", "#embed"];
+/// They bring in the clock.
+pub(super) const CLOCK_WORDS: [&str; 3] = ["__DATE__", "__TIME__", "__TIMESTAMP__"];
+/// They bring in a file that no depfile lists.
+pub(crate) const EMBEDDING_WORDS: [&str; 6] =
+    [".incbin", ".INCBIN", ".include ", ".include\\", "#embed", "__has_embed"];
 
 const HEADER_ENDINGS: [&str; 12] =
     ["h", "hh", "hpp", "hxx", "cuh", "cu", "c", "inc", "inl", "def", "ipp", "tpp"];
@@ -14,6 +16,7 @@ const HEADER_ENDINGS: [&str; 12] =
 pub(super) struct Contents {
     /// Why a result that read this file must not be stored.
     pub(super) untrackable: Option<&'static str>,
+    pub(super) embeds_files: bool,
     /// Those of `Search::keywords` that it has.
     pub(super) keywords: Vec<&'static str>,
     /// The names that it may ask `__has_include` about.
@@ -26,8 +29,12 @@ pub(super) struct Contents {
 
 impl Contents {
     pub(super) fn of(text: &[u8], is_system: bool, keywords: &[&'static str]) -> Self {
+        let find_word =
+            |words: &[&'static str]| words.iter().copied().find(|it| contains(text, it));
+        let embedding = find_word(&EMBEDDING_WORDS);
         let mut contents = Self {
-            untrackable: UNTRACKABLE.into_iter().find(|word| contains(text, word)),
+            untrackable: find_word(&CLOCK_WORDS).or(embedding),
+            embeds_files: embedding.is_some(),
             keywords: keywords.iter().copied().filter(|word| contains(text, word)).collect(),
             ..Self::default()
         };
@@ -64,6 +71,10 @@ impl Contents {
                     self.includes.extend(header_names(rest).map(String::from));
                 }
             },
+            "embed" => {
+                (self.untrackable, self.embeds_files) = (Some("#embed"), true);
+                self.probes.extend(literal_name(rest).map(String::from));
+            }
             "pragma" => self.is_read_once |= rest.contains("once"),
             "define" => {
                 self.includes.extend(header_names(rest).map(String::from));
@@ -102,7 +113,7 @@ impl Contents {
 
 /// Libraries wrap `__has_include` in macros such as `MY_HAS_INCLUDE`.
 fn asks_for_a_header(word: &str) -> bool {
-    word.contains("has_include") || word.contains("HAS_INCLUDE")
+    word.contains("has_include") || word.contains("HAS_INCLUDE") || word == "__has_embed"
 }
 
 fn is_in_word(character: char) -> bool {
@@ -145,7 +156,10 @@ mod tests {
         assert_eq!(contents.probes, ["a/b", "c"]);
         assert_eq!(contents.includes, ["d e", "f/g.h"]);
         assert!(contents.includes_by_macro && contents.untrackable.is_none());
+        let embeds = Contents::of(b"# embed <a.bin>\n#if __has_embed(\"b\")", false, &[]);
+        assert!(embeds.embeds_files && embeds.probes == ["a.bin", "b"]);
         for text in [
+            "# embed NAME",
             "#if __has_include(NAME)",
             "#define HAVE(x) __has_include(x)",
             "#define HAVE __has_include",

@@ -6,18 +6,20 @@
 
 mod candidates;
 mod contents;
+mod embedded;
 mod reads;
+mod scan;
 mod settled;
-mod survey;
 
+pub(crate) use contents::EMBEDDING_WORDS;
 pub(crate) use reads::{PathsHeld, Reads};
 
 use crate::base::{Cargo, Description, Digest, Paths, fs};
+use scan::{Examined, Scan, Scanner};
 use settled::Start;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{MAIN_SEPARATOR, PathBuf};
 use std::sync::Arc;
-use survey::{Examined, Survey, Surveyor};
 
 /// The label of the candidates in a description.
 pub(crate) const CANDIDATES: &str = "which headers exist";
@@ -64,7 +66,7 @@ pub(crate) struct Inputs {
     system_prefixes: Vec<String>,
     /// Where the symlinks on the way to the user's folders lead.
     links: Digest,
-    surveyor: Surveyor,
+    scanner: Scanner,
     start: Start,
 }
 
@@ -77,7 +79,7 @@ impl Inputs {
     /// folders anew, but a file that has kept its stamp is not read again.
     #[cfg(feature = "cmake")]
     pub(crate) fn afresh(&self, paths: &Paths, search: Search) -> Self {
-        Self::with(paths, search, self.surveyor.examined.clone())
+        Self::with(paths, search, self.scanner.examined.clone())
     }
 
     fn with(paths: &Paths, mut search: Search, examined: Examined) -> Self {
@@ -85,19 +87,23 @@ impl Inputs {
         for list in [&mut search.user_dirs, &mut search.system_dirs, &mut search.system_aliases] {
             list.iter_mut().for_each(|folder| *folder = paths.portable(folder));
         }
-        let folders = search.user_dirs.iter().chain(&search.system_dirs);
-        let start = Start::now(paths, folders.map(|folder| paths.locate(folder)));
-        let mut seen = Default::default();
-        let folders = search.user_dirs.iter().map(|folder| paths.locate(folder));
-        let steps =
-            folders.filter(|it| !paths.is_generated(it)).flat_map(|it| fs::way_to(&it, &mut seen));
-        let targets = steps.filter_map(|(step, _)| step.read_link().ok());
-        let system = search.system_dirs.iter().chain(&search.system_aliases).chain(&spelled);
-        let system = BTreeSet::from_iter(system).into_iter();
+        let start = Start::now(paths, &[&search.user_dirs[..], &search.system_dirs].concat());
+        let (mut seen, mut targets) = (HashSet::new(), Vec::new());
+        for folder in search.user_dirs.iter().map(|folder| paths.locate(folder)) {
+            if !paths.is_generated(&folder) {
+                for (step, _) in fs::way_to(&folder, &mut seen) {
+                    targets.extend(step.read_link().map(|target| format!("{target:?}")));
+                }
+            }
+        }
+        let mut system = [&search.system_dirs[..], &search.system_aliases, &spelled].concat();
+        system.sort();
+        system.dedup();
+        system.iter_mut().for_each(|folder| folder.push(MAIN_SEPARATOR));
         Self {
-            links: Digest::of_parts(targets.map(|target| format!("{target:?}"))),
-            system_prefixes: system.map(|folder| format!("{folder}{MAIN_SEPARATOR}")).collect(),
-            surveyor: Surveyor::new(paths, &search, examined, start.time),
+            links: Digest::of_parts(&targets),
+            system_prefixes: system,
+            scanner: Scanner::new(paths, &search, examined, start.time),
             paths: paths.clone(),
             search,
             start,
@@ -110,28 +116,36 @@ impl Inputs {
     }
 
     pub(crate) fn reads<'p>(&self, paths: impl IntoIterator<Item = &'p str>) -> Reads {
-        let paths = paths.into_iter().map(|path| self.paths.portable(path));
-        let (system, project): (Vec<_>, Vec<_>) = paths.partition(|path| self.is_system(path));
-        Reads::new(system.iter().map(String::as_str), project.iter().map(String::as_str))
+        let mut portable = Vec::new();
+        for path in paths {
+            portable.push(self.paths.portable(path));
+        }
+        self.reads_of(&portable)
+    }
+
+    fn reads_of(&self, portable: &[String]) -> Reads {
+        let paths = portable.iter().map(String::as_str);
+        let (system, project) = paths.partition(|path| self.is_system(path));
+        Reads::new(system, project)
     }
 
     /// All that a result depends on through these files. `Err` says why it cannot be told.
     pub(super) fn state(&self, reads: &Reads, scope: &Scope) -> Result<Description, String> {
-        let mut words = contents::UNTRACKABLE.iter().chain(&["__has_include"]);
-        if let Some(word) = words.find(|word| self.command_mentions(scope.defines, word)) {
+        let words = [&contents::CLOCK_WORDS[..], &EMBEDDING_WORDS, &["__has_include"]].concat();
+        if let Some(word) = words.iter().find(|word| self.command_mentions(scope.defines, word)) {
             return Err(format!("a flag or define uses {word}"));
         }
-        let surveys = self.surveys(reads, scope.defines);
+        let scans = self.scans(reads, scope.defines);
         let mut state = Description::default();
-        for survey in &surveys {
-            if let Some(reason) = &survey.untrackable {
+        for scan in &scans {
+            if let Some(reason) = &scan.untrackable {
                 return Err(reason.clone());
             }
-            state = state.and(&survey.files);
+            state = state.and(&scan.files);
         }
-        let candidates = surveys.iter().map(|survey| survey.candidates_digest);
+        let candidates = scans.iter().map(|scan| scan.candidates_digest);
         state = state
-            .with_list(CANDIDATES, candidates.chain([self.links, self.surveyor.copies(&surveys)]));
+            .with_list(CANDIDATES, candidates.chain([self.links, self.scanner.copies(&scans)]));
         if let Some((keyword, value)) = scope.if_mentioned {
             if self.mentions(reads, scope.defines, keyword, |_| true) {
                 state = state.with(keyword, value);
@@ -153,8 +167,8 @@ impl Inputs {
         defines: &[String],
     ) -> Option<(Digest, i128)> {
         let state = self.state(reads, &Scope { defines, if_mentioned: None }).ok()?;
-        let surveys = self.surveys(reads, defines);
-        Some((state.key(), survey::files_of(&surveys).map(|file| file.stamp.changed).max()?))
+        let scans = self.scans(reads, defines);
+        Some((state.key(), scan::files_of(&scans).iter().map(|file| file.stamp.changed).max()?))
     }
 
     /// The places whose real paths may be in a result that was made from these files.
@@ -185,8 +199,8 @@ impl Inputs {
 
     /// Whether `state` describes what a compiler saw: nothing in it has changed during this build.
     pub(super) fn are_settled(&self, reads: &Reads, scope: &Scope) -> bool {
-        let folders = self.search.user_dirs.iter().chain(&self.search.system_dirs);
-        self.start.saw(&self.surveys(reads, scope.defines), &folders.collect::<Vec<_>>())
+        let folders = [&self.search.user_dirs[..], &self.search.system_dirs].concat();
+        self.start.saw(&self.scans(reads, scope.defines), &folders)
     }
 
     /// What line information holds about these files.
@@ -207,8 +221,8 @@ impl Inputs {
         keyword: &str,
         counts: impl Fn(&str) -> bool,
     ) -> bool {
-        let surveys = self.surveys(reads, defines);
-        let mut found = surveys.iter().flat_map(|survey| &survey.keywords);
+        let scans = self.scans(reads, defines);
+        let mut found = scans.iter().flat_map(|scan| &scan.keywords);
         found.any(|(word, path)| *word == keyword && counts(path))
             || self.command_mentions(defines, keyword)
     }
@@ -223,36 +237,79 @@ impl Inputs {
         cargo: &Cargo,
         compiles: impl Iterator<Item = (&'a Reads, &'a [String])>,
     ) {
-        let mut surveys: Vec<_> =
-            compiles.flat_map(|(reads, defines)| self.surveys(reads, defines)).collect();
-        surveys.sort_by_key(Arc::as_ptr);
-        surveys.dedup_by_key(|survey| Arc::as_ptr(survey));
-        let locate = |path: &str| self.paths.locate(path);
-        let files = survey::files_of(&surveys).map(|file| file.path.as_str());
-        BTreeSet::from_iter(files).into_iter().for_each(|file| cargo.watch(&locate(file)));
-
-        let names: BTreeSet<_> =
-            surveys.iter().flat_map(|survey| &survey.names).map(String::as_str).collect();
-        let beside_any = surveys.iter().flat_map(|survey| &survey.open_folders);
-        let folders: BTreeSet<_> =
-            self.search.user_dirs.iter().chain(beside_any).map(|it| locate(it)).collect();
-        cargo.watch_search(folders.iter().map(PathBuf::as_path), &names);
-        for survey in &surveys {
-            survey.absent.iter().for_each(|path| cargo.watch_for(&locate(path)));
-            // The system's folders are too large to watch whole.
-            for name in &survey.probes {
-                self.search
-                    .system_dirs
-                    .iter()
-                    .for_each(|folder| cargo.watch_for(&locate(folder).join(name)));
-            }
-        }
+        self.watch_all(cargo, &compiles.collect::<Vec<_>>());
     }
 
-    fn surveys(&self, reads: &Reads, defines: &[String]) -> Vec<Arc<Survey>> {
+    fn watch_all(&self, cargo: &Cargo, compiles: &[(&Reads, &[String])]) {
+        let (mut scans, mut seen, mut embedding) = (Vec::new(), HashSet::new(), Vec::new());
+        for &(reads, defines) in compiles {
+            let mut own = self.scans(reads, defines);
+            if own.iter().any(|scan| scan.embeds_files)
+                || EMBEDDING_WORDS.iter().any(|word| self.command_mentions(defines, word))
+            {
+                embedding.push((reads, defines));
+            }
+            own.retain(|scan| seen.insert(Arc::as_ptr(scan).addr()));
+            scans.append(&mut own);
+        }
+        if !embedding.is_empty() {
+            self.watch_embedded(cargo, &embedding);
+        }
+
+        let locate = |path: &str| self.paths.locate(path);
+        let mut watched = BTreeSet::new();
+        for file in scan::files_of(&scans) {
+            if watched.insert(file.path.as_str()) {
+                cargo.watch(&locate(&file.path));
+            }
+        }
+        let (mut names, mut folders) = (BTreeSet::new(), self.search.user_dirs.clone());
+        for scan in &scans {
+            names.extend(scan.names.iter().map(String::as_str));
+            folders.extend(scan.open_folders.iter().cloned());
+            scan.absent.iter().for_each(|path| cargo.watch_for(&locate(path)));
+            // The system's folders are too large to watch whole.
+            for name in &scan.probes {
+                for folder in &self.search.system_dirs {
+                    cargo.watch_for(&locate(folder).join(name));
+                }
+            }
+        }
+        cargo.watch_search(self.locate_each_once(folders).iter().map(PathBuf::as_path), &names);
+    }
+
+    fn watch_embedded(&self, cargo: &Cargo, compiles: &[(&Reads, &[String])]) {
+        let (mut files, mut words) = (Vec::new(), self.search.flags.clone());
+        let mut folders = [&self.search.user_dirs[..], &[".".into()]].concat();
+        for (reads, defines) in compiles {
+            words.extend_from_slice(defines);
+            for file in reads.project_files() {
+                files.push(file.to_owned());
+                folders.push(scan::folder_of(file).to_owned());
+            }
+        }
+        // A path in a flag, as in `-Wa,-I/data`, then starts as one in a string does.
+        let mut text = format!("\"{}", words.join("\""))
+            .replace("-I", "\"")
+            .replace([',', '='], "\"")
+            .into_bytes();
+        for file in self.locate_each_once(files) {
+            text.push(b'\n');
+            text.append(&mut std::fs::read(file).unwrap_or_default());
+        }
+        embedded::watch(cargo, &self.paths, text, &self.locate_each_once(folders));
+    }
+
+    fn locate_each_once(&self, mut paths: Vec<String>) -> Vec<PathBuf> {
+        paths.sort();
+        paths.dedup();
+        paths.iter().map(|path| self.paths.locate(path)).collect()
+    }
+
+    fn scans(&self, reads: &Reads, defines: &[String]) -> Vec<Arc<Scan>> {
         let words = self.search.flags.iter().chain(defines);
         let mut forced: Vec<_> = words.flat_map(|word| contents::header_names(word)).collect();
         forced.extend(self.search.forced.iter().map(String::as_str));
-        self.surveyor.surveys(reads, &forced)
+        self.scanner.scans(reads, &forced)
     }
 }

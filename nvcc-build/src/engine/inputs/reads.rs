@@ -2,7 +2,6 @@
 
 use crate::base::Digest;
 use crate::engine::{stored_fields, stored_variants};
-use std::collections::BTreeSet;
 
 /// Portable paths, sorted, one a line. Compiles share most of their headers, so the list is cut
 /// into pieces, and a piece that several have is examined once.
@@ -27,14 +26,13 @@ pub(crate) enum PathsHeld {
 stored_variants!(PathsHeld { None, IfMentioned, OfFiles, Any });
 
 impl Reads {
-    pub(super) fn new<'a>(
-        system: impl Iterator<Item = &'a str>,
-        project: impl Iterator<Item = &'a str>,
-    ) -> Self {
-        let system =
-            BTreeSet::from_iter(system).into_iter().flat_map(|path| [path, "\n"]).collect();
+    pub(super) fn new<'a>(mut system: Vec<&'a str>, mut project: Vec<&'a str>) -> Self {
+        for paths in [&mut system, &mut project] {
+            paths.sort();
+            paths.dedup();
+        }
         let (mut pieces, mut piece) = (Vec::new(), String::new());
-        for path in BTreeSet::from_iter(project) {
+        for path in project {
             piece.extend([path, "\n"]);
             // The path alone decides, so that lists which differ a little are still cut alike.
             if Digest::of(path).0[0] < 4 {
@@ -42,13 +40,17 @@ impl Reads {
             }
         }
         pieces.push(piece);
-        Self { system, project: pieces, paths_held: PathsHeld::default() }
+        Self { system: system.join("\n"), project: pieces, paths_held: PathsHeld::default() }
     }
 
-    pub(crate) fn union<'a>(all: impl Iterator<Item = &'a Self> + Clone) -> Self {
-        let paths_held = all.clone().map(|reads| reads.paths_held).max().unwrap_or_default();
-        let system = all.clone().flat_map(Self::system_files);
-        Self { paths_held, ..Self::new(system, all.flat_map(Self::project_files)) }
+    pub(crate) fn union<'a>(all: impl Iterator<Item = &'a Self>) -> Self {
+        let (mut system, mut project, mut paths_held) = (Vec::new(), Vec::new(), PathsHeld::None);
+        for reads in all {
+            system.extend(reads.system_files());
+            project.extend(reads.project_files());
+            paths_held = paths_held.max(reads.paths_held);
+        }
+        Self { paths_held, ..Self::new(system, project) }
     }
 
     pub(crate) fn system_files(&self) -> impl Iterator<Item = &str> {

@@ -1,7 +1,7 @@
 //! Tells whether files have stayed as they were since the build began. Only then is a result that
 //! was made from them stored.
 
-use super::survey::{Survey, files_of};
+use super::scan::{Scan, files_of};
 use crate::base::{Paths, Stamp, fs};
 use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
@@ -17,28 +17,30 @@ pub(super) struct Start {
 }
 
 impl Start {
-    pub(super) fn now(paths: &Paths, searched: impl Iterator<Item = PathBuf>) -> Self {
+    pub(super) fn now(paths: &Paths, searched: &[String]) -> Self {
         let time = next_tick(&paths.scratch.join("clock"));
         let mut seen = HashSet::new();
-        let folders = searched.chain([paths.root.clone(), paths.out_dir.clone()]);
-        let steps = folders.flat_map(|folder| fs::way_to(&folder, &mut seen));
+        let mut folders = vec![paths.root.clone(), paths.out_dir.clone()];
+        folders.extend(searched.iter().map(|folder| paths.locate(folder)));
         let mut inodes = HashMap::new();
-        for (path, metadata) in steps {
-            let inode = Stamp::with_metadata(&path, &metadata).inode;
-            inodes.insert(path, inode);
+        for folder in &folders {
+            for (path, metadata) in fs::way_to(folder, &mut seen) {
+                let inode = Stamp::with_metadata(&path, &metadata).inode;
+                inodes.insert(path, inode);
+            }
         }
         Self { paths: paths.clone(), time, inodes }
     }
 
-    /// Whether the surveys describe what a compiler saw, at whatever time since the start.
-    pub(super) fn saw(&self, surveys: &[Arc<Survey>], searched: &[&String]) -> bool {
+    /// Whether the scans describe what a compiler saw, at whatever time since the start.
+    pub(super) fn saw(&self, scans: &[Arc<Scan>], searched: &[String]) -> bool {
         let mut seen = HashSet::new();
         let mut way_is_old = |path: &Path| {
             fs::way_to(path, &mut seen)
                 .iter()
                 .all(|(step, metadata)| self.is_in_place(step, metadata))
         };
-        for file in files_of(surveys) {
+        for file in files_of(scans) {
             let path = self.paths.locate(&file.path);
             if Stamp::of(&path) != Some(file.stamp) || !way_is_old(&path) {
                 return false;
@@ -48,15 +50,12 @@ impl Start {
             return false;
         }
         // A file that was only probed for leaves no trace but in its folder.
-        for survey in surveys.iter().filter(|survey| !survey.probes.is_empty()) {
-            let in_searched = survey
-                .probes
-                .iter()
-                .flat_map(|name| searched.iter().map(move |it| format!("{it}/{name}")));
-            if !in_searched
-                .chain(survey.absent.clone())
-                .all(|place| self.nothing_came_or_went(&place))
-            {
+        for scan in scans.iter().filter(|scan| !scan.probes.is_empty()) {
+            let mut places = scan.absent.clone();
+            for name in &scan.probes {
+                places.extend(searched.iter().map(|folder| format!("{folder}/{name}")));
+            }
+            if !places.iter().all(|place| self.nothing_came_or_went(place)) {
                 return false;
             }
         }
@@ -93,9 +92,12 @@ fn next_tick(marker: &Path) -> i128 {
     let now =
         || std::fs::write(marker, "x").ok().and(Stamp::of(marker)).map_or(0, |stamp| stamp.changed);
     let first = now();
-    let later = (0..20).map(|_| {
+    for _ in 0..20 {
         std::thread::sleep(std::time::Duration::from_millis(1));
-        now()
-    });
-    later.into_iter().find(|&time| time > first).unwrap_or(first)
+        let time = now();
+        if time > first {
+            return time;
+        }
+    }
+    first
 }

@@ -5,7 +5,9 @@ use super::contents::Contents;
 use super::{Reads, Search};
 use crate::base::paths::tails;
 use crate::base::{Description, Digest, Guarded, Paths, Stamp, fs};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
 use std::path::is_separator;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -23,10 +25,11 @@ struct Found(Vec<File>, Digest);
 
 /// The state of one piece of a list.
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct Scan {
     pub(super) files: Description,
     pub(super) candidates_digest: Digest,
     pub(super) untrackable: Option<String>,
+    pub(super) embeds_files: bool,
     /// Each with the file that has it.
     pub(super) keywords: Vec<(&'static str, String)>,
     /// What was looked for in the searched folders, and of that what `__has_include` may ask about.
@@ -42,21 +45,32 @@ pub(super) struct Survey {
     candidates: Vec<Arc<Found>>,
 }
 
-/// A result that is worked out once for each key.
-struct Memo<T>(Guarded<HashMap<String, Arc<T>>>);
-
-impl<T> Default for Memo<T> {
-    fn default() -> Self {
-        Self(Guarded::default())
-    }
+/// What a scan is of. Each list is named by its digest.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Subject {
+    SystemFiles(Digest),
+    ProjectFiles(Digest),
+    /// The names of one list of files, as looked for in some of the `open_folders`.
+    NamesInFolders {
+        files: Digest,
+        folders: Digest,
+    },
+    ForcedNames(Digest),
 }
 
-impl<T> Memo<T> {
-    fn get(&self, key: &str, make: impl FnOnce() -> T) -> Arc<T> {
-        let known = self.0.lock().get(key).cloned();
+/// A result that is worked out once for each key.
+struct Memo<K, T>(Guarded<HashMap<K, Arc<T>>>);
+
+impl<K: Eq + Hash, T> Memo<K, T> {
+    fn new() -> Self {
+        Self(Guarded::default())
+    }
+
+    fn get(&self, key: K, make: &dyn Fn() -> T) -> Arc<T> {
+        let known = self.0.lock().get(&key).cloned();
         known.unwrap_or_else(|| {
             let made = Arc::new(make());
-            self.0.lock().entry(key.to_owned()).or_insert(made).clone()
+            self.0.lock().entry(key).or_insert(made).clone()
         })
     }
 }
@@ -64,9 +78,9 @@ impl<T> Memo<T> {
 /// The digest and the contents of files, by their stamp and by whether they are the system's.
 pub(super) type Examined = Arc<Guarded<HashMap<(Stamp, bool), (Digest, Arc<Contents>)>>>;
 
-pub(super) struct Surveyor {
+pub(super) struct Scanner {
     paths: Paths,
-    /// Other surveyors share it. It holds only files that were last changed before `start`, since
+    /// Other scanners share it. It holds only files that were last changed before `start`, since
     /// a later one could change again within the same tick of the clock, and keep its stamp.
     pub(super) examined: Examined,
     start: i128,
@@ -75,9 +89,11 @@ pub(super) struct Surveyor {
     /// The folders of the system's headers, under each of their names.
     roots: Vec<String>,
     searched: Folders,
-    files: Memo<Option<(File, Arc<Contents>)>>,
-    found: Memo<Found>,
-    surveys: Memo<Survey>,
+    files: Memo<String, Option<(File, Arc<Contents>)>>,
+    /// By a name in the searched folders, and by a path beside a file.
+    found: Memo<String, Found>,
+    found_beside: Memo<String, Found>,
+    scans: Memo<Subject, Scan>,
     /// One file has many paths, and its stamp tells that it has been hashed.
     digests: Guarded<HashMap<Stamp, Digest>>,
     /// The first file that was seen with each contents.
@@ -85,9 +101,11 @@ pub(super) struct Surveyor {
     has_copies: AtomicBool,
 }
 
-impl Surveyor {
+impl Scanner {
     pub(super) fn new(paths: &Paths, search: &Search, examined: Examined, start: i128) -> Self {
-        let searched: BTreeSet<_> = search.system_dirs.iter().chain(&search.user_dirs).collect();
+        let mut searched = [&search.system_dirs[..], &search.user_dirs].concat();
+        searched.sort();
+        searched.dedup();
         Self {
             paths: paths.clone(),
             examined,
@@ -95,10 +113,11 @@ impl Surveyor {
             keywords: search.keywords,
             looks_beside_all: search.looks_beside_all,
             roots: [&search.system_dirs[..], &search.system_aliases].concat(),
-            searched: Folders::list(paths, searched),
-            files: Memo::default(),
-            found: Memo::default(),
-            surveys: Memo::default(),
+            searched: Folders::list(paths, &searched),
+            files: Memo::new(),
+            found: Memo::new(),
+            found_beside: Memo::new(),
+            scans: Memo::new(),
             digests: Guarded::default(),
             originals: Guarded::default(),
             has_copies: AtomicBool::new(false),
@@ -106,109 +125,117 @@ impl Surveyor {
     }
 
     /// `forced` are the names that the command line may include.
-    pub(super) fn surveys(&self, reads: &Reads, forced: &[&str]) -> Vec<Arc<Survey>> {
-        let once = |parts: &[&str], make: &dyn Fn() -> Survey| {
-            self.surveys.get(&Digest::of_parts(parts).to_string(), make)
-        };
-        let mut surveys =
-            vec![once(&["system", &reads.system], &|| self.of_files(&reads.system, true))];
-        surveys.extend(
-            reads.project.iter().map(|piece| once(&[piece], &|| self.of_files(piece, false))),
-        );
-        let mut open = BTreeSet::new();
-        surveys.iter().for_each(|survey| open.extend(&survey.open_folders));
-        if !open.is_empty() {
-            let (key, folders) = (format!("{open:?}"), std::cell::OnceCell::new());
-            let in_open = |survey: &Arc<Survey>| {
-                once(&[&key, &format!("{:p}", Arc::as_ptr(survey))], &|| {
-                    let folders =
-                        folders.get_or_init(|| Folders::list(&self.paths, open.iter().copied()));
-                    let found =
-                        self.existing(survey.names.iter().flat_map(|name| folders.places(name)));
-                    self.finish(Survey { candidates: vec![Arc::new(found)], ..Survey::default() })
-                })
-            };
-            let more: Vec<_> = surveys.iter().map(in_open).collect();
-            surveys.extend(more);
+    pub(super) fn scans(&self, reads: &Reads, forced: &[&str]) -> Vec<Arc<Scan>> {
+        let mut lists = vec![Digest::of(&reads.system)];
+        let of_system = || self.of_files(&reads.system, true);
+        let mut scans = vec![self.scans.get(Subject::SystemFiles(lists[0]), &of_system)];
+        let mut open = Vec::new();
+        for piece in &reads.project {
+            let list = Digest::of(piece);
+            let scan = self.scans.get(Subject::ProjectFiles(list), &|| self.of_files(piece, false));
+            open.extend(scan.open_folders.iter().cloned());
+            lists.push(list);
+            scans.push(scan);
         }
-        surveys.push(once(&["forced", &forced.join("\n")], &|| {
-            let mut survey = Survey::default();
-            for name in forced {
-                self.look_beside(".", name, &mut survey);
-                survey.names.insert(name.to_string());
+        if !open.is_empty() {
+            open.sort();
+            open.dedup();
+            let folders = Digest::of_parts(&open);
+            let listed = LazyCell::new(|| Folders::list(&self.paths, &open));
+            for (index, files) in lists.into_iter().enumerate() {
+                let in_open = || self.of_names_in(&scans[index].names, &listed);
+                scans.push(self.scans.get(Subject::NamesInFolders { files, folders }, &in_open));
             }
-            self.finish(survey)
-        }));
-        surveys
+        }
+        let subject = Subject::ForcedNames(Digest::of_parts(forced));
+        scans.push(self.scans.get(subject, &|| self.of_forced(forced)));
+        scans
     }
 
-    fn of_files(&self, list: &str, is_system: bool) -> Survey {
-        let mut survey = Survey::default();
+    fn of_names_in(&self, names: &BTreeSet<String>, folders: &Folders) -> Scan {
+        let mut places = Vec::new();
+        for name in names {
+            places.append(&mut folders.places(name));
+        }
+        self.finish(Scan { candidates: vec![Arc::new(self.existing(places))], ..Scan::default() })
+    }
+
+    fn of_forced(&self, names: &[&str]) -> Scan {
+        let mut scan = Scan::default();
+        for name in names {
+            self.look_beside(".", name, &mut scan);
+            scan.names.insert(name.to_string());
+        }
+        self.finish(scan)
+    }
+
+    fn of_files(&self, list: &str, is_system: bool) -> Scan {
+        let mut scan = Scan::default();
         let mut files = Description::default();
         for path in list.lines() {
-            let examined = self.files.get(path, || self.examine(path, is_system));
+            let examined = self.files.get(path.to_owned(), &|| self.examine(path, is_system));
             let Some((file, contents)) = &*examined else {
-                survey.untrackable = Some(format!("it names {path}, which cannot be read"));
+                scan.untrackable = Some(format!("it names {path}, which cannot be read"));
                 continue;
             };
             if let Some(word) = contents.untrackable {
-                survey.untrackable = Some(format!("{path} uses {}", word.trim()));
+                scan.untrackable = Some(format!("{path} uses {}", word.trim()));
             }
+            scan.embeds_files |= contents.embeds_files;
             files = files.with(path, file.digest);
-            survey.read.push(file.clone());
-            survey.keywords.extend(contents.keywords.iter().map(|word| (*word, path.to_owned())));
-            survey.names.extend(contents.probes.iter().chain(&contents.includes).cloned());
+            scan.read.push(file.clone());
+            scan.keywords.extend(contents.keywords.iter().map(|word| (*word, path.to_owned())));
+            scan.names.extend(contents.probes.iter().chain(&contents.includes).cloned());
             if is_system {
-                survey.names.extend(
+                scan.names.extend(
                     tails(self.below_roots(path))
                         .filter(|it| !it.starts_with(".."))
                         .map(String::from),
                 );
                 continue;
             }
-            survey.names.extend(tails(path).map(String::from));
-            survey.probes.extend(contents.probes.clone());
-            survey.once.extend(contents.is_read_once.then_some(file.digest));
-            let folder = path.rsplit_once(is_separator).map_or(".", |(folder, _)| folder);
+            scan.names.extend(tails(path).map(String::from));
+            scan.probes.extend(contents.probes.clone());
+            scan.once.extend(contents.is_read_once.then_some(file.digest));
+            let folder = folder_of(path);
             for name in contents.probes.iter().chain(&contents.includes) {
-                self.look_beside(folder, name, &mut survey);
+                self.look_beside(folder, name, &mut scan);
             }
             if contents.includes_by_macro || self.looks_beside_all {
-                survey.open_folders.insert(folder.to_owned());
+                scan.open_folders.insert(folder.to_owned());
             }
         }
-        survey.files = if is_system {
+        scan.files = if is_system {
             Description::default().with("the system's headers", files.key())
         } else {
             files.folded()
         };
-        self.finish(survey)
+        self.finish(scan)
     }
 
-    fn look_beside(&self, folder: &str, name: &str, survey: &mut Survey) {
+    fn look_beside(&self, folder: &str, name: &str, scan: &mut Scan) {
         let place = format!("{folder}/{name}");
-        let found = self.found.get(&format!("\0{place}"), || self.existing(forms(&place)));
+        let found =
+            self.found_beside.get(place.clone(), &|| self.existing(forms(&place).collect()));
         if found.0.is_empty() {
-            survey.absent.push(place);
+            scan.absent.push(place);
         } else {
-            survey.candidates.push(found);
+            scan.candidates.push(found);
         }
     }
 
-    /// Adds the candidates for the survey's names.
-    fn finish(&self, mut survey: Survey) -> Survey {
-        for name in &survey.names {
-            survey
-                .candidates
-                .push(self.found.get(name, || self.existing(self.searched.places(name))));
+    /// Adds the candidates for the scan's names.
+    fn finish(&self, mut scan: Scan) -> Scan {
+        for name in &scan.names {
+            scan.candidates
+                .push(self.found.get(name.clone(), &|| self.existing(self.searched.places(name))));
         }
-        survey.candidates.retain(|found| !found.0.is_empty());
-        survey.candidates_digest = Digest::of_parts(survey.candidates.iter().map(|found| found.1));
-        survey
+        scan.candidates.retain(|found| !found.0.is_empty());
+        scan.candidates_digest = Digest::of_parts(scan.candidates.iter().map(|found| found.1));
+        scan
     }
 
-    fn existing(&self, places: impl IntoIterator<Item = String>) -> Found {
-        let mut places: Vec<_> = places.into_iter().collect();
+    fn existing(&self, mut places: Vec<String>) -> Found {
         let mut files = Vec::new();
         while let Some(path) = places.pop() {
             let located = self.paths.locate(&path);
@@ -261,22 +288,31 @@ impl Surveyor {
 
     /// gcc takes two files with `#pragma once` for one if their bytes and their mtimes, in seconds,
     /// are equal. This tells which files are equal so.
-    pub(super) fn copies(&self, surveys: &[Arc<Survey>]) -> Digest {
-        let mut once = BTreeSet::<&Digest>::new();
+    pub(super) fn copies(&self, scans: &[Arc<Scan>]) -> Digest {
+        let mut by_contents = HashMap::<Digest, Vec<&File>>::new();
         if self.has_copies.load(SeqCst) {
-            once.extend(surveys.iter().flat_map(|survey| &survey.once));
+            for scan in scans {
+                by_contents.extend(scan.once.iter().map(|digest| (*digest, Vec::new())));
+            }
+            for file in files_of(scans) {
+                let Some(equal) = by_contents.get_mut(&file.digest) else { continue };
+                if equal.iter().all(|other| other.stamp != file.stamp) {
+                    equal.push(file);
+                }
+            }
         }
-        let mut alike = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for file in files_of(surveys)
-            .take_while(|_| !once.is_empty())
-            .filter(|file| once.contains(&file.digest))
-        {
-            let group = alike.entry((file.digest, file.stamp.modified / 1_000_000_000));
-            group.or_default().entry(file.stamp).or_insert(&file.path);
+        let second = |file: &File| file.stamp.modified / 1_000_000_000;
+        let mut pairs = Vec::new();
+        for equal in by_contents.values() {
+            for file in equal {
+                let is_copy = |it: &&&File| it.stamp != file.stamp && second(it) == second(file);
+                for copy in equal.iter().filter(is_copy) {
+                    pairs.push(format!("{}\n{}", file.path, copy.path));
+                }
+            }
         }
-        let groups = alike.values().filter(|group| group.len() > 1);
-        let texts = groups.map(|group| format!("{:?}", BTreeSet::from_iter(group.values())));
-        Digest::of_parts(BTreeSet::from_iter(texts))
+        pairs.sort();
+        Digest::of_parts(&pairs)
     }
 
     /// A system header's name is no longer than its path below the highest folder that is searched.
@@ -288,10 +324,22 @@ impl Surveyor {
     }
 }
 
+pub(super) fn folder_of(file: &str) -> &str {
+    file.rsplit_once(is_separator).map_or(".", |(folder, _)| folder)
+}
+
 /// Those that were read, and the candidates.
-pub(super) fn files_of(surveys: &[Arc<Survey>]) -> impl Iterator<Item = &File> {
-    let mut seen = BTreeSet::new();
-    let candidates = surveys.iter().flat_map(|survey| &survey.candidates);
-    let candidates = candidates.filter(move |found| seen.insert(Arc::as_ptr(found)));
-    surveys.iter().flat_map(|survey| &survey.read).chain(candidates.flat_map(|found| &found.0))
+pub(super) fn files_of(scans: &[Arc<Scan>]) -> Vec<&File> {
+    let (mut files, mut seen) = (Vec::new(), HashSet::new());
+    for scan in scans {
+        files.extend(&scan.read);
+    }
+    for scan in scans {
+        for found in &scan.candidates {
+            if seen.insert(Arc::as_ptr(found).addr()) {
+                files.extend(&found.0);
+            }
+        }
+    }
+    files
 }
