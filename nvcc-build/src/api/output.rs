@@ -82,8 +82,8 @@ impl Output {
 
     /// The macros that go with [`include_dirs`](Self::include_dirs), each with its value.
     pub fn defines(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        let defines = self.project.iter().flat_map(|project| &project.defines);
-        defines.map(|define| match define.split_once('=') {
+        let defines = self.project.as_ref().map_or(&[][..], |project| &project.defines);
+        defines.iter().map(|define| match define.split_once('=') {
             Some((name, value)) => (name, Some(value)),
             None => (define.as_str(), None),
         })

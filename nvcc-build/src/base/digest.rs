@@ -76,15 +76,19 @@ struct Field {
 
 impl Description {
     pub(crate) fn with(self, label: &str, value: impl AsRef<[u8]>) -> Self {
-        self.with_list(label, [value])
+        self.with_digest(label, Digest::of_parts([value.as_ref()]))
     }
 
     pub(crate) fn with_list(
-        mut self,
+        self,
         label: &str,
         values: impl IntoIterator<Item = impl AsRef<[u8]>>,
     ) -> Self {
-        let lines = format!("{} {label}\n", Digest::of_parts(values));
+        self.with_digest(label, Digest::of_parts(values))
+    }
+
+    fn with_digest(mut self, label: &str, digest: Digest) -> Self {
+        let lines = format!("{digest} {label}\n");
         self.0.push(Arc::new(Field { digest: Digest::of(&lines), lines }));
         self
     }

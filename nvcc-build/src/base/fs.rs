@@ -58,8 +58,10 @@ pub(crate) fn link(original: &Path, link: &Path) -> Result<()> {
 
 /// What a folder holds, sorted. A folder that cannot be read holds nothing.
 pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    let Ok(entries) = fs::read_dir(folder) else {
+        return Vec::new();
+    };
+    let mut paths: Vec<_> = entries.filter_map(|entry| Some(entry.ok()?.path())).collect();
     paths.sort();
     paths
 }

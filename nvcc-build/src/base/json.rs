@@ -17,7 +17,11 @@ impl Json {
     }
 
     pub(crate) fn texts(values: impl IntoIterator<Item = impl ToString>) -> Self {
-        Self::List(values.into_iter().map(Self::text).collect())
+        let mut items = Vec::new();
+        for value in values {
+            items.push(Self::text(value));
+        }
+        Self::List(items)
     }
 }
 

@@ -42,7 +42,7 @@ impl Paths {
 
         let mut written = vec![out_dir.clone()];
         written.extend(cargo_out_dir.map(|folder| root.join(folder)));
-        written.extend(written.clone().iter().flat_map(|folder| fs::real_path(folder)));
+        written.extend(written.clone().iter().filter_map(|folder| fs::real_path(folder).ok()));
 
         // The name is fixed, so the next build removes what a killed one left.
         let unique = format!("nvcc-build-{}", &Digest::of(fs::utf8(&work)?).to_string()[..16]);
@@ -78,8 +78,8 @@ impl Paths {
     /// `__FILE__` and the cache key are the same in every checkout.
     pub(crate) fn spell(&self, path: &Path) -> Result<String> {
         let absolute = self.root.join(path);
-        let roots = std::iter::once(&self.root).chain(&self.manifest_dir);
-        let relative = roots.filter_map(|root| absolute.strip_prefix(root).ok()).next();
+        let below_manifest = || absolute.strip_prefix(self.manifest_dir.as_ref()?).ok();
+        let relative = absolute.strip_prefix(&self.root).ok().or_else(below_manifest);
         let path = relative.filter(|_| !self.is_generated(&absolute)).unwrap_or(&absolute);
         let parts = path.components().filter(|part| *part != std::path::Component::CurDir);
         let path: PathBuf = parts.collect();

@@ -17,7 +17,7 @@ const OF_FIND_CUDA: &str = "*";
 pub(super) fn of(context: Context, tree: &Tree, built: &[&Target], build_type: &str) -> Archs {
     let files = tree.files();
     let replaced = std::fs::read_to_string(tree.build_dir.join(REPLACED)).unwrap_or_default();
-    let from_variables = context.config.args.words().cloned().collect::<Vec<_>>();
+    let from_variables = context.config.args.words();
     let mut all = Archs::default();
     for target in built.iter().filter(|target| target.is_library()) {
         let by_cmake = target.cuda_flags();

@@ -66,9 +66,11 @@ pub(crate) fn failure(kind: ErrorKind, message: String, output: &str, details: &
             .note(format!("{file} is saved as {encoding}, which the compiler cannot read"))
             .help(format!("save {file} as UTF-8"));
     }
-    let error = details.iter().fold(error, Error::note);
-    let helps = hint.map(|(.., help)| help.to_string()).into_iter().chain(refused_argument(output));
-    helps.fold(error, Error::help)
+    error = details.iter().fold(error, Error::note);
+    if let Some((.., help)) = hint {
+        error = error.help(*help);
+    }
+    refused_argument(output).into_iter().fold(error, Error::help)
 }
 
 /// Whether a tool says this in its own words, as opposed to repeating it from a source.

@@ -7,7 +7,7 @@ use std::path::Path;
 /// For a path that nvcc itself puts into a command. A symlink does not hide the real one.
 pub(crate) fn check_path(what: &str, path: &Path) -> Result<()> {
     let live: &[char] = if os::IS_WINDOWS { &['"', '%'] } else { &['$', '`', '"', '\\'] };
-    for path in [Ok(path.to_owned()), fs::real_path(path)].iter().flatten() {
+    for path in [path, &fs::real_path(path).unwrap_or_default()] {
         let text = fs::utf8(path)?;
         no_line_break(what, text)?;
         if let Some(found) = text.chars().find(|c| live.contains(c)) {

@@ -30,17 +30,13 @@ impl Settings {
 }
 
 pub(super) fn check(cargo: &Cargo, config: &Config) -> Result<()> {
+    for file in config.args.nvcc_options_files() {
+        check_encoding(config, file, "nvcc")?;
+    }
     // clang and cl know byte-order marks.
-    let is_gcc = config.tools.host.family == Family::Gcc;
-    let for_gcc = config.args.host_options_files().filter(|_| is_gcc).map(|file| ("gcc", file));
-    for (reader, file) in config.args.nvcc_options_files().map(|file| ("nvcc", file)).chain(for_gcc)
-    {
-        let encoding = Encoding::of_file(&config.paths.root.join(file));
-        if encoding != Encoding::Plain {
-            let message = format!(
-                "the file of options {file} is saved as {encoding}, which {reader} cannot read"
-            );
-            return Err(Error::invalid(message).help("save it as UTF-8 with no byte-order mark"));
+    if config.tools.host.family == Family::Gcc {
+        for file in config.args.host_options_files() {
+            check_encoding(config, file, "gcc")?;
         }
     }
 
@@ -61,4 +57,14 @@ pub(super) fn check(cargo: &Cargo, config: &Config) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn check_encoding(config: &Config, file: &str, reader: &str) -> Result<()> {
+    let encoding = Encoding::of_file(&config.paths.root.join(file));
+    if encoding == Encoding::Plain {
+        return Ok(());
+    }
+    let message =
+        format!("the file of options {file} is saved as {encoding}, which {reader} cannot read");
+    Err(Error::invalid(message).help("save it as UTF-8 with no byte-order mark"))
 }

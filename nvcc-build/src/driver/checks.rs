@@ -163,11 +163,11 @@ pub(super) fn something_is_left(context: BuildContext, sources: &[Source]) -> Re
     let message = format!("{} has no code for {archs}, which {origin} gives", config.name);
     let mut error = Error::new(ErrorKind::Architecture, message);
     for group in &options.settings.groups {
-        let listed = group.archs.as_ref().map(|list| format!("one of {list}"));
-        let lowest = group.min_arch.map(|number| format!("{number} or later"));
-        let needs: Vec<_> = listed.into_iter().chain(lowest).collect();
-        if !needs.is_empty() {
-            error = error.note(format!("its group {} needs {}", group.name, needs.join(", and ")));
+        if let Some(list) = &group.archs {
+            error = error.note(format!("its group {} needs one of {list}", group.name));
+        }
+        if let Some(number) = group.min_arch {
+            error = error.note(format!("its group {} needs {number} or later", group.name));
         }
     }
     Err(error.help("add such an architecture to CUDA_ARCHS; the code will not run on other GPUs"))

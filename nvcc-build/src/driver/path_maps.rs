@@ -20,7 +20,7 @@ pub(super) fn add_places(
     code: DeviceCode,
 ) {
     // Line information ties a result to its paths anyway, and the user's own maps have to hold.
-    let is_map = |flag: &&String| flag.starts_with("-f") && flag.contains("-prefix-map=");
+    let is_map = |flag: &String| flag.starts_with("-f") && flag.contains("-prefix-map=");
     let has_own_maps = args.host_flags().iter().any(is_map);
     if tools.target.dialect().prefix_map.is_none() || code.has_line_info || has_own_maps {
         return;
@@ -124,9 +124,9 @@ fn flags(paths: &Paths, tools: &Toolchain, mut maps: Vec<String>) -> Vec<String>
 
 /// MSVC has no maps, a `=` in a path confuses them, and code that watches the program ignores them.
 fn maps_fail(paths: &Paths, tools: &Toolchain, args: &NvccArgs) -> bool {
-    let watches_the_program = |flag: &&String| {
+    let watches_the_program = |flag: &String| {
         let starts = ["-fsanitize", "-fprofile", "-fcoverage", "-ftest-coverage", "-coverage"];
-        *flag == "--coverage" || starts.iter().any(|start| flag.starts_with(start))
+        flag == "--coverage" || starts.iter().any(|start| flag.starts_with(start))
     };
     tools.target.dialect().prefix_map.is_none()
         || [&paths.root, &paths.out_dir].iter().any(|path| path.to_string_lossy().contains('='))

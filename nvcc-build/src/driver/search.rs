@@ -30,8 +30,8 @@ pub(super) fn of(
 ) -> Search {
     let text = |path: &Path| path.to_string_lossy().into_owned();
     // The host compiler lists the folders of `CPATH` and its kin as its own.
-    let from_variables = SEARCH_VARIABLES.iter().flat_map(|name| cargo.peek_paths(name));
-    let mut user_dirs: Vec<_> = from_variables.map(|folder| text(&folder)).collect();
+    let from_variables = SEARCH_VARIABLES.map(|name| cargo.peek_paths(name)).concat();
+    let mut user_dirs: Vec<_> = from_variables.iter().map(|folder| text(folder)).collect();
     let mut system_dirs = tools.host.search_dirs.clone();
     system_dirs.retain(|folder| !user_dirs.contains(folder) && Path::new(folder).is_absolute());
     system_dirs.extend(tools.toolkit.include_dirs().iter().map(|folder| text(folder)));
@@ -47,12 +47,13 @@ pub(super) fn of(
 
     // gcc names some headers by their real path, and nvcc's start at its own folder.
     let real = system_dirs.iter().filter_map(|folder| fs::real_path(folder.as_ref()).ok());
-    let aliases = real.chain([tools.toolkit.root().join("bin")]);
+    let mut system_aliases: Vec<_> = real.map(|folder| text(&folder)).collect();
+    system_aliases.push(text(&tools.toolkit.root().join("bin")));
     Search {
-        system_aliases: aliases.map(|folder| text(&folder)).collect(),
+        system_aliases,
         system_dirs,
         user_dirs,
-        flags: args.words().cloned().collect(),
+        flags: args.words(),
         keywords: all_keywords(),
         forced,
         looks_beside_all: tools.target.is_msvc(),

@@ -13,11 +13,18 @@ pub(crate) fn collect(settings: &Settings, paths: &Paths, cargo: &Cargo) -> Resu
         let real = fs::real_path(&paths.root.join(file)).ok().filter(|real| real.is_file());
         real.ok_or_else(|| paths.missing("the source", file))
     };
-    let cuda_files = settings.cuda_files.iter().map(real_path).collect::<Result<Vec<_>>>()?;
-    let groups = settings.groups.iter().enumerate().map(|(index, group)| (Some(index), group));
+    let mut cuda_files = Vec::new();
+    for file in &settings.cuda_files {
+        cuda_files.push(real_path(file)?);
+    }
     let mut taken = BTreeSet::new();
     let mut sources = Vec::new();
-    for (index, group) in groups.chain([(None, &settings.main)]) {
+    // The files that are in no group come last.
+    for number in 0..=settings.groups.len() {
+        let (index, group) = match settings.groups.get(number) {
+            Some(group) => (Some(number), group),
+            None => (None, &settings.main),
+        };
         let mut files = group.files.clone();
         for folder in &group.source_dirs {
             files.extend(files_in(folder, settings, paths, cargo)?);
@@ -33,15 +40,14 @@ pub(crate) fn collect(settings: &Settings, paths: &Paths, cargo: &Cargo) -> Resu
         }
     }
     if sources.is_empty() && settings.objects.is_empty() {
-        let error = Error::invalid("there are no files to compile");
-        let note = |error: Error, folder: &PathBuf| {
-            error.note(format!("{} holds no .cu file that is not excluded", folder.display()))
-        };
-        return Err(settings
-            .all_groups()
-            .flat_map(|group| &group.source_dirs)
-            .fold(error, note)
-            .help("call `file(..)` or `source_dir(..)`"));
+        let mut error = Error::invalid("there are no files to compile");
+        for group in settings.all_groups() {
+            for folder in &group.source_dirs {
+                error = error
+                    .note(format!("{} holds no .cu file that is not excluded", folder.display()));
+            }
+        }
+        return Err(error.help("call `file(..)` or `source_dir(..)`"));
     }
     Ok(sources)
 }

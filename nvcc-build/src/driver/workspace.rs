@@ -22,7 +22,8 @@ fn root(cargo: &Cargo, paths: &Paths) -> Option<PathBuf> {
     let root = fs::real_path(Path::new(manifest.lines().next()?).parent()?).ok()?;
     // That is the package's own workspace. Cargo does not say which one it builds, but it leaves
     // the shell's `PWD` alone, and most target folders lie in their workspace.
-    let signs = cargo.peek("PWD").map(PathBuf::from).into_iter().chain([paths.out_dir.clone()]);
-    let is_built = signs.flat_map(|sign| fs::real_path(&sign)).any(|sign| sign.starts_with(&root));
+    let is_inside = |sign: &Path| fs::real_path(sign).is_ok_and(|sign| sign.starts_with(&root));
+    let is_built =
+        is_inside(&paths.out_dir) || cargo.peek("PWD").is_some_and(|it| is_inside(it.as_ref()));
     is_built.then_some(root)
 }

@@ -2,7 +2,7 @@
 
 use crate::base::text::is_plain;
 use crate::base::{Cmd, Digest, ResponseFile};
-use crate::cuda::args::Arg;
+use crate::cuda::args::{Arg, words_of};
 use crate::cuda::dialect::{fill, fill_all};
 use crate::cuda::host::link_line::flags_that_choose_tools;
 use crate::cuda::{Archs, NvccArgs, Origin, Role};
@@ -38,7 +38,7 @@ pub(crate) fn device_link(
         (settings.warnings_into_errors, "-Werror=all-warnings"),
     ];
     // The object is compiled from a stub, which has to suit the same system as the others.
-    let for_stub = flags_that_choose_tools(config.args.for_group(None).words());
+    let for_stub = flags_that_choose_tools(&config.args.for_group(None).words());
     let for_stub = for_stub.iter().filter(|flag| is_plain(flag));
     let lib_dirs = config.tools.toolkit.lib_dirs().iter();
     let command = nvcc(config, nvcc_path)
@@ -74,7 +74,7 @@ fn gencodes_for_device_link(archs: &Archs) -> Vec<String> {
 }
 
 /// nvcc reads those in its variables by itself.
-fn flags_for_device_link<'a>(args: &'a NvccArgs, groups: &[&str]) -> Vec<&'a String> {
+fn flags_for_device_link(args: &NvccArgs, groups: &[&str]) -> Vec<String> {
     let registers = |arg: &Arg| arg.values.first().and_then(|count| count.parse::<u32>().ok());
     let mut chosen: Vec<&Arg> = Vec::new();
     for (origin, arg) in args.iter() {
@@ -98,7 +98,7 @@ fn flags_for_device_link<'a>(args: &'a NvccArgs, groups: &[&str]) -> Vec<&'a Str
             None => chosen.push(arg),
         }
     }
-    chosen.into_iter().flat_map(|arg| &arg.words).collect()
+    words_of(&chosen)
 }
 
 /// Runs in `folder` and takes bare names, since `lib.exe` stores them as they are given.
@@ -130,9 +130,9 @@ pub(crate) fn shared_library(
     let command = if config.tools.target.is_msvc() {
         command.args(["/nologo", "/LD"]).arg(format!("/Fe{}", output.display()))
     } else {
-        let rpath =
-            |folder: &PathBuf| ["-Xlinker".to_owned(), format!("-rpath={}", folder.display())];
-        args.extend(runtime.rpaths(&config.tools.target).iter().flat_map(rpath));
+        for folder in runtime.rpaths(&config.tools.target) {
+            args.extend(["-Xlinker".to_owned(), format!("-rpath={}", folder.display())]);
+        }
         let soname = library_file_name(config, &config.name, true);
         // Each library that launches kernels from kernels has a device runtime of its own, under
         // the same symbols. If one stood in for another, no kernel of theirs would be registered.

@@ -33,19 +33,20 @@ pub(crate) fn link(
     }
     let mut archs = Archs::default();
     cuda.iter().for_each(|object| archs.merge(&object.unit.archs));
-    let mut inputs: Vec<_> = cuda.iter().map(|object| &object.path).chain(added).cloned().collect();
+    let mut inputs: Vec<_> = cuda.iter().map(|object| object.path.clone()).collect();
+    inputs.extend_from_slice(added);
     let mut names: Vec<_> = inputs.iter().map(|path| fs::file_name(path).to_owned()).collect();
     let output_name = &fill(config.dialect().object, "device-link");
 
     let toolkit = &config.tools.toolkit;
-    let device_runtime = toolkit
-        .lib_dirs()
-        .iter()
-        .map(|folder| folder.join(commands::library_file_name(config, "cudadevrt", false)));
-    let files: Vec<_> =
-        inputs.iter().cloned().chain(device_runtime.filter(|path| path.exists())).collect();
-    let mut digests =
-        files.iter().map(|file| super::digest_of(file)).collect::<Result<Vec<_>>>()?;
+    let mut digests = Vec::new();
+    for input in &inputs {
+        digests.push(super::digest_of(input)?);
+    }
+    for folder in toolkit.lib_dirs() {
+        let device_runtime = folder.join(commands::library_file_name(config, "cudadevrt", false));
+        digests.extend(super::digest_of(&device_runtime).ok());
+    }
     for Library { name, path, .. } in archives(runtime) {
         // Some of NVIDIA's are too large to read on each build, so their digests are remembered.
         digests.push(match engine.digest_of_tool(&path) {

@@ -15,10 +15,15 @@ pub(super) fn find_dll(toolkit: &Toolkit, target: &Target, name: &str) -> Option
     if !target.is_msvc() {
         return None;
     }
-    let roots = toolkit.include_dirs().iter().filter_map(|folder| folder.parent());
-    let folders = roots.flat_map(|root| [root.join("bin").join("x86_64"), root.join("bin")]);
-    let mut files = folders.flat_map(|folder| fs::children(&folder));
-    files.find(|file| is_dll_of(name, fs::file_name(file)))
+    for root in toolkit.include_dirs().iter().filter_map(|folder| folder.parent()) {
+        let bin = root.join("bin");
+        for file in [fs::children(&bin.join("x86_64")), fs::children(&bin)].concat() {
+            if is_dll_of(name, fs::file_name(&file)) {
+                return Some(file);
+            }
+        }
+    }
+    None
 }
 
 /// They are named as `curand64_10.dll` and `nvJitLink_130_0.dll` are. NVRTC has an `.alt.dll` too.

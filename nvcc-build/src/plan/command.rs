@@ -17,10 +17,14 @@ impl Unit {
             Product::Cubin => "-cubin",
         };
         let dialect = self.dialect(config);
-        self.invocation(config)
+        let command = self
+            .invocation(config)
             .args([mode, &self.source])
-            .args(fill_all(dialect.output, output))
-            .args(depfile.iter().flat_map(|depfile| fill_all(dialect.depfile, depfile)))
+            .args(fill_all(dialect.output, output));
+        match depfile {
+            Some(depfile) => command.args(fill_all(dialect.depfile, depfile)),
+            None => command,
+        }
     }
 
     /// That of the program which `invocation` starts. nvcc speaks as gcc does on every system.
@@ -51,15 +55,14 @@ impl Unit {
         defines: Vec<String>,
         host_flags: Vec<String>,
     ) -> Cmd {
-        let length: usize = includes.iter().chain(&defines).map(String::len).sum();
+        let length = includes.concat().len() + defines.concat().len();
         let is_short = length < config.dialect().longest_arguments;
         let is_msvc = config.tools.target.is_msvc();
         let passes = |arg: &String| is_short && passes_nvcc(arg, is_msvc);
         let grouped = |text: &str| if is_plain(text) { text.into() } else { format!("\"{text}\"") };
 
         // nvcc takes quotes for a part of a macro's value.
-        let (mut direct, mut indirect): (Vec<_>, Vec<_>) =
-            defines.into_iter().partition(|define| passes(define) && is_plain(define));
+        let (mut direct, mut indirect) = divide(defines, &|it| passes(it) && is_plain(it));
         // Order matters within these two lists, so each goes one way as a whole.
         if includes.iter().all(passes) {
             direct.extend(includes.iter().map(|arg| format!("-I{}", grouped(&arg[2..]))));
@@ -68,12 +71,12 @@ impl Unit {
         }
         let added =
             config.tools.toolkit.added_include_dirs.iter().map(|it| it.display().to_string());
-        let quiet: Vec<_> = self.quiet_includes.iter().cloned().chain(added).collect();
+        let mut quiet = self.quiet_includes.clone();
+        quiet.extend(added);
         if quiet.iter().all(passes) {
             direct.extend(quiet.iter().map(|folder| format!("-isystem={}", grouped(folder))));
         } else {
-            let template = config.dialect().system_include;
-            indirect.extend(quiet.iter().flat_map(|folder| fill_all(template, folder)));
+            indirect.extend(as_system_folders(config.dialect(), &quiet));
         }
         if host_flags.iter().all(passes) {
             direct.extend(host_flags.iter().map(|flag| format!("-Xcompiler={}", grouped(flag))));
@@ -94,7 +97,7 @@ impl Unit {
 
     fn for_host(&self, config: &Config, mut args: Vec<String>) -> Cmd {
         let (dialect, host) = (config.dialect(), &config.tools.host);
-        args.extend(self.quiet_includes.iter().flat_map(|it| fill_all(dialect.system_include, it)));
+        args.extend(as_system_folders(dialect, &self.quiet_includes));
         args.extend(config.tools.toolkit.include_args(dialect));
         let language = if self.language == Language::C { dialect.as_c } else { dialect.as_cpp };
         let command = host.command(&host.path);
@@ -102,9 +105,22 @@ impl Unit {
             return command.args(args).args(language);
         }
         // One response file of cl's cannot name another.
-        let (files, args): (Vec<_>, Vec<_>) = args.into_iter().partition(|it| it.starts_with('@'));
+        let (files, args) = divide(args, &|it| it.starts_with('@'));
         with_response_file(config, command.args(language), args).args(files)
     }
+}
+
+/// The words that are chosen, and the others.
+fn divide(words: Vec<String>, is_chosen: &dyn Fn(&String) -> bool) -> (Vec<String>, Vec<String>) {
+    words.into_iter().partition(is_chosen)
+}
+
+fn as_system_folders(dialect: &Dialect, folders: &[String]) -> Vec<String> {
+    let mut words = Vec::new();
+    for folder in folders {
+        words.extend(fill_all(dialect.system_include, folder));
+    }
+    words
 }
 
 /// Whether nvcc hands a word to the host compiler as it is. On Windows quotes may be needed for it.
@@ -125,10 +141,11 @@ fn through_variable(config: &Config, command: Cmd, args: Vec<String>) -> Cmd {
     }
     // A wrapper such as sccache hashes the command line and not the variable.
     let mark = format!("-Xcompiler=/UNVCC_BUILD_{}", Digest::of_parts(&args).short());
-    let (files, args): (Vec<_>, Vec<_>) = args.into_iter().partition(|it| it.starts_with('@'));
+    let (files, args) = divide(args, &|it| it.starts_with('@'));
     let response_file = response_file(config, args);
-    let files = response_file.iter().map(ResponseFile::word).chain(files);
-    let mut words: Vec<_> = files.map(|it| format!("@{}", quote_for_windows(&it[1..]))).collect();
+    let files = [Vec::from_iter(response_file.as_ref().map(ResponseFile::word)), files].concat();
+    let mut words: Vec<_> =
+        files.iter().map(|it| format!("@{}", quote_for_windows(&it[1..]))).collect();
     words.extend(config.tools.host.variable("CL").map(str::to_owned));
     Cmd { response_file, ..command.arg(mark).env("CL", words.join(" ")) }
 }

@@ -33,7 +33,7 @@ impl Unit {
         let group_name = group.map(|group| group.name.clone());
         let identity =
             [group_name.clone().unwrap_or_default(), config.paths.portable(&source.path)];
-        let identity = Digest::of_parts(identity.into_iter().chain(source.variant.assignments()));
+        let identity = Digest::of_parts([identity.to_vec(), source.variant.assignments()].concat());
         let mut unit = Self {
             source: source.path.clone(),
             name: format!(
@@ -60,8 +60,8 @@ impl Unit {
         };
         if source.language == Language::Cuda {
             unit.nvcc_flags = unit.own_nvcc_flags(config, settings);
-            let groups = std::iter::once(&settings.main).chain(group);
-            unit.nvcc_flags.extend(groups.flat_map(|group| group.flags.clone()));
+            unit.nvcc_flags.extend_from_slice(&settings.main.flags);
+            unit.nvcc_flags.extend_from_slice(group.map_or(&[], |group| &group.flags));
         }
         let is_defined = |name: &&String| unit.defines.iter().any(|it| macro_name(it) == *name);
         let undefines = settings.undefines.iter().filter(|name| !is_defined(name));
@@ -89,7 +89,7 @@ impl Unit {
         }
         self.nvcc_flags.push("-Xcompiler=-fno-lto".into());
         // nvcc puts this variable after all of ours, so there machine code can only be added.
-        if asks_for_lto(config.args.of_variable(args::VARIABLES[1]).host_flags()) {
+        if asks_for_lto(&config.args.of_variable(args::VARIABLES[1]).host_flags()) {
             self.nvcc_flags.push("-Xcompiler=-ffat-lto-objects".into());
         }
     }
@@ -102,7 +102,7 @@ impl Unit {
             settings.lto && is_object && self.archs.all().is_subset(&config.tools.archs.all());
         let mut flags = self.archs.gencodes(if is_lto { "lto" } else { "sm" });
         let args = self.args(config);
-        let is_named = args.has("-std") || args.words().any(|word| is_standard(word));
+        let is_named = args.has("-std") || args.words().iter().any(|word| is_standard(word));
         let default = config.dialect().default_standard.filter(|_| !is_named);
         flags.extend(settings.std.as_deref().or(default).map(|std| format!("-std={std}")));
         // nvcc knows the ending in lower case only.
@@ -151,16 +151,20 @@ fn host_flags(
         (is_plain_host && settings.warnings == Some(false), dialect.no_warnings),
         (is_plain_host && settings.warnings_into_errors, dialect.warnings_into_errors),
     ];
-    flags.extend(switches.iter().filter(|(is_on, _)| *is_on).flat_map(|(_, words)| *words));
+    for (is_on, words) in switches {
+        if is_on {
+            flags.extend_from_slice(words);
+        }
+    }
     let host = &config.tools.host;
     let own =
         if language == Language::Cpp { host.args.clone() } else { host.args_without_standard() };
-    let mut flags: Vec<_> = own.into_iter().chain(flags.into_iter().map(String::from)).collect();
+    let mut flags = [own, flags.into_iter().map(String::from).collect()].concat();
     if let (Language::Cpp, Some(std)) = (language, &settings.std) {
         flags.push((dialect.standard)(std));
     }
     flags.extend_from_slice(&settings.main.host_flags);
-    flags.extend(group.iter().flat_map(|group| group.host_flags.clone()));
+    flags.extend_from_slice(group.map_or(&[], |group| &group.host_flags));
     flags.extend_from_slice(match language {
         Language::Cuda => &[],
         Language::C => &options.c_flags,
@@ -178,8 +182,8 @@ fn host_defaults(
 ) -> Vec<String> {
     let dialect = config.dialect();
     let for_nvcc = config.args.for_group(group.map(|group| group.name.as_str()));
-    let for_nvcc = for_nvcc.words().filter(|_| language == Language::Cuda);
-    let given: Vec<_> = flags.iter().chain(for_nvcc).collect();
+    let for_nvcc = if language == Language::Cuda { for_nvcc.words() } else { Vec::new() };
+    let given: Vec<_> = flags.iter().chain(&for_nvcc).collect();
     if language == Language::C {
         return unless_chosen(dialect.c_defaults, &given);
     }
@@ -193,12 +197,12 @@ fn host_defaults(
 /// One for each name, the last given. Without a source, those of the files that are in no group.
 pub(crate) fn defines(settings: &Settings, source: Option<&Source>) -> Vec<String> {
     let group = source.and_then(|source| source.group).map(|index| &settings.groups[index]);
-    let fixed = std::iter::once(&settings.main).chain(group).flat_map(|group| &group.defines);
+    let of_group = group.map_or(&[][..], |group| &group.defines);
     let varied = source.map(|source| source.variant.defines()).unwrap_or_default();
     let mut by_name = BTreeMap::new();
-    for (name, value) in fixed.chain(&varied) {
+    for (name, value) in &[&settings.main.defines, of_group, &varied].concat() {
         let define = value.as_ref().map_or(name.clone(), |value| format!("{name}={value}"));
-        by_name.insert(macro_name(name), define);
+        by_name.insert(macro_name(name).to_owned(), define);
     }
     by_name.into_values().collect()
 }

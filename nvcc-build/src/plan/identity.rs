@@ -37,33 +37,28 @@ pub(crate) struct Identity {
 impl Identity {
     pub(crate) fn of(cargo: &Cargo, config: &Config, engine: &Engine) -> Result<Self> {
         let (toolkit, host) = (&config.tools.toolkit, &config.tools.host);
-        let describe = |files: &mut dyn Iterator<Item = &PathBuf>| -> Vec<String> {
-            files
-                .map(|path| format!("{} {:?}", fs::file_name(path), engine.digest_of_tool(path)))
-                .collect()
-        };
-        let nvcc = toolkit.nvcc().to_owned();
-        let mut toolkit_parts = describe(&mut toolkit.parts().iter().chain([&nvcc]));
         let portable = |path: &str| config.paths.portable(path);
+        let nvcc = toolkit.nvcc().to_owned();
+        let mut toolkit_parts = describe(engine, toolkit.parts());
         toolkit_parts.push(format!("{} {}", portable(&nvcc.to_string_lossy()), toolkit.version()));
-        let mut host_parts = describe(&mut host.parts.iter());
-        host_parts.extend([portable(&host.path.to_string_lossy()), host.name()]);
-        host_parts.extend(host.search_dirs.iter().chain(&host.own_words).map(|it| portable(it)));
-        host_parts.push(host.macros.clone());
+        toolkit_parts.extend(describe(engine, &[nvcc]));
+        let mut host_parts = describe(engine, &host.parts);
+        host_parts.extend([
+            portable(&host.path.to_string_lossy()),
+            host.name(),
+            host.macros.clone(),
+        ]);
+        for word in host.search_dirs.iter().chain(&host.own_words) {
+            host_parts.push(portable(word));
+        }
 
         let toolkit = Description::default()
             .with("the version of nvcc-build", OWN_SOURCE)
             .with_list("the toolkit", toolkit_parts)
-            .with_list(
-                "the script's variables",
-                config.variables.iter().flat_map(|(name, value)| [name, value]),
-            );
+            .with("the script's variables", format!("{:?}", config.variables));
         let mut programs = toolkit.clone().with_list("the host compiler", host_parts);
-        programs = with_variables(
-            programs,
-            cargo,
-            SEARCH_VARIABLES.iter().chain(config.dialect().variables),
-        )?;
+        programs = with_variables(programs, cargo, &SEARCH_VARIABLES)?;
+        programs = with_variables(programs, cargo, config.dialect().variables)?;
         if config.args.host_flags().iter().any(|flag| flag.ends_with("=native")) {
             programs = programs.with("the processor", processor());
         }
@@ -71,23 +66,33 @@ impl Identity {
             programs = programs.with(OWN_FOLDERS, folders);
         }
 
-        let named_files = describe(&mut config.args.files().iter());
+        let named_files = describe(engine, &Vec::from_iter(config.args.files().clone()));
         // Such a flag leads to the same folder on a machine that has the place somewhere else.
-        let named_places = (config.paths.places.all().iter())
-            .filter(|place| config.args.names_folder(&place.folder))
-            .flat_map(|place| [&place.mark, &place.folder]);
+        let mut named_places = Vec::new();
+        for place in config.paths.places.all() {
+            if config.args.names_folder(&place.folder) {
+                named_places.push(format!("{} {}", place.mark, place.folder));
+            }
+        }
         let whole = (programs.clone().with_list("the files that flags name", named_files))
             .and(&config.working_folder())
             .with_list("the folders that flags name", named_places);
-        let whole = with_variables(whole, cargo, args::VARIABLES.iter().chain(&PROFILE_VARIABLES))?;
+        let whole = with_variables(whole, cargo, &args::VARIABLES)?;
+        let whole = with_variables(whole, cargo, &PROFILE_VARIABLES)?;
         Ok(Self { toolkit, programs, whole })
     }
 }
 
-fn with_variables<'a>(
+fn describe(engine: &Engine, files: &[PathBuf]) -> Vec<String> {
+    let line =
+        |path: &PathBuf| format!("{} {:?}", fs::file_name(path), engine.digest_of_tool(path));
+    files.iter().map(line).collect()
+}
+
+fn with_variables(
     mut description: Description,
     cargo: &Cargo,
-    names: impl Iterator<Item = &'a &'a str>,
+    names: &[&str],
 ) -> Result<Description> {
     for name in names {
         if let Some(value) = cargo.get(name)? {

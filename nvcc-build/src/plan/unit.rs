@@ -93,12 +93,12 @@ impl Unit {
     /// All that its host compiler is told, among other words.
     pub(super) fn host_words(&self, config: &Config) -> Vec<String> {
         if self.language == Language::Cuda {
-            return self.args(config).words().cloned().collect();
+            return self.args(config).words();
         }
         // The arguments have the words of response files too, though not by language.
         let has_file = self.host_flags.iter().any(|flag| flag.starts_with('@'));
-        let in_files = config.args.words().filter(|_| has_file);
-        in_files.chain(&self.host_flags).cloned().collect()
+        let in_files = if has_file { config.args.words() } else { Vec::new() };
+        [in_files, self.host_flags.clone()].concat()
     }
 
     #[cfg(feature = "bindgen")]

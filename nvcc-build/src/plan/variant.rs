@@ -38,9 +38,17 @@ impl Variant {
 
     /// The varied macros, and the one that appends the suffix to a name.
     pub(super) fn defines(&self) -> Vec<(String, Option<String>)> {
-        let naming = ("NVCC_BUILD_VARIANT(name)".to_owned(), format!("name##{}", self.suffix()));
-        let all = self.0.iter().cloned().chain((!self.is_empty()).then_some(naming));
-        all.map(|(name, value)| (name, Some(value))).collect()
+        let mut defines = Vec::new();
+        for (name, value) in &self.0 {
+            defines.push((name.clone(), Some(value.clone())));
+        }
+        if !self.is_empty() {
+            defines.push((
+                "NVCC_BUILD_VARIANT(name)".into(),
+                Some(format!("name##{}", self.suffix())),
+            ));
+        }
+        defines
     }
 
     /// The name of a source without its ending, then the suffix.

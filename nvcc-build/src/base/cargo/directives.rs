@@ -156,25 +156,29 @@ impl Cargo {
 
     fn render(&self, printed: &[(&str, String)]) -> Result<String> {
         let told = self.told.lock();
-        let variables = told.variables.iter().cloned();
-        let variables = variables.map(|name| ("rerun-if-env-changed", name));
-        let files = told.files.iter().chain(&told.listed);
-        let files = files.map(|path| ("rerun-if-changed", path.display().to_string()));
-        let warnings = told.warnings.iter().flat_map(|text| text.split(['\n', '\r']));
-        let warnings = warnings.filter(|line| !line.trim().is_empty());
-        let warnings = warnings.map(|line| ("warning", line.to_owned()));
-
-        let mut text = String::new();
         let mut lines = Vec::new();
+        for name in &told.variables {
+            lines.push(("rerun-if-env-changed", name.clone()));
+        }
+        for path in told.files.iter().chain(&told.listed) {
+            lines.push(("rerun-if-changed", path.display().to_string()));
+        }
         for (key, value) in &told.lines {
             if *key != "rustc-link-lib" || is_new_library(value, printed)? {
                 lines.push((*key, value.clone()));
             }
         }
+        for line in told.warnings.join("\n").split(['\n', '\r']) {
+            if !line.trim().is_empty() {
+                lines.push(("warning", line.to_owned()));
+            }
+        }
+
+        let mut text = String::new();
         // Cargo refuses `cargo::` from a package that claims to build with an older release.
         let oldest = self.peek("CARGO_PKG_RUST_VERSION").and_then(|it| Version::parse(&it));
         let is_old = oldest.is_some_and(|oldest| !oldest.at_least(1, 77));
-        for (key, value) in variables.chain(files).chain(lines).chain(warnings) {
+        for (key, value) in lines {
             if value.contains(['\n', '\r']) {
                 let message = format!("{value:?} has a line break, which cargo cannot be told");
                 return Err(Error::invalid(message).help("rename it"));

@@ -57,7 +57,7 @@ impl Cargo {
 
     /// An unwatched list of folders, such as `PATH`.
     pub(crate) fn peek_paths(&self, name: &str) -> Vec<PathBuf> {
-        let list = self.raw(name).into_iter().flat_map(std::env::split_paths);
+        let list = std::env::split_paths(self.raw(name).map_or("".as_ref(), OsString::as_os_str));
         list.filter(|path| !path.as_os_str().is_empty()).collect()
     }
 
@@ -69,11 +69,13 @@ impl Cargo {
     /// The folders that direct dependencies exported under keys that start with `key`.
     pub(crate) fn dependency_paths(&self, key: &str) -> Vec<PathBuf> {
         let infix = format!("_{}_", key.to_uppercase());
-        let names = self.variables.keys();
-        names
-            .filter(|name| name.starts_with("DEP_") && name.contains(&infix))
-            .flat_map(|name| self.peek_paths(name))
-            .collect()
+        let mut folders = Vec::new();
+        for name in self.variables.keys() {
+            if name.starts_with("DEP_") && name.contains(&infix) {
+                folders.append(&mut self.peek_paths(name));
+            }
+        }
+        folders
     }
 
     /// `cargo run` sets `OUT_DIR` too, but only a build script gets `HOST` and `TARGET`.

@@ -145,8 +145,11 @@ impl Cargo {
         folders: impl Iterator<Item = &'a Path>,
     ) {
         files.iter().for_each(|file| self.watch(file));
-        let names = files.iter().filter_map(|file| file.to_str()).flat_map(tails);
-        self.watch_search(folders, &names.filter(|name| !name.contains("..")).collect());
+        let mut names = BTreeSet::new();
+        for file in files {
+            names.extend(tails(file.to_str().unwrap_or_default()).filter(|it| !it.contains("..")));
+        }
+        self.watch_search(folders, &names);
     }
 
     /// Takes back the watching of these real paths. A folder above one gives way to its other children,

@@ -40,13 +40,15 @@ impl Cmd {
         Self { program: program.into(), ..Self::default() }
     }
 
-    pub(crate) fn arg(self, arg: impl AsRef<OsStr>) -> Self {
-        self.args([arg])
+    pub(crate) fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.args.push(arg.as_ref().to_owned());
+        self
     }
 
     pub(crate) fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        let args = args.into_iter().map(|arg| arg.as_ref().to_owned());
-        self.args.extend(args);
+        for arg in args {
+            self.args.push(arg.as_ref().to_owned());
+        }
         self
     }
 
@@ -99,8 +101,11 @@ impl Cmd {
     }
 
     pub(crate) fn words(&self) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
-        let args = self.args.iter().map(|arg| arg.to_string_lossy());
-        std::iter::once(self.program.to_string_lossy()).chain(args)
+        let mut words = vec![self.program.to_string_lossy()];
+        for arg in &self.args {
+            words.push(arg.to_string_lossy());
+        }
+        words.into_iter()
     }
 }
 

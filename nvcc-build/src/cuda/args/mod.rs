@@ -7,7 +7,7 @@ mod table;
 
 pub(crate) use invocation::Invocation;
 pub(crate) use parsing::ParsingArg;
-pub(crate) use table::{Arg, Role, parse};
+pub(crate) use table::{Arg, Role, parse, words_of};
 
 use crate::base::text::split_words;
 use crate::base::{Cargo, Result};
@@ -161,9 +161,19 @@ impl NvccArgs {
     }
 
     /// The files of options that nvcc reads itself.
-    pub(crate) fn nvcc_options_files(&self) -> impl Iterator<Item = &str> {
-        let options = self.args.iter().filter(|(_, arg)| arg.option == "-optf");
-        options.flat_map(|(_, arg)| &arg.values).map(String::as_str)
+    pub(crate) fn nvcc_options_files(&self) -> Vec<&str> {
+        self.values("-optf")
+    }
+
+    /// All that an option is given, however often it stands.
+    fn values(&self, option: &str) -> Vec<&str> {
+        let mut values = Vec::new();
+        for (_, arg) in &self.args {
+            if arg.option == option {
+                values.extend(arg.values.iter().map(String::as_str));
+            }
+        }
+        values
     }
 
     pub(crate) fn host_options_files(&self) -> impl Iterator<Item = &str> {
@@ -172,23 +182,26 @@ impl NvccArgs {
     }
 
     /// Every word, for nvcc or for the host compiler.
-    pub(crate) fn words(&self) -> impl Iterator<Item = &String> {
-        let for_nvcc = self.args.iter().flat_map(|(_, arg)| &arg.words);
-        for_nvcc.chain(self.host_words.iter().map(|(_, word)| word))
+    pub(crate) fn words(&self) -> Vec<String> {
+        self.with_host_words(&|_| true)
     }
 
     /// Those for the host compiler, and those that nvcc does not know and may forward to it.
-    pub(crate) fn host_flags(&self) -> Vec<&String> {
-        let unknown = self.args.iter().filter(|(_, arg)| arg.option.is_empty());
-        let unknown = unknown.flat_map(|(_, arg)| &arg.words);
-        unknown.chain(self.host_words.iter().map(|(_, word)| word)).collect()
+    pub(crate) fn host_flags(&self) -> Vec<String> {
+        self.with_host_words(&|arg| arg.option.is_empty())
+    }
+
+    fn with_host_words(&self, is_wanted: &dyn Fn(&Arg) -> bool) -> Vec<String> {
+        let args: Vec<_> =
+            self.args.iter().map(|(_, arg)| arg).filter(|arg| is_wanted(arg)).collect();
+        let mut words = words_of(&args);
+        words.extend(self.host_words.iter().map(|(_, word)| word.clone()));
+        words
     }
 
     /// Whether an option such as `-Xcicc` hands this word to its tool.
     pub(crate) fn passes(&self, option: &str, word: &str) -> bool {
-        let lists = self.args.iter().filter(|(_, arg)| arg.option == option);
-        let mut values = lists.flat_map(|(_, arg)| &arg.values);
-        values.any(|value| value.split_whitespace().any(|passed| passed == word))
+        self.values(option).join(" ").split_whitespace().any(|passed| passed == word)
     }
 
     /// Whether the device code is left for a later tool to finish, as for LTO and for OptiX.
@@ -203,7 +216,7 @@ impl NvccArgs {
 
     /// Whether any word holds this absolute path, whatever its option.
     pub(crate) fn names_folder(&self, folder: &str) -> bool {
-        self.words().any(|word| word.contains(folder))
+        self.words().iter().any(|word| word.contains(folder))
     }
 
     /// The folders that they add to the search for headers.

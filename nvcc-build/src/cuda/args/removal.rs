@@ -1,6 +1,6 @@
 //! Takes some of the user's options out of one run of nvcc, which warns if they are only overruled.
 
-use super::table::{parse, split_outside_quotes};
+use super::table::{parse, split_outside_quotes, words_of};
 use crate::base::{Cargo, Cmd};
 
 /// The options that make nvcc keep its intermediate files, and say where.
@@ -14,8 +14,8 @@ pub(crate) fn without(
     variables: &[&str],
 ) -> Cmd {
     let others = |words: &[String]| -> Vec<String> {
-        let args = parse(words).into_iter().filter(|arg| !options.contains(&arg.option));
-        args.flat_map(|arg| arg.words).collect()
+        let args = parse(words);
+        words_of(&Vec::from_iter(args.iter().filter(|arg| !options.contains(&arg.option))))
     };
     let words: Vec<_> = command.words().skip(1).map(String::from).collect();
     command.args = others(&words).into_iter().map(Into::into).collect();

@@ -120,6 +120,15 @@ pub(crate) struct Arg {
     pub(crate) words: Vec<String>,
 }
 
+/// As they were typed, one after another.
+pub(crate) fn words_of(args: &[&Arg]) -> Vec<String> {
+    let mut words = Vec::new();
+    for arg in args {
+        words.extend_from_slice(&arg.words);
+    }
+    words
+}
+
 /// Reads `-x y`, `-x=y`, `--long y` and `--long=y` alike, and `-Xy` for an option of one letter.
 pub(crate) fn parse(words: &[String]) -> Vec<Arg> {
     let mut args = Vec::new();

@@ -163,19 +163,17 @@ impl Request<'_> {
         } else {
             String::new()
         };
-        let versioned = |name: String, newest: Option<u32>| {
-            (5..=newest.unwrap_or(30)).rev().map(move |major| format!("{name}-{major}"))
-        };
+        let mut names = versions_of(&format!("{prefix}g++"), limits.gcc);
         let conda = format!("bin/{}-conda-linux-gnu-g++", self.target.cpu());
-        let conda = toolkit.root().join(conda).to_string_lossy().into_owned();
-        let clangs = versioned("clang++".into(), limits.clang).chain(["clang++".into()]);
-        let names = versioned(format!("{prefix}g++"), limits.gcc)
-            .chain([format!("{prefix}g++"), conda])
-            .chain(clangs.filter(|_| !self.target.is_cross()));
+        names.push(toolkit.root().join(conda).to_string_lossy().into_owned());
+        if !self.target.is_cross() {
+            names.extend(versions_of("clang++", limits.clang));
+        }
         let origin = "chosen since the default one is missing, or too new for the toolkit";
-        names
-            .filter_map(|name| self.probe(self.cargo.find_program(&name)?, origin.into()).ok())
-            .find_map(|host| limits.check(host, toolkit).ok())
+        names.iter().find_map(|name| {
+            let host = self.probe(self.cargo.find_program(name)?, origin.into()).ok()?;
+            limits.check(host, toolkit).ok()
+        })
     }
 
     /// Asked on each build, since a script such as ccache's hides a changed compiler.
@@ -287,6 +285,14 @@ impl Host {
         };
         self.version.map_or(family.into(), |version| format!("{family} {version}"))
     }
+}
+
+/// Such as `g++-12`, `g++-11` and so on, and then `g++`.
+fn versions_of(compiler: &str, newest: Option<u32>) -> Vec<String> {
+    let majors = (5..=newest.unwrap_or(30)).rev();
+    let mut names: Vec<_> = majors.map(|major| format!("{compiler}-{major}")).collect();
+    names.push(compiler.to_owned());
+    names
 }
 
 /// The program in a line that `-v` echoes, such as cc1plus.

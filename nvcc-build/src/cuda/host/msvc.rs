@@ -21,8 +21,7 @@ impl Request<'_> {
     pub(super) fn set_up_msvc(&self, mut host: Host) -> Host {
         let installed = self.installed_cl();
         let for_default = |name: &str| {
-            let mut variables = installed.iter().flat_map(|cl| cl.get_envs());
-            let found = variables.find(|(other, _)| *other == name);
+            let found = installed.as_ref().and_then(|cl| cl.get_envs().find(|it| it.0 == name));
             found.map(|(_, value)| value.to_string_lossy().into_owned()).or(self.cargo.peek(name))
         };
         let cl = host.path.to_string_lossy().replace('/', "\\");
