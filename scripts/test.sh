@@ -39,6 +39,7 @@ examples() {
     cmake --build "$out"
     ctest --test-dir "$out" --output-on-failure
     cargo run --quiet --locked --package cuda-sys-demo --features cmake
+    scripts/check-released-examples.sh
 }
 
 packages() {

@@ -1,10 +1,17 @@
 //! Lists what a project can name in the CMake modules. Names that start with `_` are private.
+//! To accept a change to `cmake.txt`, run this with `UPDATE_EXPECT=1`.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
+#[test]
+fn the_cmake_modules_are_those_of_the_snapshot() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../cmake");
+    expect_test::expect_file!["cmake.txt"].assert_eq(&describe_folder(&folder));
+}
+
 /// Users copy the files and include them by name, so each line starts with its file.
-pub fn describe_folder(folder: &Path) -> String {
+fn describe_folder(folder: &Path) -> String {
     let mut lines = BTreeSet::new();
     for entry in std::fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();

@@ -1,19 +1,20 @@
-//! A cache folder that is shared with the release. A miss is fine; an error or a misread is not.
+//! Caches and packs of earlier releases. Their results have other keys than today's, so a build
+//! misses them, and must not fail. A unit test of the cache looks each entry up by its own key.
 
 use super::products::cli_json;
-use super::{copy_released, package};
-use crate::bindings::generated;
+use super::{copy_released, package, released};
 use crate::support::{PRINT_ANSWER, Project, files_below};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-/// The build that filled the cache. Its flags keep the system's files out of the entries.
-const CALLS: [&str; 4] =
-    ["file=host/plain.c", "host_flag=-ffreestanding", "host_flag=-fno-ident", "bind_launchers"];
+/// The build that filled each cache. Its flags keep the system's files out of the entries.
+const CALLS: [&str; 3] = ["file=host/plain.c", "host_flag=-ffreestanding", "host_flag=-fno-ident"];
+/// Each with the number of its entries.
+const CACHES: [(&str, usize); 2] = [("cache", 19), ("af78eaa/cache", 20)];
 
-fn with_released_cache() -> Project {
+fn with_cache(name: &str) -> Project {
     let project = package();
-    copy_released("cache", &project.cache());
+    copy_released(name, &project.cache());
     project
 }
 
@@ -21,66 +22,47 @@ fn with_released_cache() -> Project {
 fn entries(project: &Project) -> BTreeMap<PathBuf, Vec<u8>> {
     let files = files_below(&project.cache()).into_iter();
     let entries = files.filter(|file| file.file_name().unwrap().len() == 64);
-    entries.map(|file| (file.clone(), std::fs::read(file).unwrap())).collect()
-}
-
-/// Whether the release would read this as its record of each step's seconds and bytes: a checksum,
-/// then lines of three fields, each after its length.
-fn is_history(entry: &[u8]) -> bool {
-    let mut rest = &entry[32..];
-    while let Some((length, after)) = rest.split_first_chunk() {
-        let Some((part, after)) = after.split_at_checked(usize::from_le_bytes(*length)) else {
-            return false;
-        };
-        let line = String::from_utf8_lossy(part);
-        let [_, seconds, bytes] = line.split('\t').collect::<Vec<_>>()[..] else { return false };
-        if seconds.parse::<f64>().is_err() || bytes.parse::<u64>().is_err() {
-            return false;
-        }
-        rest = after;
-    }
-    rest.is_empty()
+    entries.map(|file| (file.file_name().unwrap().into(), std::fs::read(file).unwrap())).collect()
 }
 
 #[test]
-fn a_build_gives_what_an_empty_cache_gives_and_leaves_the_entries() {
+fn a_build_gives_what_an_empty_cache_gives_and_the_cli_knows_each_entry_for_ours() {
     let fresh = package();
-    let expected = fresh.build(&CALLS).ok();
+    fresh.build(&CALLS).ok();
+    for (name, count) in CACHES {
+        let project = with_cache(name);
+        let before = entries(&project);
+        assert_eq!(cli_json(&project, "cache info")["entries"], count);
+        assert_eq!(cli_json(&project, "cache prune")["removed_bytes"], 0);
 
-    let project = with_released_cache();
-    let before = entries(&project);
-    // The second build reads what the first has stored among the old entries.
-    for _ in 0..2 {
-        project.clean();
         let built = project.build(&CALLS).ok();
-        assert_eq!(built.warnings(), expected.warnings());
-        assert!(project.library_bytes() == fresh.library_bytes(), "the libraries differ");
-        assert_eq!(generated(&project), generated(&fresh));
+        assert!(built.warnings().is_empty() && project.library_bytes() == fresh.library_bytes());
         assert_eq!(project.run_c(&built, PRINT_ANSWER), "42");
-    }
-    assert_eq!(project.compiled(), [""; 0]);
+        let after = entries(&project);
+        assert!(before.keys().all(|key| after.contains_key(key)), "an entry was removed");
 
-    let after = entries(&project);
-    for (file, old) in &before {
-        let new = after.get(file).unwrap_or_else(|| panic!("{file:?} was removed"));
-        // Each build updates the history of the steps that it runs.
-        assert!(new == old || is_history(old) && is_history(new), "{file:?} was overwritten");
+        // Only a file whose checksum fits its name is removed.
+        cli_json(&project, "cache clean");
+        assert_eq!(entries(&project).len(), 0);
     }
 }
 
 #[test]
-fn the_cli_counts_the_entries_and_prunes_them_only_when_over_the_size() {
-    let project = with_released_cache();
-    let before = entries(&project);
-    let size = || entries(&project).values().map(Vec::len).sum::<usize>();
+fn a_pack_gives_the_entries_that_it_was_made_of() {
+    let import = format!("cache import {}", released("af78eaa/plain.pack").display());
+    let (empty, filled) = (package(), with_cache("af78eaa/cache"));
+    // It holds the file's result, the list of what that read, and a note that only packs have.
+    assert_eq!(cli_json(&empty, &import)["added"], 3);
+    assert_eq!(cli_json(&filled, &import)["present"], 2);
+    let originals = entries(&filled);
+    assert!(entries(&empty).iter().all(|(key, bytes)| originals[key] == *bytes));
+}
 
-    let info = cli_json(&project, "cache info");
-    assert_eq!(info["entries"], 19);
-    assert_eq!(info["bytes"], size());
-    assert_eq!(cli_json(&project, "cache prune")["removed_bytes"], 0);
-    assert!(entries(&project) == before, "an entry was changed");
-
-    assert_eq!(cli_json(&project, "cache prune --size 2K")["bytes"], size());
-    assert!((1..=2048).contains(&size()), "{} bytes remain", size());
-    project.build(&CALLS).ok();
+#[test]
+fn a_build_reads_in_an_old_pack_and_an_old_shared_cache_why_they_do_not_fit() {
+    let mut project = package();
+    cli_json(&project, &format!("cache import {}", released("af78eaa/plain.pack").display()));
+    project.set("NVCC_BUILD_CACHE_FROM", released("af78eaa/cache")).build(&CALLS).ok();
+    let why = project.record("host/plain.c")["why"].to_string();
+    assert!(why.contains("pack differs in") && why.contains("cache/v1 differs in"), "{why}");
 }

@@ -2,6 +2,7 @@
 
 mod bindings;
 mod cache;
+mod downloads;
 pub mod products;
 mod scripts;
 pub mod toolkit;

@@ -1,12 +1,14 @@
-//! Frozen build scripts, and the programs that use what they build. Both check their own results.
+//! A frozen build script that drives CMake, whose checked-in bindings still count as current.
 
 use super::products::{compile_script, rustc};
 use super::{package, released};
-use crate::support::{Project, run};
+use crate::support::run;
 
-/// Does what cargo would, but with the library that is compiled already.
-fn build_and_run(project: &Project, name: &str) {
-    let folder = released("scripts").join(name);
+/// It does what cargo would, but with the library that is compiled already.
+#[test]
+fn a_script_that_drives_cmake_works_with_its_checked_in_bindings() {
+    let (mut project, folder) = (package(), released("scripts/cmake"));
+    let project = &*project.set("NVCC_BUILD_BINDINGS", "check");
     let mut script = project.command(compile_script(project, &folder.join("build.rs")));
     let from_cargo = project.script(&[]);
     script.envs(from_cargo.get_envs().filter_map(|(name, value)| Some((name, value?))));
@@ -21,24 +23,4 @@ fn build_and_run(project: &Project, name: &str) {
     rustc.args(built.directives("rustc-link-arg").iter().map(|it| format!("-Clink-arg={it}")));
     run(rustc.env("OUT_DIR", &project.out_dir)).ok();
     run(&mut project.command(program)).ok();
-}
-
-#[test]
-fn a_script_that_builds_a_library_works_unchanged() {
-    build_and_run(package().unset("CUDA_ARCHS"), "library");
-}
-
-#[test]
-fn a_script_that_builds_fatbins_and_objects_works_unchanged() {
-    build_and_run(&package(), "fatbins");
-}
-
-#[test]
-fn a_script_that_drives_cmake_works_unchanged_with_its_checked_in_bindings() {
-    build_and_run(package().set("NVCC_BUILD_BINDINGS", "check"), "cmake");
-}
-
-#[test]
-fn a_script_that_asks_about_the_toolkit_works_unchanged() {
-    build_and_run(&package(), "questions");
 }

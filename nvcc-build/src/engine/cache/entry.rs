@@ -103,13 +103,6 @@ mod tests {
     use proptest::prelude::*;
     use proptest::sample::Index;
 
-    #[test]
-    fn format_one_stays_readable() {
-        let file = include_bytes!("entry-v1.bin");
-        let parts = decode(Digest::of("key"), file).unwrap();
-        assert_eq!(parts, [&b"object"[..], b"", b"warning"]);
-    }
-
     proptest! {
         #![proptest_config(crate::seeded())]
 

@@ -149,6 +149,26 @@ mod tests {
     }
 
     #[test]
+    fn each_entry_of_earlier_releases_is_found_under_its_key() {
+        let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/released");
+        for (name, count) in [("cache", 19), ("af78eaa/cache", 20)] {
+            let shards = fs::children(&released.join(name).join("v1"));
+            let files: Vec<_> = shards.iter().flat_map(|shard| fs::children(shard)).collect();
+            assert_eq!(files.len(), count);
+            let home = tempfile::tempdir().unwrap();
+            let cache = Cache::open(home.path(), GIB).unwrap();
+            for file in files {
+                let copy = home.path().join(file.strip_prefix(released.join(name)).unwrap());
+                fs::create_dir(copy.parent().unwrap()).unwrap();
+                std::fs::copy(&file, copy).unwrap();
+                let key = fs::file_name(&file).parse().unwrap();
+                let parts = cache.get(key).unwrap_or_else(|| panic!("{file:?} is not found"));
+                assert_eq!(entry::encode(key, &parts), fs::read(&file).unwrap());
+            }
+        }
+    }
+
+    #[test]
     fn a_folder_with_the_users_files_is_not_tagged() {
         let home = tempfile::tempdir().unwrap();
         std::fs::write(home.path().join("thesis.tex"), "").unwrap();
