@@ -2,8 +2,15 @@
 # the targets through which CMake's file API tells how the NVCC_BUILD_TARGETS are linked.
 # NVCC_BUILD_NVCC is not set in a build without CUDA.
 
-if(NVCC_BUILD_USER_CMAKE_PROJECT_INCLUDE)
-  include("${NVCC_BUILD_USER_CMAKE_PROJECT_INCLUDE}")
+# before_project.cmake has borrowed this variable.
+if(CMAKE_PROJECT_INCLUDE STREQUAL CMAKE_CURRENT_LIST_FILE)
+  unset(CMAKE_PROJECT_INCLUDE)
+  if(_NVCC_BUILD_PROJECT_INCLUDE)
+    set(CMAKE_PROJECT_INCLUDE "${_NVCC_BUILD_PROJECT_INCLUDE}")
+  endif()
+  foreach(_nvcc_build_file IN LISTS CMAKE_PROJECT_INCLUDE)
+    include("${_nvcc_build_file}")
+  endforeach()
 endif()
 
 # Our targets live in the top folder, and a deferred call may not enable a language.

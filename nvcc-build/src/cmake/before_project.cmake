@@ -14,6 +14,10 @@ if(DEFINED NVCC_BUILD_PREFIX_PATH)
   set(ENV{CMAKE_PREFIX_PATH} "${NVCC_BUILD_PREFIX_PATH}")
 endif()
 
-if(NVCC_BUILD_USER_CMAKE_PROJECT_INCLUDE_BEFORE)
-  include("${NVCC_BUILD_USER_CMAKE_PROJECT_INCLUDE_BEFORE}")
-endif()
+foreach(_nvcc_build_file IN LISTS NVCC_BUILD_USER_CMAKE_PROJECT_INCLUDE_BEFORE)
+  include("${_nvcc_build_file}")
+endforeach()
+
+# This variable is the project's to set. It names our second file only until that file runs.
+set(_NVCC_BUILD_PROJECT_INCLUDE "${CMAKE_PROJECT_INCLUDE}")
+set(CMAKE_PROJECT_INCLUDE "${CMAKE_CURRENT_LIST_DIR}/after_project.cmake")

@@ -16,10 +16,15 @@ const MANAGED: [(&str, &str); 4] = [
     ("CMAKE_CUDA_HOST_COMPILER", "use `ccbin(..)`"),
 ];
 
-/// Our files stand in these variables, and include the script's.
-const HOOKS: [(&str, &str, &str); 2] = [
-    ("CMAKE_PROJECT_INCLUDE_BEFORE", "before_project.cmake", include_str!("before_project.cmake")),
-    ("CMAKE_PROJECT_INCLUDE", "after_project.cmake", include_str!("after_project.cmake")),
+/// Our first file stands in this variable, and includes the script's.
+const HOOK: &str = "CMAKE_PROJECT_INCLUDE_BEFORE";
+
+/// The files that run around each `project()`.
+const FILES: [(&str, &str); 4] = [
+    ("before_project.cmake", include_str!("before_project.cmake")),
+    ("after_project.cmake", include_str!("after_project.cmake")),
+    ("find_cuda.cmake", include_str!("find_cuda.cmake")),
+    ("launchers.cmake", include_str!("forwarder/launchers.cmake")),
 ];
 
 #[derive(Debug)]
@@ -56,8 +61,8 @@ impl Definitions {
                     Error::invalid(message).help("remove the `define`, and call `cuda(..)`")
                 );
             }
-            let is_hook = HOOKS.iter().any(|(hook, ..)| *hook == name);
-            let name = if is_hook { format!("NVCC_BUILD_USER_{name}") } else { name.to_owned() };
+            let name =
+                if name == HOOK { format!("NVCC_BUILD_USER_{name}") } else { name.to_owned() };
             all.insert(name, (kind.to_owned(), value.to_owned()));
         }
         Ok(Self { values: all, flags: Flags::of_script(&request.flags)? })
@@ -78,7 +83,7 @@ impl Definitions {
     }
 
     pub(super) fn add_path(&mut self, name: &str, path: &Path) {
-        self.add(name, path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+        self.add(name, for_cmake(path));
     }
 
     /// `nvcc` is the toolkit's, or that of its completed view.
@@ -101,7 +106,10 @@ impl Definitions {
         // For the older `find_package(CUDA)`.
         self.add_path("CUDA_TOOLKIT_ROOT_DIR", root);
         // CMake 3.25 misses conda's stub, and then has no `CUDA::cuda_driver`.
-        if let Ok(driver) = libraries::find(context, &tools.toolkit, "cuda") {
+        if let Some(stub) = view.map(|it| it.join("lib/stubs/libcuda.so")).filter(|it| it.exists())
+        {
+            self.add_path("CUDA_cuda_driver_LIBRARY", &stub);
+        } else if let Ok(driver) = libraries::find(context, &tools.toolkit, "cuda") {
             self.add_path("CUDA_cuda_driver_LIBRARY", &driver.path);
         }
         self.add_path("CMAKE_CUDA_HOST_COMPILER", &tools.host.path);
@@ -174,7 +182,7 @@ impl Definitions {
             let mut text = dialect.response_file_start.to_owned();
             text.extend(args.iter().map(|arg| (dialect.quote)(arg)));
             let path = folder.join(format!("{}.rsp", Digest::of(&text).short()));
-            let word = format!("@{}", path.display()).replace(std::path::MAIN_SEPARATOR, "/");
+            let word = format!("@{}", for_cmake(&path));
             fs::write_if_changed(&path, text).map(|()| word)
         };
         let by_language = [
@@ -258,13 +266,10 @@ impl Definitions {
 
     /// Writes the files that run around each `project()` into `folder`.
     pub(super) fn add_hooks(&mut self, folder: &Path) -> Result<()> {
-        fs::write_if_changed(&folder.join("find_cuda.cmake"), include_str!("find_cuda.cmake"))?;
-        let launchers = include_str!("forwarder/launchers.cmake");
-        fs::write_if_changed(&folder.join("launchers.cmake"), launchers)?;
-        for (variable, name, text) in HOOKS {
+        for (name, text) in FILES {
             fs::write_if_changed(&folder.join(name), text)?;
-            self.add_path(variable, &folder.join(name));
         }
+        self.add_path(HOOK, &folder.join("before_project.cmake"));
         Ok(())
     }
 
@@ -281,13 +286,13 @@ impl Definitions {
         if self.flags.are_plain(language) { self.flags.of(language) } else { Vec::new() }
     }
 
-    /// The one that the project is given. Empty without CUDA.
-    pub(super) fn nvcc(&self) -> &str {
-        self.values.get("NVCC_BUILD_NVCC").map_or("", |(_, value)| value)
+    /// Empty if the variable is not defined.
+    pub(super) fn get(&self, name: &str) -> &str {
+        self.values.get(name).map_or("", |(_, value)| value)
     }
 
     pub(super) fn build_type(&self) -> &str {
-        self.values.get("CMAKE_BUILD_TYPE").map_or("", |(_, value)| value)
+        self.get("CMAKE_BUILD_TYPE")
     }
 
     /// The two sides of each `-D`.
@@ -301,4 +306,9 @@ impl Definitions {
             (format!("{name}{kind}"), value)
         })
     }
+}
+
+/// CMake would read a backslash as an escape.
+pub(super) fn for_cmake(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }

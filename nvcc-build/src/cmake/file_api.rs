@@ -2,14 +2,20 @@
 
 use crate::base::{Error, ErrorKind, Result, fs, os};
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const CLIENT: &str = "client-nvcc-build";
 const CODEMODEL: &str = "codemodel-v2";
 const CMAKE_FILES: &str = "cmakeFiles-v1";
+const TOOLCHAINS: &str = "toolchains-v1";
 
 /// A configured project. Every path is absolute.
 pub(super) struct Project {
+    /// As the first `project()` gives it.
+    pub(super) name: String,
+    /// By CMake's name for the language.
+    pub(super) compilers: BTreeMap<String, PathBuf>,
     pub(super) targets: Vec<Target>,
     /// What the configuration read, without CMake's own modules and what it generated.
     pub(super) inputs: Vec<PathBuf>,
@@ -21,30 +27,35 @@ pub(super) struct Target {
     pub(super) name: String,
     /// As CMake spells it, such as `STATIC_LIBRARY`.
     pub(super) kind: String,
+    /// The folder in which it is compiled.
+    pub(super) build_dir: PathBuf,
     pub(super) artifacts: Vec<PathBuf>,
     /// Without the generated ones.
     pub(super) sources: Vec<PathBuf>,
     pub(super) generated_sources: Vec<PathBuf>,
-    /// Without the system's.
-    pub(super) include_dirs: Vec<PathBuf>,
     pub(super) compile_groups: Vec<CompileGroup>,
     pub(super) link_arguments: Vec<String>,
 }
 
 /// How some of a target's sources are compiled.
 pub(super) struct CompileGroup {
-    is_cuda: bool,
+    /// As CMake spells it, such as `CXX`.
+    pub(super) language: String,
+    pub(super) sources: Vec<PathBuf>,
     pub(super) flags: Vec<String>,
     /// Each as `NAME` or `NAME=value`.
     pub(super) defines: Vec<String>,
-    pub(super) include_dirs: Vec<PathBuf>,
+    /// Each with whether it is named as one of the system's.
+    pub(super) include_dirs: Vec<(PathBuf, bool)>,
 }
 
 /// Makes the next configuration of `build_dir` write what [`Project::read`] reads.
 pub(super) fn ask(build_dir: &Path) -> Result<()> {
     let queries = build_dir.join(".cmake/api/v1/query").join(CLIENT);
     fs::create_dir(&queries)?;
-    [CODEMODEL, CMAKE_FILES].iter().try_for_each(|kind| fs::write(&queries.join(kind), ""))
+    [CODEMODEL, CMAKE_FILES, TOOLCHAINS]
+        .iter()
+        .try_for_each(|kind| fs::write(&queries.join(kind), ""))
 }
 
 impl Project {
@@ -71,7 +82,12 @@ impl Project {
             .filter(|it| it["isCMake"] != true && it["isGenerated"] != true)
             .map(|it| source_dir.join(text(&it["path"])))
             .collect();
-        Ok(Self { targets, inputs })
+        let mut compilers = BTreeMap::new();
+        for it in items(&reply(TOOLCHAINS)?["toolchains"]) {
+            compilers.insert(text(&it["language"]).into(), text(&it["compiler"]["path"]).into());
+        }
+        let name = text(&configuration["projects"][0]["name"]).to_owned();
+        Ok(Self { name, compilers, targets, inputs })
     }
 
     pub(super) fn target(&self, name: &str) -> Option<&Target> {
@@ -107,9 +123,15 @@ impl Target {
         self.kind.ends_with("_LIBRARY")
     }
 
+    /// Its include folders that are named as the system's, or the others.
+    pub(super) fn include_dirs(&self, of_system: bool) -> impl Iterator<Item = &Path> {
+        let folders = self.compile_groups.iter().flat_map(|group| &group.include_dirs);
+        folders.filter(move |(_, is_system)| *is_system == of_system).map(|(it, _)| it.as_path())
+    }
+
     /// nvcc's flags, for each set of CUDA sources that shares them.
     pub(super) fn cuda_flags(&self) -> Vec<Vec<String>> {
-        let groups = self.compile_groups.iter().filter(|group| group.is_cuda);
+        let groups = self.compile_groups.iter().filter(|group| group.language == "CUDA");
         groups.map(|group| group.flags.clone()).collect()
     }
 
@@ -118,11 +140,19 @@ impl Target {
         let path = |item: &Value| source_dir.join(text(&item["path"]));
         let (generated, written): (Vec<_>, Vec<_>) =
             items(&json["sources"]).iter().partition(|it| it["isGenerated"] == true);
-        let group = |json: &Value| CompileGroup {
-            is_cuda: json["language"] == "CUDA",
-            flags: arguments(&json["compileCommandFragments"]),
-            defines: items(&json["defines"]).iter().map(|it| text(&it["define"]).into()).collect(),
-            include_dirs: items(&json["includes"]).iter().map(path).collect(),
+        let group = |group: &Value| {
+            let mut flags = arguments(&group["compileCommandFragments"]);
+            flags.extend(group["sysroot"]["path"].as_str().map(|it| format!("--sysroot={it}")));
+            let source = |index: &Value| Some(path(&json["sources"][index.as_u64()? as usize]));
+            let folder = |item: &Value| (path(item), item["isSystem"] == true);
+            CompileGroup {
+                language: text(&group["language"]).to_owned(),
+                sources: items(&group["sourceIndexes"]).iter().filter_map(source).collect(),
+                flags,
+                defines: (items(&group["defines"]).iter().map(|it| text(&it["define"]).into()))
+                    .collect(),
+                include_dirs: items(&group["includes"]).iter().map(folder).collect(),
+            }
         };
         Self {
             id: text(&json["id"]).to_owned(),
@@ -138,12 +168,7 @@ impl Target {
                 .collect(),
             sources: written.into_iter().map(path).collect(),
             generated_sources: generated.into_iter().map(path).collect(),
-            include_dirs: groups
-                .iter()
-                .flat_map(|group| items(&group["includes"]))
-                .filter(|it| it["isSystem"] != true)
-                .map(path)
-                .collect(),
+            build_dir: build_dir.join(text(&json["paths"]["build"])).components().collect(),
             compile_groups: groups.iter().map(group).collect(),
             link_arguments: arguments(&json["link"]["commandFragments"]),
         }

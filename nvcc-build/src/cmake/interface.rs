@@ -1,8 +1,11 @@
-//! The include folders and macros with which the project's headers are to be read.
+//! How the project's headers are to be read: with which folders and macros, and by which commands.
 
-use super::file_api::Target;
+use super::definitions::Definitions;
+use super::file_api::{Project, Target};
+use crate::base::text::split_words;
 use crate::cuda::ParsingArg;
-use crate::plan::macro_name;
+use crate::cuda::dialect::{self, fill_all};
+use crate::plan::{HostContext, Language, ProjectCommand, macro_name};
 use std::path::PathBuf;
 
 /// `targets` are a program that links the libraries, and then the libraries themselves: a project
@@ -12,7 +15,7 @@ pub(super) fn of(targets: &[&Target], script_flags: &[String]) -> (Vec<PathBuf>,
     for group in targets.iter().flat_map(|target| &target.compile_groups) {
         let mut own: Vec<&str> = group.defines.iter().map(String::as_str).collect();
         let flags = ParsingArg::among(group.flags.iter().chain(script_flags));
-        let mut its_folders = group.include_dirs.clone();
+        let mut its_folders: Vec<_> = group.include_dirs.iter().map(|it| it.0.clone()).collect();
         for arg in &flags {
             if arg.names_a_search_folder() {
                 its_folders.push(arg.value.clone().into());
@@ -33,4 +36,39 @@ pub(super) fn of(targets: &[&Target], script_flags: &[String]) -> (Vec<PathBuf>,
         }
     }
     (folders, defines)
+}
+
+/// The commands that compile these targets, one for each set of sources that shares its flags.
+pub(super) fn commands(
+    HostContext { tools, .. }: HostContext,
+    project: &Project,
+    definitions: &Definitions,
+    targets: &[&Target],
+) -> Vec<ProjectCommand> {
+    let mut commands = Vec::new();
+    for target in targets {
+        for group in &target.compile_groups {
+            let (language, dialect) = match group.language.as_str() {
+                "C" => (Language::C, tools.target.dialect()),
+                "CXX" => (Language::Cpp, tools.target.dialect()),
+                "CUDA" => (Language::Cuda, &dialect::GNU),
+                _ => continue,
+            };
+            let Some(compiler) = project.compilers.get(&group.language) else { continue };
+            let own = definitions.get(&format!("CMAKE_{}_COMPILER_ARG1", group.language));
+            let mut command = tools.host.command(compiler).args(split_words(own));
+            if language == Language::Cuda {
+                command = command.arg("-forward-unknown-to-host-compiler");
+                command = command.option("-ccbin", &tools.host.path);
+            }
+            command = command.args(group.defines.iter().map(|define| format!("-D{define}")));
+            for (folder, is_system) in &group.include_dirs {
+                let template = if *is_system { dialect.system_include } else { &["-I{}"] };
+                command = command.args(fill_all(template, folder));
+            }
+            let command = command.args(&group.flags).cwd(&target.build_dir);
+            commands.push(ProjectCommand { language, command, sources: group.sources.clone() });
+        }
+    }
+    commands
 }

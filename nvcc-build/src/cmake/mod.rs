@@ -9,6 +9,7 @@ mod flags;
 pub(crate) mod forwarder;
 mod interface;
 mod link_line;
+mod objects;
 mod program;
 mod source_tree;
 mod targets;
@@ -24,6 +25,7 @@ use crate::plan::{Built, Configured, HostContext, LinkLine, Location, Settings};
 use definitions::Definitions;
 use file_api::{Project, Target};
 use forwarder::{Compiler, Forwarder};
+use objects::Objects;
 use program::Program;
 use source_tree::Snapshot;
 use std::path::{Path, PathBuf};
@@ -63,6 +65,10 @@ pub(crate) fn build(context: HostContext, compiler: Option<&dyn Compiler>) -> Re
     };
     let own_prefix = tree.folder.join("install");
     let prefix = definitions.add_install_prefix(&paths.root, &own_prefix);
+    if program.generator.as_deref() == Some("Ninja Multi-Config") {
+        // Its own list has no MinSizeRel.
+        definitions.add("CMAKE_CONFIGURATION_TYPES", definitions.build_type().to_owned());
+    }
     let description = tree::describe(context, &program, &source_dir, &definitions)?;
     let build_type = definitions.build_type();
 
@@ -71,7 +77,6 @@ pub(crate) fn build(context: HostContext, compiler: Option<&dyn Compiler>) -> Re
     // Each run configures, since nothing else notices a new file that matches a glob.
     let project = tree.configure(&description, || {
         let configure = || configure::run(context, &program, &source_dir, &tree, &definitions);
-        file_api::ask(&tree.build_dir)?;
         configure()?;
         rewritten = before.rewritten_files(&Snapshot::take(paths, &source_dir), configure)?;
         Project::read(&tree.build_dir, build_type)
@@ -79,13 +84,21 @@ pub(crate) fn build(context: HostContext, compiler: Option<&dyn Compiler>) -> Re
 
     let targets = Targets::find(context, &project, &tree)?;
     let names = targets.names_to_build(&program);
-    let built = targets.built(&project);
+    let script_flags = definitions.flags.for_host();
+    let objects =
+        Objects { context, tree: &tree, project: &project, script_flags: &script_flags, compiler };
     let warnings = tree.build(|| {
-        let earlier = forwarder.as_ref().map(|it| it.review(&built)).transpose()?;
-        let fresh =
-            program.build(context, forwarder.as_ref(), &tree.build_dir, &names, build_type)?;
-        Ok(diagnostics::without_repeats(&(earlier.unwrap_or_default() + &fresh)))
+        let wanted = targets.built(&project);
+        let earlier = forwarder.as_ref().map(|it| it.review(&wanted)).transpose()?;
+        for object in objects.outdated()? {
+            fs::remove(&object)?;
+        }
+        let fresh = program.build(context, forwarder.as_ref(), &tree.build_dir, &names, build_type);
+        // This records what the new objects were made from, also after a failure.
+        objects.outdated()?;
+        Ok(diagnostics::without_repeats(&(earlier.unwrap_or_default() + &fresh?)))
     })?;
+    let built = targets.built(&project);
     // An earlier build may have installed files that this one does not.
     fs::remove(&own_prefix)?;
     if request.installs {
@@ -93,26 +106,29 @@ pub(crate) fn build(context: HostContext, compiler: Option<&dyn Compiler>) -> Re
         fs::create_dir(&prefix)?;
         cargo.metadata("root", &prefix.to_string_lossy());
     }
-    before.restore_times_of_folders();
     let read = watch::emit(context, &source_dir, &tree, &project, &built);
+    let unwatched =
+        before.restore_times(paths, &source_dir, watch::left_out(context, rewritten, &read));
 
-    let script_flags = definitions.flags.for_host();
     let (mut include_dirs, defines) = interface::of(&targets.probe_and_linked(), &script_flags);
     // The toolkit's differ between machines, and are known without the project.
     let of_toolkit = context.cuda_tools().map_or(&[][..], |tools| tools.toolkit.include_dirs());
     include_dirs.retain(|folder| {
         !folder.starts_with(tree.toolkit()) && !of_toolkit.iter().any(|it| folder.starts_with(it))
     });
+    let mut linked = project.built_for(&[targets.glue]).split_off(1);
+    linked.retain(|target| target.is_library() && !headers.is_empty());
     let archs = context.cuda.map(|cuda| architectures::of(cuda, &tree, &built, build_type));
     Ok(Built {
         archs: archs.unwrap_or_default(),
         library: targets.library(),
-        link_line: link_line(context, &tree, &project, &targets, &script_flags),
+        link_line: link_line(context, &tree, &project, &targets, &script_flags)?,
         warnings,
         compiled: Vec::new(),
         project: Some(Configured {
             install_dir: request.installs.then_some(prefix),
-            unwatched: watch::left_out(context, rewritten, &read),
+            unwatched,
+            commands: interface::commands(context, &project, &definitions, &linked),
             build_dir: tree.build_dir.clone(),
             include_dirs,
             defines,
@@ -146,16 +162,16 @@ fn link_line(
     project: &Project,
     &Targets { probe, glue, .. }: &Targets,
     script_flags: &[String],
-) -> LinkLine {
+) -> Result<LinkLine> {
     let is_msvc = context.tools.target.is_msvc();
-    let mut line = LinkLine::parse(&probe.link_arguments, &tree.build_dir, is_msvc);
-    line.host_flags = host_flags(context, probe, &project.built_for(&[glue]), script_flags);
+    let mut line = LinkLine::parse(&probe.link_arguments, &tree.build_dir, is_msvc)?;
+    line.host_flags.extend(host_flags(context, probe, &project.built_for(&[glue]), script_flags));
     // A program would hold the glue's objects itself, and the libraries after it refer to them.
     for entry in &mut line.libraries {
-        entry.whole_archive |=
+        entry.state.whole_archive |=
             matches!(&entry.location, Location::File(file) if glue.artifacts.contains(file));
     }
-    line
+    Ok(line)
 }
 
 fn source_dir(paths: &Paths, folder: &Path) -> Result<PathBuf> {

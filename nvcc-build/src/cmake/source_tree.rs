@@ -1,17 +1,19 @@
 //! Finds out what a project writes into its own source folder. Cargo would take that for an edit,
 //! and run the script again on every build.
 
-use crate::base::{Digest, Paths, Result, fs};
+use crate::base::{Digest, Paths, Result, fs, os};
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 /// The source folder at one moment.
 #[derive(Default)]
 pub(super) struct Snapshot {
-    files: BTreeMap<PathBuf, SystemTime>,
-    /// Each with its time and its children.
-    folders: BTreeMap<PathBuf, (SystemTime, Vec<PathBuf>)>,
+    /// Of the files and the folders.
+    times: BTreeMap<PathBuf, SystemTime>,
+    /// Each with its children.
+    folders: BTreeMap<PathBuf, Vec<PathBuf>>,
 }
 
 /// A file that each configure step writes.
@@ -38,11 +40,12 @@ impl Snapshot {
                 continue;
             };
             if !is_folder {
-                snapshot.files.insert(path, time);
+                snapshot.times.insert(path, time);
             } else if !is_foreign(&path) {
                 let children = fs::children(&path);
                 pending.extend_from_slice(&children);
-                snapshot.folders.insert(path, (time, children));
+                snapshot.times.insert(path.clone(), time);
+                snapshot.folders.insert(path, children);
             }
         }
         snapshot
@@ -56,7 +59,8 @@ impl Snapshot {
         now: &Self,
         configure: impl FnOnce() -> Result<()>,
     ) -> Result<Vec<Rewritten>> {
-        let changed = now.files.iter().filter(|(path, time)| self.files.get(*path) != Some(time));
+        let files = now.times.iter().filter(|(path, _)| !now.folders.contains_key(*path));
+        let changed = files.filter(|(path, time)| self.times.get(*path) != Some(time));
         let changed: Vec<_> =
             changed.map(|(path, time)| (path, *time, Digest::of_file(path).ok())).collect();
         if changed.is_empty() {
@@ -74,15 +78,46 @@ impl Snapshot {
         Ok(rewritten)
     }
 
-    /// A file that was made and removed again leaves a new time on its folder. With the old time
-    /// back, cargo can go on watching the folder for new files.
-    pub(super) fn restore_times_of_folders(&self) {
-        for (folder, (time, children)) in &self.folders {
-            let has_new_time = folder.metadata().and_then(|it| it.modified()).ok() != Some(*time);
-            if has_new_time && fs::children(folder) == *children {
-                // At worst the script runs again.
-                let _ = std::fs::File::open(folder).and_then(|it| it.set_modified(*time));
+    /// Gives the earlier times back to what has changed at or below the real paths in `written`, and
+    /// to each folder in which nothing else came or went. Cargo then sees no change, and can go on
+    /// watching the folders for new files. Returns those of `written` that it has to be kept from.
+    pub(super) fn restore_times(
+        &self,
+        paths: &Paths,
+        source_dir: &Path,
+        mut written: Vec<PathBuf>,
+    ) -> Vec<PathBuf> {
+        let now = Self::take(paths, source_dir);
+        let writer_of = |path: &Path| {
+            let real = fs::real_path(path.parent()?).ok()?.join(path.file_name()?);
+            written.iter().find(|it| real.starts_with(it)).cloned()
+        };
+        let others = |children: &[PathBuf]| -> Vec<PathBuf> {
+            children.iter().filter(|child| writer_of(child).is_none()).cloned().collect()
+        };
+        let (mut restored, mut refused) = (Vec::new(), Vec::new());
+        for (path, time) in &now.times {
+            // What is new takes the time of the nearest folder that is not.
+            let earlier = path.ancestors().find_map(|step| self.times.get(step));
+            let Some(earlier) = earlier.filter(|earlier| *earlier != time) else { continue };
+            match (writer_of(path), self.folders.get(path)) {
+                (Some(writer), _) if set_time(path, *earlier) => restored.push(writer),
+                (Some(writer), _) => refused.push(writer),
+                (None, Some(children)) if others(children) == others(&fs::children(path)) => {
+                    // If this fails, the script runs again.
+                    set_time(path, *earlier);
+                }
+                (None, _) => {}
             }
         }
+        written.retain(|path| refused.contains(path) || !restored.contains(path));
+        written
     }
+}
+
+/// Whether it could be done.
+fn set_time(path: &Path, time: SystemTime) -> bool {
+    // Windows asks for the right to write, which Unix gives for no folder.
+    let file = File::options().read(true).write(os::IS_WINDOWS).open(path);
+    !path.is_symlink() && file.and_then(|file| file.set_modified(time)).is_ok()
 }

@@ -83,7 +83,7 @@ impl<'a> Targets<'a> {
         self.builds_all.then(|| program.all()).into_iter().chain(named).collect()
     }
 
-    /// Call this after the build: CMake does not tell which targets belong to `all`.
+    /// CMake does not tell which targets belong to `all`, so those count that have been made.
     pub(super) fn built(&self, project: &'a Project) -> Vec<&'a Target> {
         let was_made =
             |it: &&Target| self.builds_all && it.artifacts.iter().any(|file| file.exists());

@@ -1,11 +1,10 @@
 //! What cargo has to watch so that it runs CMake whenever CMake might have work.
 
 use super::file_api::{Project, Target};
-use super::find_cuda;
+use super::objects;
 use super::source_tree::Rewritten;
 use super::tree::Tree;
 use crate::base::fs;
-use crate::cuda::depfile;
 use crate::plan::HostContext;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -24,7 +23,7 @@ pub(super) fn emit(
     let files = Vec::from_iter(files);
     // A new file may match a glob, or be found ahead of a header.
     let folders = (sources().filter_map(|source| source.parent()))
-        .chain(built.iter().flat_map(|target| &target.include_dirs).map(PathBuf::as_path))
+        .chain(built.iter().flat_map(|target| target.include_dirs(false)))
         .chain([source_dir]);
     cargo.watch_headers(&files, BTreeSet::from_iter(folders).into_iter());
     for path in settings.cmake.watched.iter().map(|path| paths.root.join(path)) {
@@ -39,7 +38,8 @@ pub(super) fn emit(
     files
 }
 
-/// What cargo must not watch, since the project writes it. `read` are the files that the build read.
+/// The real paths whose changes must not run the script again, since the project writes them.
+/// `read` are the files that the build read.
 pub(super) fn left_out(
     HostContext { cargo, settings, paths, .. }: HostContext,
     rewritten: Vec<Rewritten>,
@@ -69,14 +69,7 @@ pub(super) fn left_out(
 
 /// From the list of headers beside each object.
 fn headers(tree: &Tree) -> BTreeSet<PathBuf> {
-    let read = |file: PathBuf| {
-        let text = || std::fs::read_to_string(&file).ok();
-        match file.extension()?.to_str()? {
-            "d" => depfile::parse_make(&text()?),
-            "depend" => Some(find_cuda::headers_in(&text()?)),
-            _ => None,
-        }
-    };
-    let names: BTreeSet<_> = tree.files().into_iter().filter_map(read).flatten().collect();
+    let lists = tree.files().into_iter().filter_map(|file| objects::headers_in(&file));
+    let names: BTreeSet<_> = lists.flatten().collect();
     names.iter().map(|name| tree.build_dir.join(name)).collect()
 }

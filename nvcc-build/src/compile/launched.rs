@@ -4,11 +4,12 @@
 //! result is made and stored only if all of nvcc's plan is known.
 
 use super::replay::{self, Halt};
-use super::{Job, Method, Outcome, Run, UnitRecord};
+use super::{Artifact, Job, Method, Outcome, Run, UnitRecord, whole};
 use crate::base::{Result, fs};
-use crate::cuda::{Family, NvccArgs, Role, toolkit};
-use crate::engine::Reads;
+use crate::cuda::{Family, NvccArgs, Role};
 use crate::engine::inputs::Inputs;
+use crate::engine::{Lane, Made, Reads};
+use crate::plan::command::nvcc;
 use crate::plan::{Context, Unit};
 
 /// What is known of an object that is in its place.
@@ -58,43 +59,78 @@ fn obstacle(context: Context) -> Option<String> {
 
 /// Its key also holds what nvcc looks up by itself where we would have told it.
 fn job<'a>(run: &Run<'a>, unit: &'a Unit) -> Job<'a> {
-    let Context { cargo, config, .. } = run.context;
+    let config = run.context.config;
     let mut job = run.job(0, unit);
     let real_path = fs::real_path(&config.paths.root.join(&unit.source)).ok();
     job.description = (job.description.with("the source's real path", format!("{real_path:?}")))
         .with("the object's name", &unit.name);
-    let mut archs = config.args.iter().filter(|(_, arg)| arg.role == Role::Architecture);
-    if archs.any(|(_, arg)| arg.values.iter().any(|value| value == "native")) {
-        let gpus = toolkit::gpus_present(cargo, &config.tools.toolkit);
-        job.description = job.description.with("the GPUs present", format!("{gpus:?}"));
+    if config.args.last_value("-arch").is_some_and(|value| value == "native") {
+        job.description = job.description.with("the GPUs present", native_archs(run.context, unit));
     }
     job
 }
 
+/// What `-arch=native` means to this command. Only nvcc knows which GPUs it will count.
+fn native_archs(Context { cargo, config, .. }: Context, unit: &Unit) -> String {
+    // Reading it has cargo watch it.
+    let _ = cargo.get("CUDA_VISIBLE_DEVICES");
+    let command = nvcc(config, config.tools.toolkit.nvcc()).cwd(&config.paths.root);
+    let command = command.args(["--dryrun", "-arch=native", "-x", "cu", "-c", &unit.source]);
+    let (Ok(plan) | Err(plan)) = command.ask();
+    let list = plan.split_whitespace().find(|word| word.starts_with("-D__CUDA_ARCH_LIST__="));
+    // The whole plan names files that are new each time, so it matches no other.
+    list.unwrap_or(&plan).to_owned()
+}
+
 fn make(run: &Run, job: &Job) -> Result<(), Halt> {
     let Context { config, engine, .. } = run.context;
-    // The build tool goes by the object's mtime, which has to be new even if its bytes are not.
-    fs::remove(&job.unit.output(config))?;
+    let finish = |done: Result<_>, method| {
+        // The build tool goes by the object's mtime, which has to be new even if its bytes are not.
+        // After a failure the old object stays, as it does with nvcc.
+        let done = done.and_then(|done| fs::remove(&job.unit.output(config)).map(|()| done));
+        run.finish(job, done, method)
+    };
     if let Some(hit) = job.task.look_up(&job.action()) {
-        return Ok(run.finish(job, Ok(hit), None)?);
+        return Ok(finish(Ok(hit), None)?);
     }
     let outcomes = engine.jobs.map(&[()], |lane, ()| {
-        // The other commands that are under way are taken to be as long as this one.
-        *run.outstanding.lock() = job.estimate * engine.jobs.unfinished() as f64;
         let mut method = None;
         let done = job.task.run(lane, &job.action(), |lane| {
-            replay::vouch(run.context, &job.task, lane, job.unit)?;
-            Ok(run.portable(run.make(lane, job, &mut method)?))
+            Ok(run.portable(make_if_known(run, lane, job, &mut method)?))
         });
         match done {
-            Ok(done) => run.finish(job, Ok(done), method).map(Ok),
-            Err(Halt::Failed(error)) => run.finish(job, Err(error), method).map(Ok),
+            Ok(done) => finish(Ok(done), method).map(Ok),
+            Err(Halt::Failed(error)) => finish(Err(error), method).map(Ok),
             Err(unusable) => Ok(Err(unusable)),
         }
     })?;
     outcomes.into_iter().collect::<Result<(), Halt>>()?;
     engine.progress.say(format_args!("compiled {}", job.unit.label()));
     Ok(())
+}
+
+/// Step by step, or else with one run of nvcc if that writes nothing but the object.
+fn make_if_known(
+    run: &Run,
+    lane: &mut Lane,
+    job: &Job,
+    method: &mut Option<Method>,
+) -> Result<Made<Artifact>, Halt> {
+    let (context, Job { task, unit, estimate, .. }) = (run.context, job);
+    // The other commands that are under way are taken to be as long as this one.
+    let width = context.engine.jobs.limit().div_ceil(context.engine.jobs.unfinished().max(1));
+    *method = Some(Method::Steps);
+    let reason = match run.steps_refusal.clone() {
+        Some(reason) => reason,
+        None => match replay::compile(context, task, lane, unit, *estimate, width) {
+            Err(Halt::Unusable(reason)) => reason,
+            finished => return finished,
+        },
+    };
+    replay::vouch(context, task, lane, unit)?;
+    *method = Some(Method::Nvcc(reason));
+    let width = width.min(unit.archs.all().len());
+    Ok(whole::compile(context, task, lane, unit, *estimate, width)?)
 }
 
 fn conclude(run: &Run, job: &Job, made: Result<(), Halt>) -> Launched {

@@ -143,20 +143,16 @@ impl Runtime {
         }
         cargo.link_search(folder);
         let dialect = tools.target.dialect();
-        for Library { name, path, kind } in &self.libraries {
-            let (rustc_kind, name, file) = match kind {
-                Kind::Static => ("static", name.clone(), dialect.static_library),
-                Kind::WholeArchive => {
-                    ("static:+whole-archive", name.clone(), dialect.static_library)
-                }
-                Kind::Shared => ("dylib", name.clone(), dialect.import_library),
-                // `cargo run` puts this folder on the loader's path, where a `libcuda.so` that is a
-                // stub would be opened in place of the driver.
-                Kind::Driver => ("dylib", format!("{name}-stub"), dialect.import_library),
+        for library in &self.libraries {
+            let (name, Library { path, kind, .. }) = (library.linked_name(), library);
+            let (rustc_kind, file) = match kind {
+                Kind::Static => ("static", dialect.static_library),
+                Kind::WholeArchive => ("static:+whole-archive", dialect.static_library),
+                Kind::Shared | Kind::Driver => ("dylib", dialect.import_library),
                 Kind::ByName => {
                     match name.strip_prefix(':') {
                         Some(file) => cargo.link_lib("dylib:+verbatim", file),
-                        None => cargo.link_lib("dylib", name),
+                        None => cargo.link_lib("dylib", &name),
                     }
                     continue;
                 }
@@ -185,6 +181,14 @@ fn refuse_static_c_library(HostContext { cargo, tools, .. }: HostContext) -> Res
         .note("NVIDIA's driver and the C++ runtime are shared libraries, which a static program cannot load")
         .help("remove -Ctarget-feature=+crt-static from RUSTFLAGS or .cargo/config.toml")
         .help("the CUDA runtime is linked statically anyway; CXXSTDLIB=static=stdc++ adds the C++ one"))
+}
+
+impl Library {
+    /// The name under which the linker finds it. `cargo run` puts our folder on the loader's path,
+    /// where a `libcuda.so` that is a stub would be opened in place of the driver.
+    pub(super) fn linked_name(&self) -> String {
+        if self.kind == Kind::Driver { format!("{}-stub", self.name) } else { self.name.clone() }
+    }
 }
 
 /// A sanitizer's shared runtime refuses to start behind any other library.

@@ -1,6 +1,7 @@
 //! What compiling hands on to linking and to generated Rust, whoever compiled.
 
-use super::Unit;
+use super::{Language, Unit};
+use crate::base::Cmd;
 use crate::cuda::Archs;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -24,8 +25,21 @@ pub(crate) struct Configured {
     /// With these two its headers are read. A define is `NAME` or `NAME=value`.
     pub(crate) include_dirs: Vec<PathBuf>,
     pub(crate) defines: Vec<String>,
+    /// How the linked libraries were compiled. Empty unless the script names a header.
+    #[allow(dead_code, reason = "only bindings read it")]
+    pub(crate) commands: Vec<ProjectCommand>,
     /// The real paths of what cargo must not watch.
     pub(crate) unwatched: Vec<PathBuf>,
+}
+
+/// How CMake compiles some sources of one target.
+#[derive(Clone, Debug)]
+#[allow(dead_code, reason = "only bindings read it")]
+pub(crate) struct ProjectCommand {
+    pub(crate) language: Language,
+    /// Without a source, `-c` or `-o`.
+    pub(crate) command: Cmd,
+    pub(crate) sources: Vec<PathBuf>,
 }
 
 impl Built {
@@ -50,21 +64,35 @@ pub(crate) struct Compiled {
     pub(crate) ptx: Vec<u8>,
 }
 
-/// What a link line asks for. Libraries are in order, each once.
+/// What a link line asks for. Libraries are in order, and may be repeated.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct LinkLine {
     pub(crate) libraries: Vec<Entry>,
     pub(crate) search_dirs: Vec<PathBuf>,
     /// The host compiler's flags that bring libraries of their own, such as `-fopenmp`.
     pub(crate) host_flags: Vec<String>,
-    /// Options for the linker itself, in the compiler driver's spelling.
+    /// The linker's options that mean the same at any place, in the compiler driver's spelling.
     pub(crate) options: Vec<String>,
+    /// Whether a program that lacked those would link, and do something else.
+    pub(crate) needs_its_options: bool,
+    /// The symbols of `-u`, for which the linker searches the archives.
+    pub(crate) undefined: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Entry {
     pub(crate) location: Location,
+    pub(crate) state: LinkerState,
+}
+
+/// What the options before a library have asked of the linker.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct LinkerState {
     pub(crate) whole_archive: bool,
+    /// As after `-Bstatic`.
+    pub(crate) only_archives: bool,
+    /// Whether a shared library that nothing refers to is left out. `None` is the compiler's default.
+    pub(crate) as_needed: Option<bool>,
 }
 
 #[derive(Debug, PartialEq)]

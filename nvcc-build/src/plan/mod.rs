@@ -14,7 +14,9 @@ mod source;
 mod unit;
 mod variant;
 
-pub(crate) use built::{Built, Compiled, Configured, Entry, LinkLine, Location};
+pub(crate) use built::{Built, Compiled, Configured};
+#[cfg(feature = "cmake")]
+pub(crate) use built::{Entry, LinkLine, LinkerState, Location, ProjectCommand};
 pub(crate) use config::{Config, DeviceCode, Fingerprints, PathMaps, Toolchain, Wrapper};
 pub(crate) use context::{BuildContext, Context, HostContext, HostTools};
 pub(crate) use flags::{defines, macro_name, units};

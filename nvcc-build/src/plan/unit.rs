@@ -49,8 +49,9 @@ pub(crate) struct Unit {
 
 impl Unit {
     /// A command of another build tool. It gains no flag but those of the mode and of a seed.
-    pub(crate) fn launched(config: &Config, command: &Invocation) -> Self {
-        let name = Self::name_of(command);
+    /// `folder` tells its working folder from the others of its build.
+    pub(crate) fn launched(config: &Config, command: &Invocation, folder: &str) -> Self {
+        let name = Self::name_of(command, folder);
         let mut nvcc_flags = command.flags.clone();
         nvcc_flags.extend(config.mode.flag(&config.args).map(String::from));
         nvcc_flags.extend(random_seed(config, &config.args, &name));
@@ -75,9 +76,9 @@ impl Unit {
     }
 
     /// The `name` of the unit that this command gives.
-    pub(crate) fn name_of(command: &Invocation) -> String {
+    pub(crate) fn name_of(command: &Invocation, folder: &str) -> String {
         let stem = Variant::default().stem_of(&command.source);
-        let identity = Digest::of_parts([&command.source, &command.object]);
+        let identity = Digest::of_parts([folder, &command.source, &command.object]);
         format!("{}-{}", sanitise(&stem), identity.short())
     }
 

@@ -1,9 +1,11 @@
 //! CMake in both directions, with Debian's CMake 3.25 and with CMake 4.
 
 mod architectures;
+mod commands;
 mod driven;
 mod engine;
 mod kernels;
+mod link_options;
 mod linking;
 pub mod module;
 mod refusals;

@@ -1,7 +1,7 @@
 //! Cargo drives CMake: what is refused, and builds that need no CMake.
 
 use super::{call, with_project};
-use crate::support::{KERNEL, PRINT_ANSWER, Project};
+use crate::support::{KERNEL, PRINT_ANSWER, Project, tools};
 
 #[test]
 fn a_missing_or_old_cmake_is_explained() {
@@ -61,6 +61,20 @@ fn each_failure_of_a_project_is_shown_and_can_be_repaired() {
     let built = build().ok();
     assert!(built.warnings().contains("never_used"), "{built:?}");
     assert_eq!(project.run_c(&built, PRINT_ANSWER), "42");
+}
+
+/// A header that declares `cospi` as glibc 2.41 does stands in for that release.
+#[test]
+fn a_fault_in_cmakes_own_test_of_nvcc_gets_our_hint() {
+    let header = "#include_next <cmath>\nextern \"C\" double cospi(double) noexcept(true);\n";
+    let mut project = with_project("", &[("glibc/cmath", header)]);
+    let folder = project.root.join("glibc");
+    project.set("CUDA_HOME", tools::toolkit("12.9")).set("CPATH", folder);
+    call(&project, &["native", "compile=k"]).fails_with(&[
+        "could not configure",
+        "help: glibc 2.41",
+        "CUDA 13",
+    ]);
 }
 
 #[test]

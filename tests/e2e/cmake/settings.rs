@@ -1,7 +1,7 @@
 //! Cargo drives CMake: flags, variables, several targets, the install step and bindings.
 
 use super::{call, cmake_4, for_cpu, printed, with_cpu_project};
-use crate::support::PRINT_ANSWER;
+use crate::support::{PRINT_ANSWER, Project};
 use std::path::Path;
 
 #[test]
@@ -125,4 +125,34 @@ fn bindings_see_the_projects_folders_and_macros_and_checked_in_ones_follow_them(
     project.clean();
     call(project.unset("NVCC_BUILD_BINDINGS").set("DOCS_RS", "1"), &calls).ok();
     assert_eq!(project.read(project.out_dir.join("k.rs")), rust);
+}
+
+#[test]
+fn a_project_keeps_its_own_files_around_project_and_any_build_type() {
+    let lines = "add_library(k k.cpp)\ntarget_compile_definitions(k PRIVATE SUM=0${SUM})";
+    let files = [
+        ("native/k.cpp", "extern \"C\" int answer() { return SUM; }"),
+        ("native/1.cmake", "string(APPEND SUM +1)"),
+        ("native/20.cmake", "string(APPEND SUM +20)"),
+    ];
+    let mut project = with_cpu_project(lines, &files);
+    let lists = project.read("native/CMakeLists.txt");
+    let answer = |project: &Project, start: &str, calls: &[&str]| {
+        let start = format!("{start}\nproject(");
+        project.write("native/CMakeLists.txt", lists.replace("project(", &start));
+        project.run_c(&call(project, &for_cpu(calls)).ok(), PRINT_ANSWER)
+    };
+    let unless_set = "set(CMAKE_PROJECT_INCLUDE 1.cmake CACHE FILEPATH \"\")";
+    assert_eq!(answer(&project, unless_set, &[]), "1");
+    let both = "set(CMAKE_PROJECT_INCLUDE_BEFORE 20.cmake)\nset(CMAKE_PROJECT_INCLUDE 1.cmake)";
+    assert_eq!(answer(&project, both, &[]), "21");
+
+    project.set("CMAKE", cmake_4()).set("OPT_LEVEL", "s");
+    let calls = [
+        "define=CMAKE_PROJECT_INCLUDE=1.cmake;20.cmake",
+        "define=CMAKE_PROJECT_INCLUDE_BEFORE=1.cmake;1.cmake",
+        "generator=Ninja Multi-Config",
+    ];
+    assert_eq!(answer(&project, "list(APPEND CMAKE_PROJECT_INCLUDE 20.cmake)", &calls), "43");
+    assert!(project.out_dir.join("nvcc-build/k/cmake/build/MinSizeRel/libk.a").exists());
 }

@@ -1,7 +1,7 @@
 //! Cargo drives CMake: projects that write into their own source folder, and what a script watches.
 
 use super::{call, for_cpu, with_cpu_project};
-use crate::support::{Project, Run};
+use crate::support::{PRINT_ANSWER, Project, Run};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -38,7 +38,7 @@ fn a_project_that_writes_into_its_source_folder_settles_and_edits_are_still_noti
     let files = [("native/src/k.cpp", source), ("native/include/other.h", ""), ("data.txt", "")];
     let project = with_cpu_project(lines, &files);
     let calls = ["watch=data.txt"];
-    for edited in ["native/src/new.cpp", "native/include/other.h", "data.txt"] {
+    for edited in ["native/new.cpp", "native/include/new.h", "native/include/other.h", "data.txt"] {
         let built = build(&project, &calls);
         assert!(!would_rerun(&built), "before {edited}: {:?}", built.0);
         assert_eq!(built.0.warnings(), "");
@@ -58,4 +58,36 @@ fn a_project_that_writes_into_its_source_folder_settles_and_edits_are_still_noti
     assert!(would_rerun(&built));
     let built = build(&project, &["unwatch=native/include/version.h"]);
     assert!(!would_rerun(&built) && built.0.warnings().is_empty(), "{:?}", built.0);
+    project.write("native/include/later.h", "");
+    assert!(would_rerun(&built));
+}
+
+#[test]
+fn a_header_that_make_would_overlook_reaches_the_cpp_files() {
+    let lines =
+        "add_library(k k.cpp other.cpp)\ntarget_include_directories(k PRIVATE first second)";
+    let source = "#include <sub/value.h>\n#if __has_include(<more.h>)\n#define MORE 10\n#else\n\
+                  #define MORE 0\n#endif\nextern \"C\" int answer() { return VALUE + MORE; }";
+    let files = [
+        ("native/k.cpp", source),
+        ("native/other.cpp", "#include <stdio.h>"),
+        ("native/first/other.h", ""),
+        ("native/second/sub/value.h", "#define VALUE 1"),
+        ("elsewhere/value.h", "#define VALUE 2"),
+    ];
+    let project = with_cpu_project(lines, &files);
+    let answer = || project.run_c(&build(&project, &[]).0, PRINT_ANSWER);
+    let other = project.out_dir.join("nvcc-build/k/cmake/build/CMakeFiles/k.dir/other.cpp.o");
+    let written = || other.metadata().unwrap().modified().unwrap();
+    assert_eq!(answer(), "1");
+    let first = written();
+
+    std::fs::rename(project.root.join("elsewhere"), project.root.join("native/first/sub")).unwrap();
+    assert_eq!(answer(), "2");
+    project.write("native/first/sub/value.h", "#define VALUE 3");
+    project.backdate("native/first/sub/value.h");
+    assert_eq!(answer(), "3");
+    project.write("native/second/more.h", "");
+    assert_eq!(answer(), "13");
+    assert_eq!(written(), first);
 }

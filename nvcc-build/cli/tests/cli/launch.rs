@@ -3,7 +3,8 @@
 use crate::support::{CommandExt, Sandbox, items, toolkit};
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 /// Its kernel's name holds a hash of the file's real path, and its `assert` the path as it was typed.
 const SOURCE: &str = r#"#include "a b.h"
@@ -139,6 +140,100 @@ fn what_is_not_known_goes_to_nvcc_unchanged() {
         .args(["-c", "k.cu"])
         .exits(2)
         .says(&["daft", "draft"]);
+}
+
+#[test]
+fn make_settles_on_a_rule_for_both_files_and_a_failure_keeps_the_object() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", "");
+    let (launcher, nvcc) = (env!("CARGO_BIN_EXE_cargo-nvcc"), toolkit("13.0").join("bin/nvcc"));
+    let rule =
+        format!("all: k.o k.d\nk.o k.d &: k.cu\n\t{launcher:?} launch {nvcc:?} -MD -c k.cu\n");
+    sandbox.write("Makefile", rule);
+    sandbox.command("make").exits(0);
+    for file in ["k.o", "k.d"] {
+        sandbox.command("touch").args(["-d", "yesterday", file]).exits(0);
+    }
+    sandbox.command("make").exits(0).says(&["launch"]);
+    sandbox.command("make").arg("--question").exits(0);
+
+    let object = sandbox.read("k.o");
+    sandbox.write("k.cu", "#error broken");
+    sandbox.command("make").arg("-B").exits(2);
+    assert!(sandbox.read("k.o") == object);
+}
+
+#[test]
+fn one_source_with_no_external_symbol_links_with_itself_from_another_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", "namespace { __global__ void k() {} }");
+    // CUDA 12.0 takes no seed, and has a random number in its place.
+    for name in ["12.0", "13.0"] {
+        let nvcc = toolkit(name).join("bin/nvcc");
+        let objects = ["a", "b"].map(|folder| format!("{name}{folder}/k.o"));
+        for object in &objects {
+            let folder = sandbox.path(object).with_file_name("");
+            std::fs::create_dir(&folder).unwrap();
+            let mut command = sandbox.command(env!("CARGO_BIN_EXE_cargo-nvcc"));
+            command.current_dir(folder).arg("launch").arg(&nvcc);
+            command.args(["-ccbin", "g++-12", "-arch=sm_80", "-dc", "../k.cu"]).exits(0);
+        }
+        let mut link = sandbox.command(&nvcc);
+        link.args(["-ccbin", "g++-12", "-arch=sm_80", "-dlink", "--cudadevrt=none"]);
+        link.args(objects).exits(0);
+    }
+}
+
+#[test]
+fn a_result_for_the_gpus_present_serves_no_others() {
+    // It stands for the driver of a machine that has an A100 and an H100.
+    let driver = r#"#include <stdlib.h>
+        int cuInit() { return 0; }
+        int cuGetErrorName() { return 0; }
+        int cuDeviceGetCount(int *count) { *count = 1; return 0; }
+        int cuDeviceGet(int *device) { *device = atoi(getenv("CUDA_VISIBLE_DEVICES")); return 0; }
+        int cuDeviceGetAttribute(int *value, int which, int device) {
+            *value = which == 75 ? 8 + device : 0;
+            return 0;
+        }"#;
+    let sandbox = Sandbox::new();
+    sandbox.write("driver.c", driver);
+    sandbox.command("cc").args(["-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1"]).exits(0);
+    sandbox.write("k.cu", "__global__ void k() {}");
+    for (device, arch, is_cached) in [("0", "80", false), ("1", "90", false), ("0", "80", true)] {
+        let mut command = launch(&sandbox);
+        command.env("LD_LIBRARY_PATH", sandbox.path("")).env("CUDA_VISIBLE_DEVICES", device);
+        command.args(["-arch=native", "-c", "k.cu"]).exits(0);
+        let mut list = sandbox.command(toolkit("newest").join("bin/cuobjdump"));
+        list.args(["-lelf", "k.o"]).exits(0).says(&[&format!("sm_{arch}.cubin")]);
+        assert_eq!(steps_run(&sandbox, ".").is_empty(), is_cached);
+    }
+}
+
+#[test]
+fn a_command_that_runs_unchanged_ends_with_the_launcher() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", "");
+    // Each of these keeps the launcher's output open for as long as it lives.
+    let wait = "echo started >started; exec sleep 600";
+    sandbox
+        .write("g++", format!("#!/bin/sh\ncase \"$*\" in *SLOW*) {wait};; esac\nexec g++ \"$@\""));
+    sandbox.command("chmod").args(["+x", "g++"]).exits(0);
+    let mut compile = launch(&sandbox);
+    compile.args(["-ccbin", "./g++", "-DSLOW", "--keep", "-c", "k.cu"]);
+    let mut other = sandbox.command(env!("CARGO_BIN_EXE_cargo-nvcc"));
+    other.args(["launch", "sh", "-c", wait]);
+    for mut command in [compile, other] {
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        while std::fs::remove_file(sandbox.path("started")).is_err() {
+            assert_eq!(child.try_wait().unwrap(), None);
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        let start = Instant::now();
+        sandbox.command("sh").args(["-c", &format!("kill -TERM {}", child.id())]).exits(0);
+        assert!(!child.wait_with_output().unwrap().status.success());
+        assert!(start.elapsed() < Duration::from_secs(300));
+    }
 }
 
 #[test]

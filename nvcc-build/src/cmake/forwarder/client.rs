@@ -6,12 +6,15 @@
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
+use std::path::PathBuf;
 use std::process::Command;
 
 /// It holds the script's port, a space and a secret.
 pub const VARIABLE: &str = "NVCC_BUILD_FORWARD_TO";
 /// Under the name `nvcc`, the forwarder stands for the program that this file beside it names.
 pub const REAL_NVCC_FILE: &str = "real-nvcc.txt";
+/// It names the folder through which builds share the machine's memory.
+pub const MEMORY_VARIABLE: &str = "NVCC_BUILD_MEMORY_DIR";
 
 /// The first byte of an answer. The compiler's messages follow the first two.
 pub const SUCCEEDED: u8 = b'0';
@@ -34,24 +37,30 @@ fn forward() -> io::Result<i32> {
         words.insert(0, std::fs::read_to_string(own_path.with_file_name(REAL_NVCC_FILE))?.into());
     }
     let Ok(address) = std::env::var(VARIABLE) else {
-        return run(&words);
+        return run(&words, None);
     };
     let mut script = send(&address, &words)?;
     let mut answer = [0];
     script.read_exact(&mut answer)?;
     if answer == [HAND_ON] {
-        // The script keeps a job slot for this command until the connection closes.
-        return run(&words);
+        // The script keeps a job slot and memory for this command until the connection closes. If
+        // the command is `cargo nvcc launch`, it must not wait for that memory to be given back.
+        return run(&words, Some(own_path.with_file_name("memory")));
     }
     io::copy(&mut script, &mut io::stderr())?;
     Ok(i32::from(answer != [SUCCEEDED]))
 }
 
-/// A request is the secret, a length of four bytes, and then the working folder and the words, with
-/// a zero byte between them.
+/// A request is the secret, a length of four bytes, and then these, with a zero byte between them:
+/// the working folder, each variable as `NAME=value`, an empty text, and the words.
+#[allow(clippy::disallowed_methods, reason = "this is a program of its own")]
 fn send(address: &str, words: &[OsString]) -> io::Result<TcpStream> {
     let (port, secret) = address.split_once(' ').unwrap_or_default();
     let mut body = std::env::current_dir()?.into_os_string().into_encoded_bytes();
+    for (name, value) in std::env::vars_os() {
+        body.extend(format!("\0{}={}", name.to_string_lossy(), value.to_string_lossy()).bytes());
+    }
+    body.push(0);
     for word in words {
         body.push(0);
         body.extend(word.as_encoded_bytes());
@@ -61,10 +70,12 @@ fn send(address: &str, words: &[OsString]) -> io::Result<TcpStream> {
     Ok(script)
 }
 
-fn run(words: &[OsString]) -> io::Result<i32> {
+fn run(words: &[OsString], memory_folder: Option<PathBuf>) -> io::Result<i32> {
     let (program, args) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     // Another forwarder below this one would wait for a second slot.
-    let status = Command::new(program).args(args).env_remove(VARIABLE).status();
+    let mut command = Command::new(program);
+    command.args(args).env_remove(VARIABLE);
+    let status = command.envs(memory_folder.map(|folder| (MEMORY_VARIABLE, folder))).status();
     let status = status.map_err(|cause| io::Error::other(format!("{program:?}: {cause}")))?;
     if status.code().is_none() {
         eprintln!("error: {program:?} was ended ({status})");

@@ -25,7 +25,7 @@ function(_nvcc_build_forward_compiles folder target)
   foreach(language C CXX CUDA)
     get_property(own TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
     # The script does that launcher's work already, and within cargo's jobs.
-    if(own MATCHES "cargo-nvcc(\\.exe)?;launch$")
+    if(own MATCHES "^([^;]*/)?cargo(\\.exe)?[-;]nvcc(\\.exe)?;launch$")
       set(own "")
     endif()
     set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER "${NVCC_BUILD_FORWARDER}" ${own})

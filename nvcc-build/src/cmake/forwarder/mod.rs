@@ -5,8 +5,10 @@
 
 #[expect(dead_code, reason = "all but its constants is compiled by `install`")]
 mod client;
+mod command;
 mod server;
 
+pub(crate) use command::Forwarded;
 pub(crate) use server::{Answer, Compiler};
 
 use super::definitions::Definitions;
@@ -55,7 +57,7 @@ impl<'a> Forwarder<'a> {
         };
         let folder = tree_folder.join("forwarder");
         fs::create_dir(&folder)?;
-        let nvcc = definitions.nvcc().to_owned();
+        let nvcc = definitions.get("NVCC_BUILD_NVCC").to_owned();
         fs::write_if_changed(&folder.join(client::REAL_NVCC_FILE), &nvcc)?;
         // The second is for a project that names its nvcc, and has no place for a launcher.
         for (variable, name) in
@@ -81,7 +83,10 @@ impl<'a> Forwarder<'a> {
     /// Has `run` run the build's command, and answers the forwarders that it starts.
     pub(super) fn serve<T>(&self, command: &Cmd, run: impl FnOnce(&Cmd) -> T) -> T {
         let command = command.clone().env(client::VARIABLE, self.server.address());
-        self.server.serve(self.jobs, self.compiler, || run(&command))
+        // The build tool decides when to stop, and a project may go on after a failure.
+        self.jobs.keep_going();
+        let usual = command::variables_of(&command);
+        self.server.serve(self.jobs, self.compiler, &usual, || run(&command))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Answers forwarders, on a port that only this machine can reach. `client.rs` has the format.
 
-use super::client::{FAILED, HAND_ON, SUCCEEDED};
+use super::client::{FAILED, HAND_ON, MEMORY_VARIABLE, SUCCEEDED};
+use super::command::{Forwarded, Variables};
 use crate::base::size::MIB;
 use crate::base::{Digest, Result};
 use crate::engine::Step;
@@ -10,10 +11,12 @@ use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-/// A forwarder sends its request at once. Anyone else must not keep the build from ending.
+/// A forwarder sends its request at once. Anyone else must not keep a thread for longer.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// How often the wait for a request looks whether the build has ended.
+const PAUSE: Duration = Duration::from_millis(100);
 /// No system starts a command that is half as long.
 const MAX_REQUEST: u64 = 16 * MIB;
 /// What a compile of C or C++ is taken to need. It runs outside the engine, so nothing measures it.
@@ -25,8 +28,10 @@ pub(crate) trait Compiler: Sync {
     /// Ninja go by times. Returns the warnings of the others. `sources` are those of today's targets.
     fn review(&self, sources: &[&Path]) -> Result<String>;
 
-    /// `words` start with the program, and `folder` is where it would run.
-    fn compile(&self, folder: &Path, words: &[String]) -> Answer;
+    fn compile(&self, command: &Forwarded) -> Answer;
+
+    /// Whether this build has made the object, or has found it up to date.
+    fn answers_for(&self, object: &Path) -> bool;
 }
 
 pub(crate) enum Answer {
@@ -42,6 +47,7 @@ pub(super) struct Server {
     address: SocketAddr,
     /// Other users can reach the port too, and must not have commands run.
     secret: String,
+    has_ended: AtomicBool,
 }
 
 impl Server {
@@ -55,7 +61,7 @@ impl Server {
             // The system supplies the 128 random bits of this hash's key.
             let random = RandomState::new();
             let secret = Digest::of_parts([0, 1].map(|half| random.hash_one(half).to_le_bytes()));
-            Ok(Self { listener, address, secret: secret.to_string() })
+            Ok(Self { listener, address, secret: secret.to_string(), has_ended: false.into() })
         };
         bind().map_err(|cause| format!("no connection can be made on 127.0.0.1: {cause}"))
     }
@@ -64,64 +70,100 @@ impl Server {
         format!("{} {}", self.address.port(), self.secret)
     }
 
-    /// Answers for as long as `build` runs.
+    /// Answers for as long as `build` runs. `usual` are the variables that it is given.
     pub(super) fn serve<T>(
         &self,
         jobs: &Jobs,
         compiler: &dyn Compiler,
+        usual: &Variables,
         build: impl FnOnce() -> T,
     ) -> T {
-        let has_ended = AtomicBool::new(false);
+        let answer = |client: io::Result<TcpStream>| {
+            let mut client = client?;
+            // A command that is not UTF-8 is handed on.
+            let request = String::from_utf8(self.read_request(&mut client)?).unwrap_or_default();
+            answer(client, &Forwarded::parse(&request).beyond(usual), jobs, compiler)
+        };
         std::thread::scope(|scope| {
             scope.spawn(|| {
-                for client in self.listener.incoming().take_while(|_| !has_ended.load(SeqCst)) {
+                for client in self.listener.incoming().take_while(|_| !self.has_ended.load(SeqCst))
+                {
                     // A forwarder whose connection is dropped fails, and says so.
-                    let answer = move || client.and_then(|it| self.answer(it, jobs, compiler));
-                    let _ = std::thread::Builder::new().spawn_scoped(scope, answer);
+                    let _ = std::thread::Builder::new().spawn_scoped(scope, move || answer(client));
                 }
             });
             let result = build();
-            has_ended.store(true, SeqCst);
+            self.has_ended.store(true, SeqCst);
             // It wakes the thread that waits for a connection.
             let _ = TcpStream::connect(self.address);
             result
         })
     }
 
-    fn answer(
-        &self,
-        mut client: TcpStream,
-        jobs: &Jobs,
-        compiler: &dyn Compiler,
-    ) -> io::Result<()> {
-        let request = self.read_request(&mut client)?;
-        // A command that is not UTF-8 is handed on.
-        let request = String::from_utf8(request).unwrap_or_default();
-        let (folder, words) = request.split_once('\0').unwrap_or_default();
-        let words: Vec<_> = words.split('\0').map(String::from).collect();
-        let (first_byte, printed) = match compiler.compile(folder.as_ref(), &words) {
-            Answer::Succeeded(printed) => (SUCCEEDED, printed),
-            Answer::Failed(printed) => (FAILED, printed),
-            Answer::HandOn => return hand_on(client, jobs, &words),
-        };
-        client.write_all(&[&[first_byte], printed.as_bytes()].concat())
-    }
-
     fn read_request(&self, client: &mut TcpStream) -> io::Result<Vec<u8>> {
-        client.set_read_timeout(Some(PATIENCE))?;
+        client.set_read_timeout(Some(PAUSE))?;
+        let deadline = Instant::now() + PATIENCE;
         let (mut secret, mut length) = (vec![0; self.secret.len()], [0; 4]);
-        client.read_exact(&mut secret)?;
-        client.read_exact(&mut length)?;
+        self.fill(&mut secret, client, deadline)?;
+        self.fill(&mut length, client, deadline)?;
         let length = u32::from_le_bytes(length);
         // Digests are compared, so that the time of a refusal tells nothing about the secret.
         if Digest::of(secret) != Digest::of(&self.secret) || u64::from(length) > MAX_REQUEST {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
         let mut request = vec![0; length as usize];
-        client.read_exact(&mut request)?;
+        self.fill(&mut request, client, deadline)?;
         client.set_read_timeout(None)?;
         Ok(request)
     }
+
+    /// Unlike `read_exact`, it gives up at the deadline or at the end of the build, however the
+    /// bytes trickle in.
+    fn fill(
+        &self,
+        mut rest: &mut [u8],
+        client: &mut TcpStream,
+        deadline: Instant,
+    ) -> io::Result<()> {
+        use io::ErrorKind::{Interrupted, TimedOut, UnexpectedEof, WouldBlock};
+        while !rest.is_empty() {
+            if self.has_ended.load(SeqCst) {
+                return Err(TimedOut.into());
+            }
+            match client.read(rest) {
+                Ok(0) => return Err(UnexpectedEof.into()),
+                Ok(count) => rest = &mut rest[count..],
+                // Only a silent client is late: this process may have been suspended itself.
+                Err(cause) if [WouldBlock, TimedOut].contains(&cause.kind()) => {
+                    if Instant::now() > deadline {
+                        return Err(cause);
+                    }
+                }
+                Err(cause) if cause.kind() == Interrupted => {}
+                Err(cause) => return Err(cause),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn answer(
+    mut client: TcpStream,
+    command: &Forwarded,
+    jobs: &Jobs,
+    compiler: &dyn Compiler,
+) -> io::Result<()> {
+    // A build with a budget of its own, such as `cargo nvcc launch`, holds the memory for this
+    // command already, and would wait for it for ever.
+    if command.variables.contains_key(MEMORY_VARIABLE) {
+        return client.write_all(&[HAND_ON]);
+    }
+    let (first_byte, printed) = match compiler.compile(command) {
+        Answer::Succeeded(printed) => (SUCCEEDED, printed),
+        Answer::Failed(printed) => (FAILED, printed),
+        Answer::HandOn => return hand_on(client, jobs, &command.words),
+    };
+    client.write_all(&[&[first_byte], printed.as_bytes()].concat())
 }
 
 /// Keeps a slot for the forwarder's own run of its command, until it hangs up.
@@ -131,10 +173,7 @@ fn hand_on(mut client: TcpStream, jobs: &Jobs, words: &[String]) -> io::Result<(
         step.memory_guess = HOST_COMPILER_MEMORY;
     }
     let mut lane = jobs.lane();
-    if step.wait_for_room(&mut lane).is_err() {
-        // Another file has failed, and its forwarder has the messages.
-        return client.write_all(&[FAILED]);
-    }
+    step.wait_for_room(&mut lane).map_err(io::Error::other)?;
     client.write_all(&[HAND_ON])?;
     client.read(&mut [0]).map(drop)
 }
@@ -155,5 +194,26 @@ mod tests {
         assert_eq!(read(&server.secret, 2), Some(b"ab".to_vec()));
         assert_eq!(read(&Server::bind().unwrap().secret, 2), None);
         assert_eq!(read(&server.secret, u32::MAX), None);
+    }
+
+    #[test]
+    fn a_connection_that_trickles_is_dropped_when_the_build_ends() {
+        let server = Server::bind().unwrap();
+        drop(server.listener.accept());
+        let mut client = TcpStream::connect(server.address).unwrap();
+        std::thread::scope(|scope| {
+            let reader = scope.spawn(|| server.read_request(&mut server.listener.accept()?.0));
+            client.write_all(b"a").unwrap();
+            std::thread::sleep(3 * PAUSE);
+            assert!(!reader.is_finished());
+            server.has_ended.store(true, SeqCst);
+            let _ = client.write_all(b"b");
+            assert_eq!(reader.join().unwrap().unwrap_err().kind(), io::ErrorKind::TimedOut);
+        });
+    }
+
+    #[test]
+    fn the_forwarder_knows_the_engines_variable() {
+        assert_eq!(MEMORY_VARIABLE, crate::engine::MEMORY_FOLDER_VARIABLE);
     }
 }

@@ -72,6 +72,8 @@ pub(crate) struct OwnLink {
     pub(crate) names: Vec<(String, bool)>,
     /// The archives that clang names by path, and whether each is linked whole.
     pub(crate) archives: Vec<(PathBuf, bool)>,
+    /// Whether it leaves out a shared library that nothing refers to, as Debian's gcc does.
+    pub(crate) is_as_needed: bool,
     folders: Vec<PathBuf>,
     rpaths: Vec<PathBuf>,
 }
@@ -85,12 +87,14 @@ impl OwnLink {
     fn parse(answer: &str) -> Self {
         let command = answer.lines().rfind(|line| line.starts_with(' ')).unwrap_or_default();
         let mut link = Self::default();
-        let (mut is_static, mut is_whole) = (false, false);
+        let (mut is_static, mut is_whole, mut is_as_needed) = (false, false, false);
         let mut words = split_words(command).into_iter();
         while let Some(word) = words.next() {
             match word.as_str() {
                 "-Bstatic" | "-Bdynamic" => is_static = word == "-Bstatic",
                 "--whole-archive" | "--no-whole-archive" => is_whole = word == "--whole-archive",
+                "--as-needed" | "--no-as-needed" => is_as_needed = word == "--as-needed",
+                "/dev/null" => link.is_as_needed = is_as_needed,
                 "-rpath" => link.rpaths.extend(words.next().map(PathBuf::from)),
                 _ => {}
             }

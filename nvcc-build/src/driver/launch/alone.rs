@@ -1,13 +1,14 @@
 //! `cargo-nvcc launch`: one command, in a process and with an engine of its own.
 
+use super::Entries;
 use super::config::{self, Parts};
-use crate::base::{Cargo, Error, Result, fs};
+use crate::base::{Cargo, Error, Result, fs, os};
 use crate::compile::launched;
 use crate::cuda::args::Invocation;
 use crate::cuda::toolkit::search;
 use crate::driver::search::engine_setup;
 use crate::driver::{commands, report};
-use crate::engine::{Engine, Setup, Step};
+use crate::engine::{Engine, MEMORY_FOLDER_VARIABLE, Setup, Step};
 use crate::plan::{Config, Context, Identity, Settings, Unit};
 use std::ffi::OsString;
 use std::io::Write;
@@ -21,23 +22,24 @@ pub const PACKAGE: &str = "launched";
 
 /// `None` if the engine has done the command's work. Else the command ran, and ended like this.
 pub fn run(program: &OsString, args: &[OsString]) -> Result<Option<ExitStatus>> {
-    let hand_on = || match Command::new(program).args(args).status() {
-        Ok(status) => Ok(Some(status)),
-        Err(cause) => Err(Error::io("run", program.as_ref(), cause)
-            .help("the first word after `launch` is the compiler, as in `launch nvcc -c k.cu`")),
-    };
+    let mut plain = Command::new(program);
+    plain.args(args);
     let cargo = &Cargo::of_process();
     let Some((command, config)) = understand(cargo, program, args) else {
-        return hand_on();
+        return become_it(&mut plain);
     };
     let config = &config?;
     let engine = &Engine::open(cargo, Setup { is_launcher: true, ..engine_setup(config) })?;
     let context =
         Context { cargo, config, engine, identity: &Identity::of(cargo, config, engine)? };
-    let launched = launched::compile(context, &engine.inputs, &Unit::launched(config, &command));
-    let (entries, printed) = super::conclude(context, &command, launched);
+    let unit = Unit::launched(config, &command, &config.paths.root.to_string_lossy());
+    let (record, object) = launched::compile(context, &engine.inputs, &unit);
+    let entries = Entries::of(context, &record);
+    let printed = super::conclude(config, &command, object);
     cargo.print(false)?;
 
+    // If nvcc is a script that starts a launcher, that one must not wait for the memory that we hold.
+    plain.env(MEMORY_FOLDER_VARIABLE, config.paths.scratch.join("memory"));
     let ending = match printed {
         Ok(Some(printed)) => {
             let _ = std::io::stderr().write_all(printed.as_bytes());
@@ -45,16 +47,37 @@ pub fn run(program: &OsString, args: &[OsString]) -> Result<Option<ExitStatus>> 
         }
         Ok(None) => {
             let mut lane = engine.jobs.lane();
-            Step::heavy("nvcc", 0.0).wait_for_room(&mut lane).and_then(|()| hand_on())
+            Step::heavy("nvcc", 0.0).wait_for_room(&mut lane).and_then(|()| supervise(&mut plain))
         }
         // Only nvcc knows all that it would print, and its exit status. Most errors come early.
-        Err(error) if super::fault_in_source(&error).is_some() => hand_on(),
+        Err(error) if super::fault_in_source(&error).is_some() => supervise(&mut plain),
         Err(error) => Err(error),
     };
     let succeeded = ending.as_ref().is_ok_and(|status| status.is_none_or(|it| it.success()));
     commands::write_files(cargo, config, vec![entries.command]);
     report::write_files(context, vec![entries.report], succeeded);
     ending
+}
+
+/// Has the command take the place of this process, so that a signal reaches it as it always would.
+fn become_it(command: &mut Command) -> Result<Option<ExitStatus>> {
+    #[cfg(unix)]
+    let status = Err(std::os::unix::process::CommandExt::exec(command));
+    #[cfg(not(unix))]
+    let status = command.status();
+    status.map(Some).map_err(|cause| cannot_run(command, cause))
+}
+
+/// Runs the command so that it and its children end when this process does.
+fn supervise(command: &mut Command) -> Result<Option<ExitStatus>> {
+    let watchdog = os::Watchdog::start(false);
+    let adopted = watchdog.as_ref().map_or(Ok(()), |watchdog| watchdog.adopt(command));
+    adopted.and_then(|()| command.status()).map(Some).map_err(|cause| cannot_run(command, cause))
+}
+
+fn cannot_run(command: &Command, cause: std::io::Error) -> Error {
+    Error::io("run", command.get_program().as_ref(), cause)
+        .help("the first word after `launch` is the compiler, as in `launch nvcc -c k.cu`")
 }
 
 /// `None` if anything is amiss that nvcc should report itself. An error is about our own variables.
@@ -70,7 +93,9 @@ fn understand(
     let target = settings.resolve_target(cargo);
     let toolkit = search::behind(&config::program(cargo, &folder, &command.nvcc)?, &target).ok()?;
 
-    let (name, work) = (Unit::name_of(&command), work_folder(&folder.join(&command.object))?);
+    // The folder lies beside the object, and keeps its name when the build folder moves.
+    let name = Unit::name_of(&command, "");
+    let work = work_folder(&folder.join(&command.object))?;
     let paths = cargo.paths(Some(&work), &name).ok()?.for_command_in(&folder).ok()?;
     let args = config::read_args(cargo, &folder, &command).ok()?;
     let host_path = config::host_path(cargo, &folder, &args, &target)?;

@@ -26,5 +26,6 @@ pub(super) fn write(config: &Config, command: &Invocation, reads: &Reads) -> Res
     for header in headers.iter().filter(|_| depfile.has_a_rule_for_each_header) {
         text.extend(["\n", header, ":\n"]);
     }
-    fs::write_if_changed(&config.paths.root.join(&depfile.path), text)
+    // Make goes by its time too, so it is written even if it is the same.
+    fs::write(&config.paths.root.join(&depfile.path), text)
 }

@@ -3,68 +3,89 @@
 use super::Entries;
 use super::config::{self, Parts};
 use super::journal::{Journal, Recorded};
-use crate::base::{Error, Guarded, Result, fs};
+use crate::base::{Cargo, Error, Guarded, Result, fs};
 use crate::cmake;
-use crate::cmake::forwarder::{Answer, Compiler};
-use crate::compile::Method;
-use crate::compile::launched::{self, Launched};
+use crate::cmake::forwarder::{Answer, Compiler, Forwarded};
+use crate::compile::{Method, UnitRecord, launched};
 use crate::cuda::Host;
 use crate::cuda::args::Invocation;
 use crate::driver::{commands, report};
 use crate::engine::inputs::Inputs;
 use crate::plan::{BuildContext, Built, Config, Context, Identity, Unit};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// Has CMake build the project, and writes the build's report.
 pub(in crate::driver) fn build_project(script: BuildContext) -> Result<Built> {
-    let launcher = Launcher::new(script);
-    let built = cmake::build(script.for_host(), Some(&launcher));
-    let entries = launcher.entries.take().into_values();
-    let (files, commands) = entries.map(|it| (it.report, it.command)).unzip();
-    commands::write_files(script.cargo, script.config, commands);
+    let commands = Commands::new(script);
+    let built = cmake::build(script.for_host(), Some(&commands));
+    let entries = commands.entries.take().into_values();
+    let (files, lines) = entries.map(|it| (it.report, it.command)).unzip();
+    commands::write_files(script.cargo, script.config, lines);
     report::write_files(script.for_compiling(), files, built.is_ok());
-    launcher.failure.take().map_or(built, Err)
+    commands.failure.take().map_or(built, Err)
 }
 
 /// All that the engine needs of a command, but for its files.
 struct Setup {
+    /// For a command that has variables of its own.
+    cargo: Option<Cargo>,
     config: Config,
     identity: Identity,
     inputs: Inputs,
 }
 
-struct Launcher<'a> {
+/// A host compiler's path, and the variables that it runs with.
+type HostKey = (PathBuf, BTreeMap<String, String>);
+
+struct Commands<'a> {
     script: BuildContext<'a>,
     journal: Journal,
-    /// By path. The older `find_package(CUDA)` gives nvcc the C compiler.
-    hosts: Guarded<BTreeMap<PathBuf, Option<Host>>>,
+    /// The older `find_package(CUDA)` gives nvcc the C compiler.
+    hosts: Guarded<BTreeMap<HostKey, Option<Host>>>,
     /// By the unit's name.
     entries: Guarded<BTreeMap<String, Entries>>,
+    /// The real paths of the objects that were made, or found up to date.
+    objects: Guarded<BTreeSet<PathBuf>>,
     /// One that is not the source's, and that the build tool's output would not explain.
     failure: Guarded<Option<Error>>,
 }
 
-impl<'a> Launcher<'a> {
+impl<'a> Commands<'a> {
     fn new(script: BuildContext<'a>) -> Self {
         let host = &script.config.tools.host;
+        let key = (host.path.clone(), BTreeMap::new());
         Self {
             script,
             journal: Journal::new(&script.config.paths.work),
-            hosts: Guarded::new([(host.path.clone(), Some(host.clone()))].into()),
+            hosts: Guarded::new([(key, Some(host.clone()))].into()),
             entries: Guarded::default(),
+            objects: Guarded::default(),
             failure: Guarded::default(),
         }
     }
 
-    /// `None` if the command's host compiler is unusable.
-    fn set_up(&self, folder: &Path, command: &Invocation) -> Result<Option<Setup>> {
-        let BuildContext { cargo, config: script, engine, options, .. } = self.script;
-        let (settings, toolkit) = (&options.settings, script.tools.toolkit.clone());
+    /// `None` if the command has another nvcc than the build, or an unusable host compiler.
+    fn set_up(&self, forwarded: &Forwarded, command: &Invocation) -> Result<Option<Setup>> {
+        let BuildContext { config: script, engine, options, .. } = self.script;
+        let Forwarded { folder, variables, .. } = forwarded;
+        let mut settings = options.settings.clone();
+        settings.env.extend(variables.clone());
+        let own_cargo = (!variables.is_empty()).then(|| settings.cargo());
+        let (cargo, settings) = (own_cargo.as_ref().unwrap_or(self.script.cargo), &settings);
+
+        // The project was given our nvcc, or a symlink to it.
+        let toolkit = script.tools.toolkit.clone();
+        let nvcc = config::program(cargo, folder, &command.nvcc);
+        if nvcc.and_then(|nvcc| fs::real_path(&nvcc).ok()) != fs::real_path(toolkit.nvcc()).ok() {
+            return Ok(None);
+        }
         let args = config::read_args(cargo, folder, command)?;
+        args.files().iter().for_each(|file| self.script.cargo.watch(file));
         let host = config::host_path(cargo, folder, &args, &script.tools.target).and_then(|path| {
             let probe = || config::probe_host(cargo, settings, &toolkit, &script.paths, &path);
-            self.hosts.lock().entry(path.clone()).or_insert_with(probe).clone()
+            let key = (path.clone(), variables.clone());
+            self.hosts.lock().entry(key).or_insert_with(probe).clone()
         });
         let Some(host) = host else {
             return Ok(None);
@@ -75,82 +96,90 @@ impl<'a> Launcher<'a> {
             Parts { settings, package, name, paths, args, toolkit, host }.resolve(cargo)?;
         let identity = Identity::of(cargo, &config, engine)?;
         let inputs = engine.inputs.afresh(&config.paths, config.search.clone());
-        Ok(Some(Setup { config, identity, inputs }))
+        Ok(Some(Setup { cargo: own_cargo, config, identity, inputs }))
     }
 
     fn context<'s>(&'s self, setup: &'s Setup) -> Context<'s> {
-        Context { config: &setup.config, identity: &setup.identity, ..self.script.for_compiling() }
+        let cargo = setup.cargo.as_ref().unwrap_or(self.script.cargo);
+        Context {
+            cargo,
+            config: &setup.config,
+            identity: &setup.identity,
+            engine: self.script.engine,
+        }
+    }
+
+    fn unit(&self, config: &Config, command: &Invocation) -> Unit {
+        let folder = self.journal.below_work(&config.paths.root).unwrap_or(&config.paths.root);
+        Unit::launched(config, command, &folder.to_string_lossy())
+    }
+
+    /// Puts a command into the build's report.
+    fn note(&self, context: Context, record: &UnitRecord, is_made: bool) {
+        if let Some(Method::HandedOn(reason)) = &record.method {
+            self.warn_of_handing_on(context.config, reason);
+        }
+        context.cargo.warnings().into_iter().for_each(|text| self.script.cargo.warn(text));
+        self.entries.lock().insert(record.unit.name.clone(), Entries::of(context, record));
+        if is_made {
+            self.objects.lock().extend(fs::real_path(&record.unit.output(context.config)));
+        }
+    }
+
+    fn warn_of_handing_on(&self, config: &Config, reason: &str) {
+        if config.steps != Some(false) {
+            self.script.cargo.warn(format!(
+                "files go to nvcc unchanged, with no cache and no mode: {reason}; `steps(false)` silences this"
+            ));
+        }
     }
 
     /// Returns what nvcc would have printed, or `None` if the command is handed on.
-    fn conclude(
-        &self,
-        context: Context,
-        command: &Invocation,
-        launched: Launched,
-    ) -> Result<Option<String>> {
-        let name = launched.0.unit.name.clone();
-        if let Some(Method::HandedOn(reason)) = &launched.0.method {
-            if context.config.steps != Some(false) {
-                context.cargo.warn(format!(
-                    "files go to nvcc unchanged, with no cache and no mode: {reason}; `steps(false)` silences this"
-                ));
-            }
-        }
-        let (entries, printed) = super::conclude(context, command, launched);
-        self.entries.lock().insert(name, entries);
-        printed
-    }
-
-    fn try_compile(&self, folder: &Path, words: &[String]) -> Result<Option<String>> {
-        let Some(command) = Invocation::read(folder, words) else {
+    fn try_compile(&self, forwarded: &Forwarded) -> Result<Option<String>> {
+        let Some(command) = Invocation::read(&forwarded.folder, &forwarded.words) else {
             return Ok(None);
         };
-        // The project was given our nvcc, or a symlink to it.
-        let nvcc = config::program(self.script.cargo, folder, &command.nvcc);
-        let ours = fs::real_path(self.script.config.tools.toolkit.nvcc()).ok();
-        if nvcc.and_then(|nvcc| fs::real_path(&nvcc).ok()) != ours {
+        if let Some(name) = &forwarded.unknown_variable {
+            let reason = format!("a command unsets {name}, or gives it a value that is not UTF-8");
+            self.warn_of_handing_on(self.script.config, &reason);
             return Ok(None);
         }
-        let entry = self.journal.add(folder, &command, words)?;
-        let mut printed = None;
-        if let Some(setup) = self.set_up(folder, &command)? {
-            let (context, unit) = (self.context(&setup), Unit::launched(&setup.config, &command));
-            let launched = launched::compile(context, &setup.inputs, &unit);
-            printed = self.conclude(context, &command, launched)?;
-        }
-        if printed.is_none() {
-            // Its result is in no cache, so only the build tool can judge it.
-            fs::remove(&entry)?;
+        let Some(setup) = self.set_up(forwarded, &command)? else {
+            return Ok(None);
+        };
+        let (context, unit) = (self.context(&setup), self.unit(&setup.config, &command));
+        let (record, object) = launched::compile(context, &setup.inputs, &unit);
+        self.note(context, &record, matches!(object, Ok(Some(_))));
+        let printed = super::conclude(&setup.config, &command, object)?;
+        if printed.is_some() {
+            self.journal.add(&unit.name, forwarded, &command)?;
         }
         Ok(printed)
     }
 
     /// Returns the warnings of the objects that are up to date, and removes the others. These
-    /// commands have one folder and the same flags, so their headers are examined once.
+    /// commands differ only in their files, so their headers are examined once.
     fn review_alike(&self, alike: &[Recorded]) -> Result<String> {
-        let setup = self.set_up(&alike[0].folder, &alike[0].command)?;
+        let setup = self.set_up(&alike[0].forwarded, &alike[0].command)?;
         let printed = self.script.engine.jobs.map(alike, |lane, recorded| {
             // Verifying asks for slots of its own.
             lane.release();
-            let mut printed = None;
             if let Some(setup) = &setup {
-                let context = self.context(setup);
-                let unit = Unit::launched(&setup.config, &recorded.command);
-                if let Some(launched) = launched::confirm(context, &setup.inputs, &unit) {
-                    printed = self.conclude(context, &recorded.command, launched)?;
+                let (context, unit) =
+                    (self.context(setup), self.unit(&setup.config, &recorded.command));
+                if let Some((record, object)) = launched::confirm(context, &setup.inputs, &unit) {
+                    self.note(context, &record, true);
+                    return Ok(object?.map(|object| object.printed).unwrap_or_default());
                 }
             }
-            if printed.is_none() {
-                recorded.remove()?;
-            }
-            Ok(printed.unwrap_or_default())
+            recorded.remove()?;
+            Ok(String::new())
         });
         Ok(printed?.concat())
     }
 }
 
-impl Compiler for Launcher<'_> {
+impl Compiler for Commands<'_> {
     fn review(&self, sources: &[&Path]) -> Result<String> {
         let sources = sources.iter().flat_map(|source| fs::real_path(source)).collect();
         let groups = self.journal.read_in_groups(&sources)?;
@@ -161,17 +190,22 @@ impl Compiler for Launcher<'_> {
         Ok(printed?.concat())
     }
 
-    fn compile(&self, folder: &Path, words: &[String]) -> Answer {
-        match self.try_compile(folder, words) {
+    fn compile(&self, command: &Forwarded) -> Answer {
+        match self.try_compile(command) {
             Ok(Some(printed)) => Answer::Succeeded(printed),
             Ok(None) => Answer::HandOn,
             Err(error) => match super::fault_in_source(&error) {
                 Some(output) => Answer::Failed(format!("{output}\n")),
                 None => {
+                    let printed = format!("error: {}\n", error.message());
                     self.failure.lock().get_or_insert(error);
-                    Answer::Failed(String::new())
+                    Answer::Failed(printed)
                 }
             },
         }
+    }
+
+    fn answers_for(&self, object: &Path) -> bool {
+        fs::real_path(object).is_ok_and(|object| self.objects.lock().contains(&object))
     }
 }

@@ -14,9 +14,10 @@ mod journal;
 
 use super::{commands, report};
 use crate::base::{Error, ErrorKind, Json, Result};
-use crate::compile::launched::{Launched, Object};
+use crate::compile::UnitRecord;
+use crate::compile::launched::Object;
 use crate::cuda::args::Invocation;
-use crate::plan::Context;
+use crate::plan::{Config, Context};
 
 /// What `cargo nvcc` is told of one file: its entries in the report and in the list of commands.
 struct Entries {
@@ -24,19 +25,26 @@ struct Entries {
     command: Json,
 }
 
+impl Entries {
+    fn of(Context { cargo, config, .. }: Context, record: &UnitRecord) -> Self {
+        Self {
+            report: report::file(config, record),
+            command: commands::file(cargo, config, &record.unit),
+        }
+    }
+}
+
 /// Writes the depfile. Returns what nvcc would have printed, or `None` if the command is handed on.
 fn conclude(
-    Context { cargo, config, .. }: Context,
+    config: &Config,
     command: &Invocation,
-    (record, object): Launched,
-) -> (Entries, Result<Option<String>>) {
-    let entries = Entries {
-        report: report::file(config, &record),
-        command: commands::file(cargo, config, &record.unit),
+    object: Result<Option<Object>>,
+) -> Result<Option<String>> {
+    let Some(Object { printed, reads }) = object? else {
+        return Ok(None);
     };
-    let with_depfile =
-        |Object { printed, reads }| depfile::write(config, command, &reads).map(|()| printed);
-    (entries, object.and_then(|object| object.map(with_depfile).transpose()))
+    depfile::write(config, command, &reads)?;
+    Ok(Some(printed))
 }
 
 /// The compiler's messages, if they explain the error. A lack of memory needs our own advice.
