@@ -25,7 +25,8 @@ function(_nvcc_build_finds_runtime nvcc release out)
   endforeach()
 endfunction()
 
-# Sets `version` and `root` if this nvcc works, and `problem` if it does not.
+# Sets `version` and `root` if this nvcc works, and `problem` if it does not. It reads `driver` from
+# nvcc_build_find_toolkit.
 function(_nvcc_build_probe nvcc)
   set(problem "" PARENT_SCOPE)
   if(NOT EXISTS "${nvcc}" OR IS_DIRECTORY "${nvcc}")
@@ -45,6 +46,16 @@ function(_nvcc_build_probe nvcc)
   endif()
   set(release "${CMAKE_MATCH_1}")
   set(version "${release}" PARENT_SCOPE)
+  string(REGEX MATCH "^[0-9]+" major "${release}")
+  if(driver AND driver VERSION_LESS major)
+    string(REPLACE "." "-" package "cuda-compat-${release}")
+    string(CONCAT problem "this machine's driver is for CUDA ${driver}, and cannot run what CUDA ${release} builds\n"
+      "   help: update the driver, or install CUDA ${driver} and set CUDA_HOME\n"
+      "   help: or, with a data-centre GPU, install NVIDIA's ${package} and put its folder `compat` on LD_LIBRARY_PATH\n"
+      "   help: or name the GPUs of the machine that will run the program in CUDA_ARCHS")
+    set(problem "${problem}" PARENT_SCOPE)
+    return()
+  endif()
 
   get_filename_component(bin "${nvcc}" DIRECTORY)
   if(NOT EXISTS "${bin}/nvcc.profile")
@@ -252,9 +263,12 @@ function(_nvcc_build_guess_nvcc)
     string(APPEND tried "   fetched earlier: nothing in ${cache}/toolkits\n")
   endif()
 
+  set(install "in a virtual environment: `pip install \"cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.2\"`")
+  if(driver AND driver VERSION_LESS 13)
+    set(install "for this machine's driver: `conda install -c conda-forge cuda-nvcc=${driver}`")
+  endif()
   message(FATAL_ERROR " no CUDA toolkit was found\n${tried}"
-    "   help: set CUDA_HOME to a toolkit, or CUDACXX to its nvcc\n"
-    "   help: or, in a virtual environment: `pip install \"cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.2\"`")
+    "   help: set CUDA_HOME to a toolkit, or CUDACXX to its nvcc\n   help: or, ${install}")
 endfunction()
 
 function(_nvcc_build_link_entries from to)
@@ -298,6 +312,12 @@ function(nvcc_build_find_toolkit work_dir)
   set(nvcc_name nvcc)
   if(CMAKE_HOST_WIN32)
     set(nvcc_name nvcc.exe)
+  endif()
+
+  # NvccBuildArchs.cmake knows whether the program is for this machine.
+  set(driver "")
+  if(COMMAND _nvcc_build_limit_of_driver)
+    _nvcc_build_limit_of_driver(driver)
   endif()
 
   set(nvcc "")

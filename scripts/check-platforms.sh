@@ -44,7 +44,7 @@ create_conda() {
 
 download_arm() {
     PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --no-compile --no-deps --only-binary=:all: \
-        --platform manylinux2014_aarch64 --target "$1" --requirement nvcc-build/src/cuda/toolkit/pins/13.0.2.txt
+        --platform manylinux2014_aarch64 --target "$1" --requirement nvcc-build/src/fetch/pins/13.0.2.txt
 }
 
 # Runs one test, after a command that prepares its namespaces.

@@ -76,6 +76,7 @@ needs_of_tests() {
     want_folder cudart-aarch64 pip --only-binary=:all: --platform manylinux2014_aarch64 nvidia-cuda-runtime==13.0.96
     want_folder cuda-12.9 micromamba cuda-nvcc=12.9 cuda-cuobjdump=12.9
     want_folder cuda-12.0 micromamba cuda-nvcc=12.0
+    want_folder uv pip 'uv==0.13.*'
     want_folder build-tools micromamba cmake=4 sccache
 }
 

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Writes the pip requirements, with hashes, of the libraries that belong to a version of the toolkit.
 # Each line ends in the extras of the wheel `cuda-toolkit` that ask for it. Needs uv.
-# Usage: scripts/pin-libraries.sh 13.0.2; then list the version in nvcc-build/src/cuda/toolkit/fetch.rs.
+# Usage: scripts/pin-libraries.sh 13.0.2; then list the version in nvcc-build/src/fetch/pins.rs.
 set -euo pipefail
 
 version=${1:?usage: pin-libraries.sh VERSION}
-pins=$(dirname "$0")/../nvcc-build/src/cuda/toolkit/pins/$version-libraries.txt
+pins=$(dirname "$0")/../nvcc-build/src/fetch/pins/$version-libraries.txt
 extras='cublas|cufft|cufile|culibos|cupti|curand|cusolver|cusparse|npp|nvfatbin|nvjitlink|nvjpeg|nvml|nvrtc|nvtx|profiler'
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Writes the pip requirements, with hashes, from which a version of the toolkit is fetched.
-# Usage: scripts/pin-toolkit.sh 13.0.2; then list the version in nvcc-build/src/cuda/toolkit/fetch.rs.
+# Usage: scripts/pin-toolkit.sh 13.0.2; then list the version in nvcc-build/src/fetch/pins.rs.
 set -euo pipefail
 
 version=${1:?usage: pin-toolkit.sh VERSION}
-pins=$(dirname "$0")/../nvcc-build/src/cuda/toolkit/pins/$version.txt
+pins=$(dirname "$0")/../nvcc-build/src/fetch/pins/$version.txt
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 

@@ -19,7 +19,7 @@ install() {
     else
         # The last digit tells the toolkit's pins from those in VERSION-libraries.txt.
         [ -d "$folder" ] || python3 -m pip install --quiet --no-compile --no-deps --root-user-action=ignore \
-            --target "$folder" --requirement nvcc-build/src/cuda/toolkit/pins/"$release".*[0-9].txt >&2
+            --target "$folder" --requirement nvcc-build/src/fetch/pins/"$release".*[0-9].txt >&2
         echo "$folder/nvidia/cu13"
     fi
 }

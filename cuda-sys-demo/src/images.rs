@@ -17,7 +17,9 @@ impl Image {
     /// The image that the driver picks for a GPU of this architecture, such as 86.
     pub fn for_gpu(gpu: u32) -> Option<Self> {
         let is_jit_forced = std::env::var("CUDA_FORCE_PTX_JIT").is_ok_and(|value| value == "1");
-        choose(if is_jit_forced { &[] } else { SASS }, PTX, gpu)
+        let (major, minor) = ((gpu / 10).try_into().ok()?, (gpu % 10).try_into().ok()?);
+        let mut suitable = cuda_groups::UNGROUPED.images_for(major, minor).filter_map(Self::named);
+        suitable.find(|image| !is_jit_forced || matches!(image, Self::Ptx(_)))
     }
 
     /// The architecture without its suffix.
@@ -26,13 +28,9 @@ impl Image {
         arch.trim_end_matches(['a', 'f']).parse().unwrap_or(u32::MAX)
     }
 
-    fn runs_on(self, gpu: u32) -> bool {
-        let is_in_reach = match self {
-            Self::Sass(arch) | Self::Ptx(arch) if arch.ends_with('a') => self.number() == gpu,
-            Self::Ptx(arch) if !arch.ends_with('f') => true,
-            _ => self.number() / 10 == gpu / 10,
-        };
-        is_in_reach && self.number() <= gpu
+    fn named(name: &'static str) -> Option<Self> {
+        let sass = name.strip_prefix("sm_").map(Self::Sass);
+        sass.or(name.strip_prefix("compute_").map(Self::Ptx))
     }
 }
 
@@ -47,32 +45,21 @@ impl fmt::Display for Image {
 
 /// All images, such as `sm_80 sm_90 compute_90`.
 pub fn summary() -> String {
-    all(SASS, PTX).map(|image| image.to_string()).collect::<Vec<_>>().join(" ")
-}
-
-fn all(sass: &[&'static str], ptx: &[&'static str]) -> impl Iterator<Item = Image> {
-    sass.iter().copied().map(Image::Sass).chain(ptx.iter().copied().map(Image::Ptx))
-}
-
-/// Machine code beats PTX, and a later architecture an earlier one.
-fn choose(sass: &[&'static str], ptx: &[&'static str], gpu: u32) -> Option<Image> {
-    let usable = all(sass, ptx).filter(|image| image.runs_on(gpu));
-    usable.max_by_key(|image| (matches!(image, Image::Sass(_)), image.number()))
+    let all = SASS.iter().copied().map(Image::Sass).chain(PTX.iter().copied().map(Image::Ptx));
+    all.map(|image| image.to_string()).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Image::{Ptx, Sass};
+    use super::*;
 
     #[test]
-    fn each_gpu_gets_the_nearest_image_that_it_can_run() {
-        let choose = |gpu| super::choose(&["80", "86", "90a", "100a", "120f"], &["89"], gpu);
-        assert_eq!(choose(75), None);
-        assert_eq!(choose(80), Some(Sass("80")));
-        assert_eq!(choose(89), Some(Sass("86")));
-        assert_eq!(choose(90), Some(Sass("90a")));
-        assert_eq!(choose(103), Some(Ptx("89")));
-        assert_eq!(choose(121), Some(Sass("120f")));
-        assert_eq!(super::choose(&[], &["90a", "100f"], 120), None);
+    fn a_gpu_gets_its_own_machine_code_and_a_jetson_no_other() {
+        for &arch in SASS {
+            let gpu = Image::Sass(arch).number();
+            assert_eq!(Image::for_gpu(gpu).map(Image::number), Some(gpu));
+        }
+        assert!(!matches!(Image::for_gpu(87), Some(Image::Sass("80" | "86"))));
+        assert_eq!(Image::for_gpu(10), None);
     }
 }

@@ -21,6 +21,7 @@ mod driver;
 #[cfg(feature = "cmake")]
 mod cmake;
 mod compile;
+mod fetch;
 
 mod generate;
 mod link;
@@ -42,10 +43,9 @@ pub use api::internal;
 pub use base::error::{Error, ErrorKind};
 pub use base::version::Version;
 pub use cuda::arch::{Arch, ArchSpec, Archs};
-pub use cuda::dependency::Dependency;
 pub use cuda::toolkit::Toolkit;
 pub use driver::Output;
-pub use plan::{Cudart, Group, ImageKind, Mode, WrapperKind};
+pub use plan::{Cudart, Dependency, Group, ImageKind, Mode, WrapperKind};
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

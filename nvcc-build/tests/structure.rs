@@ -7,7 +7,7 @@ use std::path::Path;
 const ROWS: [&[&str]; 7] = [
     &["api"],
     &["driver"],
-    &["compile", "cmake"],
+    &["compile", "cmake", "fetch"],
     &["link", "generate"],
     &["plan"],
     &["cuda", "engine"],

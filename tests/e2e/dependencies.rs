@@ -7,7 +7,7 @@ use crate::support::{PRINT_ANSWER, Project, Run, files_below, run, tools};
 use std::path::PathBuf;
 use std::process::Stdio;
 
-const SOURCE: &str = "#include <lib/value.h>\nint answer(void) { return value(); }";
+pub const SOURCE: &str = "#include <lib/value.h>\nint answer(void) { return value(); }";
 /// gcc and nvcc both warn of the variable.
 const HEADER: &str =
     "#include \"../one.h\"\nstatic inline int value(void) { int unused; return ONE; }\n";
@@ -19,7 +19,7 @@ fn git(project: &Project, words: &str) -> String {
 }
 
 /// Commits a tree whose `value` returns this number, and returns the call that declares it.
-fn publish(project: &Project, number: u32) -> String {
+pub fn publish(project: &Project, number: u32) -> String {
     let folder = project.outside("up stream");
     project.write(folder.join("include/lib/value.h"), HEADER);
     project.write(folder.join("include/one.h"), format!("#define ONE {number}\n"));
@@ -29,11 +29,11 @@ fn publish(project: &Project, number: u32) -> String {
     format!("dependency=my-lib,{},{},include", folder.display(), git(project, "rev-parse HEAD"))
 }
 
-fn answer(project: &Project, dependency: &str) -> String {
+pub fn answer(project: &Project, dependency: &str) -> String {
     project.run_c(&project.build(&["file=k.c", dependency]).ok(), PRINT_ANSWER)
 }
 
-fn trees(project: &Project) -> Vec<PathBuf> {
+pub fn trees(project: &Project) -> Vec<PathBuf> {
     let listed = cli_json(project, "cache info")["dependencies"].as_array().unwrap().clone();
     listed.iter().map(|tree| tree["folder"].as_str().unwrap().into()).collect()
 }
@@ -47,7 +47,10 @@ fn each_commit_is_fetched_once_for_all_builds_and_then_works_offline() {
     let bin = project.program("bin/git", &spy).with_file_name("");
     project.set("PATH", format!("{}:/usr/bin", bin.display()));
     // This is what a killed download leaves.
-    project.write(project.cache().join("dependencies/partial/tree/include/one.h"), "half");
+    project.write(
+        project.cache().join("dependencies/nvcc-build-partial-0/tree/include/one.h"),
+        "half",
+    );
 
     let builds = ["compile=one", "compile=two", "compile=three"].map(|compile| {
         let mut script = project.script(&["file=k.c", &old, compile]);
@@ -176,7 +179,7 @@ fn the_users_git_settings_lead_to_a_mirror_but_change_no_file() {
     let (upstream, commit) = (project.outside("up stream"), git(&project, "rev-parse HEAD~"));
     // With the old protocol, a server sends no commit that is not the tip of a branch.
     let settings = format!(
-        "[core]\nautocrlf = true\n[protocol]\nversion = 0\n[url {upstream:?}]\ninsteadOf = elsewhere"
+        "[core]\nautocrlf = true\n[init]\ndefaultObjectFormat = sha256\n[protocol]\nversion = 0\n[url {upstream:?}]\ninsteadOf = elsewhere"
     );
     project.write("../home/.gitconfig", settings);
     let index = std::fs::read(upstream.join(".git/index")).unwrap();
@@ -184,6 +187,8 @@ fn the_users_git_settings_lead_to_a_mirror_but_change_no_file() {
     project
         .set("GIT_DIR", upstream.join(".git"))
         .set("GIT_INDEX_FILE", upstream.join(".git/index"));
+
+    project.set("GIT_DEFAULT_HASH", "sha256");
 
     let dependency = dependency.replace(upstream.to_str().unwrap(), "elsewhere");
     assert_eq!(answer(&project, &dependency.replace(&commit, &commit.to_uppercase())), "1");

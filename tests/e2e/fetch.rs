@@ -1,5 +1,9 @@
 //! Fetching a toolkit with the real pip, through whatever index this machine uses.
 
+mod optional;
+mod users_files;
+
+use crate::compatibility::toolkit::add_fetched_toolkit;
 use crate::support::{KERNEL, Project, Run, run, tools};
 use std::io::{Read, Write};
 use std::net::TcpListener;
@@ -35,7 +39,7 @@ fn survives_a_kill_is_shared_by_two_builds_and_then_works_offline() {
     };
 
     let mut doomed = start(&project);
-    while std::fs::read_dir(area.join("partial")).map_or(0, Iterator::count) < 2 {
+    while std::fs::read_dir(area.join("nvcc-build-partial-0")).map_or(0, Iterator::count) < 2 {
         assert!(doomed.try_wait().unwrap().is_none(), "{:?}", doomed.wait_with_output());
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
@@ -114,7 +118,7 @@ fn says_whether_pip_is_missing_offline_or_refused() {
 #[test]
 fn a_wheel_with_another_hash_is_not_installed() {
     let mut project = with_no_toolkit();
-    let pins = include_str!("../../nvcc-build/src/cuda/toolkit/pins/13.0.2.txt");
+    let pins = include_str!("../../nvcc-build/src/fetch/pins/13.0.2.txt");
     for (name, rest) in pins.lines().filter_map(|line| line.split_once("==")) {
         let wheel = format!(
             "{}-{}-py3-none-any.whl",
@@ -128,34 +132,43 @@ fn a_wheel_with_another_hash_is_not_installed() {
     assert!(!project.cache().join("toolkits/13.0.2").exists());
 }
 
-/// A script copies a toolkit where pip would download one, if the file `online` is there.
 #[test]
-fn an_optional_build_goes_on_offline_and_tries_again_online() {
-    let mut project = Project::new(&[
-        ("k.cu", KERNEL),
-        ("src/main.rs", r#"fn main() { print!("{}", cfg!(cuda_built)); }"#),
-    ]);
-    let calls = r#"nvcc_build::Build::new().file("k.cu").optional(true).fetch(true).compile("k");"#;
-    project.package(".", "optional-fetch", "", calls);
-    let online = project.outside("online");
-    let pip = format!(
-        "case \"$*\" in *--version*) exit;; esac\n\
-         [ -e {online:?} ] || {{ echo ConnectionError; exit 1; }}\n\
-         cp -r {:?} wheels",
-        tools::installed("cuda-13.0")
-    );
-    let bin = project.program("bin/python3", &pip).with_file_name("");
-    project
-        .hide_system_cuda()
-        .unset("CUDA_HOME")
-        .set("PATH", format!("{}:/usr/bin", bin.display()));
-    let build = |project: &Project| run(&mut project.cargo(&["run"])).ok();
+fn settings_for_another_place_or_other_packages_do_not_reach_a_download() {
+    let mut project = Project::new(&[("k.c", "int k;"), ("others.txt", "nvidia-nvjpeg==0.1")]);
+    add_fetched_toolkit(&mut project);
+    allow_downloads(project.hide_system_cuda().unset("CUDA_HOME").unset("CARGO_NET_OFFLINE"));
+    let (elsewhere, others) = (project.outside("elsewhere"), project.root.join("others.txt"));
+    project.set("PIP_PREFIX", &elsewhere).set("PIP_ROOT", &elsewhere).set("PIP_TARGET", &elsewhere);
+    project.set("PIP_CONSTRAINT", &others).set("PIP_REQUIREMENT", &others);
+    project.set("PIP_USER", "1").set("PIP_DRY_RUN", "1");
+    project.build(&["file=k.c", "link_lib=nvjpeg"]).ok();
+    assert!(!elsewhere.exists());
+}
 
-    let forbidden = build(project.set("CARGO_NET_OFFLINE", "true"));
-    assert!(forbidden.stdout == "false" && forbidden.stderr.contains("CARGO_NET_OFFLINE"));
-    assert!(!build(&project).stderr.contains("Compiling"));
-    let offline = build(project.unset("CARGO_NET_OFFLINE"));
-    assert!(offline.stdout == "false" && offline.stderr.contains("pip is offline"), "{offline:?}");
-    project.write(online, "");
-    assert_eq!(build(&project).stdout, "true");
+/// The index has nothing, and tells who asked it.
+#[test]
+fn uv_stands_in_for_pip_and_asks_the_index_that_pip_would() {
+    let mut project = with_no_toolkit();
+    let python = run(project.command("python3").args(["-c", "import sys; print(sys.executable)"]));
+    project.set("PATH", tools::installed("uv/bin")).set("UV_PYTHON", python.ok().stdout.trim());
+    let index = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = index.local_addr().unwrap();
+    let (sender, requests) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for mut client in index.incoming().flatten() {
+            let mut request = [0; 4096];
+            let length = client.read(&mut request).unwrap_or(0);
+            let _ = sender.send(String::from_utf8_lossy(&request[..length]).into_owned());
+            let _ = client.write_all(b"HTTP/1.0 404 Not Found\r\n\r\n");
+        }
+    });
+    project.unset("PIP_EXTRA_INDEX_URL").unset("PIP_FIND_LINKS").set("no_proxy", "127.0.0.1");
+    project.set("UV_NO_CONFIG", "1").set("UV_NO_CACHE", "1");
+    project.set("PIP_INDEX_URL", format!("http://{address}/of-pip"));
+    project.call(&["toolkit"]).fails_with(&["the index refused", "does not read pip.conf"]);
+    project.set("UV_DEFAULT_INDEX", format!("http://{address}/of-uv"));
+    project.call(&["toolkit"]).fails_with(&["the index refused"]);
+    let asked: Vec<_> = requests.try_iter().collect();
+    assert!(asked[0].starts_with("GET /of-pip/nvidia-"), "{asked:?}");
+    assert!(asked[asked.len() - 1].starts_with("GET /of-uv/nvidia-"), "{asked:?}");
 }

@@ -3,7 +3,7 @@
 use crate::builds::Selection;
 use crate::{Answer, share};
 use anyhow::Result;
-use nvcc_build::internal::{self, Store, Usage, folder_size, show_size};
+use nvcc_build::internal::{self, Downloads, Store, Usage, folder_size, show_size};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -82,23 +82,15 @@ pub fn run(args: Args) -> Result<Answer> {
 fn shrink(size: Option<u64>, with_toolkits: bool, unused_for: Option<Duration>) -> Result<Answer> {
     let store = Store::open()?;
     let limit = size.unwrap_or(store.cap);
-    let before = store.usage();
-    // An entry that a build evicts at the same moment counts as remaining, until a second look.
-    let remaining = match store.prune(limit) {
-        over if over > limit => store.prune(limit),
-        within => within,
-    };
-    let freed = before.bytes.saturating_sub(remaining);
-    let toolkits = if with_toolkits { store.toolkits() } else { Vec::new() };
-    if with_toolkits {
-        store.remove_toolkits()?;
-    }
+    let (freed, remaining) = store.prune(limit);
+    let downloads = Downloads::in_home(&store.home);
+    let toolkits = if with_toolkits { downloads.remove_toolkits()? } else { Vec::new() };
     let mut text = format!("Removed {}; {} remain\n", show_size(freed), show_size(remaining));
     for toolkit in &toolkits {
         text += &format!("Removed the toolkit {}\n", toolkit.display());
     }
     let trees =
-        unused_for.map(|age| store.remove_dependencies(age)).transpose()?.unwrap_or_default();
+        unused_for.map(|age| downloads.remove_dependencies(age)).transpose()?.unwrap_or_default();
     for tree in &trees {
         text += &format!("Removed the dependency {}\n", tree.display());
     }
@@ -129,15 +121,16 @@ fn info(store: &Store) -> Answer {
         };
         folders.iter().map(describe).collect()
     };
+    let downloads = Downloads::in_home(&store.home);
     let json = json!({
         "folder": store.home.to_string_lossy(),
         "enabled": store.is_on,
         "entries": entries,
         "bytes": bytes,
         "max_bytes": store.cap,
-        "toolkits": list("toolkit", store.toolkits()),
-    "libraries": list("library", store.libraries()),
-    "dependencies": list("dependency", store.dependencies()),
+        "toolkits": list("toolkit", downloads.toolkits()),
+        "libraries": list("library", downloads.libraries()),
+        "dependencies": list("dependency", downloads.dependencies()),
     });
     Answer::new(text, json)
 }

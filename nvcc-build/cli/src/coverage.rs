@@ -1,7 +1,8 @@
 //! Which GPUs can run a set of images, and from which driver on.
 
-use crate::reader::{Kind, Suffix, Target};
+use crate::reader::{Kind, Target};
 use crate::text::{BAD, DOUBTFUL, GOOD, paint, table};
+use nvcc_build::internal;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -70,14 +71,8 @@ pub fn driver_for_ptx(version: (u32, u32)) -> Release {
 
 impl Code {
     fn serves(&self, gpu: u32) -> bool {
-        let Target { number, suffix } = self.target;
-        let is_family = number / 10 == gpu / 10;
-        match (self.kind, suffix) {
-            (Kind::Lto | Kind::Other(_), _) => false,
-            (_, Suffix::Specific) => gpu == number,
-            (Kind::Ptx, Suffix::None) => gpu >= number,
-            _ => gpu >= number && is_family,
-        }
+        let is_loadable = matches!(self.kind, Kind::Sass | Kind::Ptx);
+        is_loadable && internal::runs_on(&self.target.to_string(), self.kind == Kind::Sass, gpu)
     }
 }
 

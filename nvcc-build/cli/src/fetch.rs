@@ -5,6 +5,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use nvcc_build::internal;
 use serde_json::{Value, json};
+use std::cell::Cell;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
@@ -26,16 +27,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Answer> {
-    let of_builds = internal::variable("NVCC_BUILD_FETCH").filter(|value| value.trim().len() > 1);
-    let of_builds =
-        of_builds.filter(|value| value.trim().starts_with(|c: char| c.is_ascii_digit()));
-    let version = args.version.or(of_builds);
-    let mut downloaded = false;
+    let downloaded = Cell::new(false);
     let (toolkit, libraries) = std::thread::scope(|scope| {
         let (sender, receiver) = channel();
         scope.spawn(move || show_progress(&receiver));
-        internal::fetch(version.as_deref(), &args.libraries, &mut |title, folder| {
-            downloaded |= title.starts_with("CUDA ");
+        internal::fetch(args.version.as_deref(), &args.libraries, &|title, folder| {
+            downloaded.set(downloaded.get() || title.starts_with("CUDA "));
             let _ = writeln!(
                 std::io::stderr(),
                 "Fetching {title} with pip. NVIDIA's licence applies: \
@@ -45,6 +42,7 @@ pub fn run(args: Args) -> Result<Answer> {
         })
     })?;
 
+    let downloaded = downloaded.get();
     let (version, root) = (toolkit.version(), toolkit.root().display());
     let mut text = match downloaded {
         true => format!("Fetched CUDA {version} into {root}\n"),
@@ -53,8 +51,11 @@ pub fn run(args: Args) -> Result<Answer> {
     for (name, folder) in args.libraries.iter().zip(&libraries) {
         text += &format!("{name} is in {}\n", folder.display());
     }
-    let is_used = internal::installed_toolkit().is_ok_and(|used| used.root() == toolkit.root());
-    if !is_used {
+    let used = internal::installed_toolkit();
+    let is_used = used.as_ref().is_ok_and(|used| used.root() == toolkit.root());
+    if let Err(error) = &used {
+        text += &format!("Builds do not use it: {}.", internal::message(error));
+    } else if !is_used {
         text += "Builds find another toolkit first. To use this one, set CUDA_HOME to its folder.";
     }
     let json = json!({

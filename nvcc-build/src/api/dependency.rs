@@ -1,7 +1,7 @@
 //! The calls that declare a tree of third-party sources.
 
 use super::build::Build;
-use crate::cuda::dependency::{Dependency, Pin};
+use crate::plan::dependency::{Dependency, Upstream};
 use std::path::Path;
 
 impl Dependency {
@@ -10,8 +10,9 @@ impl Dependency {
     /// `commit` is a whole hash, since a branch or a tag can move. Unless
     /// [`include`](Self::include) is called, the tree's root is searched for headers.
     pub fn git(name: &str, url: &str, commit: &str) -> Self {
-        let pin = Pin::Git { url: url.trim().to_owned(), commit: commit.trim().to_owned() };
-        Self { name: name.to_owned(), pin, includes: Vec::new() }
+        let upstream =
+            Upstream::Git { url: url.trim().to_owned(), commit: commit.trim().to_owned() };
+        Self { name: name.to_owned(), upstream, includes: Vec::new() }
     }
 
     /// CUTLASS 4.2.0, 3.8.0 or 3.5.1, which the user's own pip fetches from NVIDIA's wheel.
@@ -21,7 +22,7 @@ impl Dependency {
     pub fn cutlass(version: &str) -> Self {
         Self {
             name: "cutlass".to_owned(),
-            pin: Pin::Cutlass { version: version.trim().to_owned() },
+            upstream: Upstream::Cutlass { version: version.trim().to_owned() },
             includes: vec!["include".into(), "tools/util/include".into()],
         }
     }

@@ -2,11 +2,10 @@
 
 pub(crate) mod arch;
 pub(crate) mod args;
-pub(crate) mod dependency;
 pub(crate) mod depfile;
 pub(crate) mod diagnostics;
 pub(crate) mod dialect;
-pub(crate) mod download;
+pub(crate) mod gpus;
 mod headlines;
 pub(crate) mod host;
 pub(crate) mod markers;

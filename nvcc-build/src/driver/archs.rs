@@ -1,7 +1,8 @@
 //! Which list of architectures counts, and what a group makes of it.
 
 use crate::base::{Cargo, Error, ErrorKind, Result};
-use crate::cuda::{ArchSpec, Archs, Target, Toolkit, Unsupported, toolkit};
+use crate::cuda::args::{self, ArchFlags};
+use crate::cuda::{ArchSpec, Archs, Target, Toolkit, Unsupported, gpus, toolkit};
 use crate::plan::{Group, Settings};
 
 const VARIABLES: [&str; 3] = ["CUDA_ARCHS", "CUDAARCHS", "CUDA_COMPUTE_CAP"];
@@ -12,6 +13,31 @@ pub(crate) struct Selected {
     pub(crate) origin: &'static str,
 }
 
+impl Settings {
+    /// These settings, with the flags for architectures moved out of nvcc's variables, for us and
+    /// for each tool that we run.
+    pub(crate) fn with_arch_flags(&self) -> Self {
+        let mut settings = self.clone();
+        settings.arch_flags = ArchFlags::of_variables(&self.cargo());
+        for (name, others) in &settings.arch_flags.variables {
+            settings.env.insert((*name).to_owned(), others.clone());
+        }
+        settings
+    }
+}
+
+/// Whether the GPUs of this machine decide the build. A malformed list is for `select` to report.
+pub(super) fn come_from_this_machine(cargo: &Cargo, settings: &Settings, target: &Target) -> bool {
+    let Ok(mut lists) = from_user(cargo, settings) else {
+        return false;
+    };
+    if lists.is_empty() {
+        lists.extend(from_script("default_archs", &settings.default_archs).unwrap_or_default());
+    }
+    let is_native = lists.is_empty() || lists.iter().any(|(_, spec)| spec.has_native());
+    is_native && !target.is_cross() && !gpus::visible(cargo).is_empty()
+}
+
 pub(crate) fn select(
     cargo: &Cargo,
     settings: &Settings,
@@ -20,33 +46,41 @@ pub(crate) fn select(
 ) -> Result<Selected> {
     let detected = std::cell::OnceCell::new();
     let gpus = || detected.get_or_init(|| toolkit::gpus_present(cargo, toolkit)).clone();
-    let own = |origin, list: &Option<String>| -> Result<_> {
-        let spec = ArchSpec::parse(origin, list.as_deref().unwrap_or_default())?;
-        Ok((!spec.is_empty()).then_some((origin, spec)))
-    };
     // Both are parsed even where they are not used, so that their author sees a slip.
-    let default = own("default_archs", &settings.default_archs)?;
-    let fallback = own("fallback_archs", &settings.fallback_archs)?;
-    let implied = |origin, list| ArchSpec::parse(origin, list).map(|spec| (origin, spec));
+    let default = from_script("default_archs", &settings.default_archs)?;
+    let fallback = from_script("fallback_archs", &settings.fallback_archs)?;
 
-    let ((origin, spec), unsupported) = match (from_user(cargo)?, default, fallback) {
-        (Some(user), ..) => (user, Unsupported::Refuse),
-        (None, Some(default), _) => (default, Unsupported::Drop),
-        _ if !target.is_cross() && !gpus().is_empty() => {
-            (implied("the GPUs present", "native")?, Unsupported::Drop)
+    let mut lists = from_user(cargo, settings)?;
+    let unsupported = if lists.is_empty() { Unsupported::Drop } else { Unsupported::Refuse };
+    if lists.is_empty() {
+        lists.push(match (default, fallback) {
+            (Some(default), _) => default,
+            _ if !target.is_cross() && !gpus().is_empty() => {
+                ("the GPUs present", ArchSpec::parse("the GPUs present", "native")?)
+            }
+            (None, Some(fallback)) => fallback,
+            (None, None) => {
+                ("the default", ArchSpec::for_any_gpu(&toolkit.supported, target.cpu())?)
+            }
+        });
+    }
+    let mut archs = Archs::default();
+    for (_, spec) in &lists {
+        let mut resolved = spec.resolve_with(&toolkit.supported, &gpus, unsupported)?;
+        if resolved.archs.is_empty() && !resolved.dropped.is_empty() {
+            return Err(resolved.dropped.remove(0).help("or choose others with CUDA_ARCHS"));
         }
-        (None, None, Some(fallback)) => (fallback, Unsupported::Drop),
-        (None, None, None) => (implied("the default", "all-major")?, Unsupported::Drop),
-    };
-    let mut resolved = spec.resolve_with(&toolkit.supported, &gpus, unsupported)?;
-    if resolved.archs.is_empty() && !resolved.dropped.is_empty() {
-        return Err(resolved.dropped.remove(0).help("or choose others with CUDA_ARCHS"));
+        for refusal in &resolved.dropped {
+            cargo.warn(format!("{}; it is left out", refusal.message()));
+        }
+        archs.merge(&resolved.archs);
     }
-    for refusal in &resolved.dropped {
-        cargo.warn(format!("{}; it is left out", refusal.message()));
+    let (mut origin, last_origin) = (lists[0].0, lists[lists.len() - 1].0);
+    if origin != last_origin {
+        cargo.warn(format!("both {origin} and {last_origin} name architectures, so the build has those of both: {archs}"));
+        origin = "the user's variables";
     }
 
-    let mut archs = resolved.archs;
     if let Some(min) = settings.main.min_arch {
         let suitable = archs.clone().starting_at(min);
         if suitable.is_empty() {
@@ -67,14 +101,35 @@ pub(crate) fn select(
     Ok(Selected { archs, origin })
 }
 
-fn from_user(cargo: &Cargo) -> Result<Option<(&'static str, ArchSpec)>> {
+/// A list, after the name of its source.
+type List = (&'static str, ArchSpec);
+
+/// That of the first of `VARIABLES` that has one, and those of the flags in nvcc's variables.
+fn from_user(cargo: &Cargo, settings: &Settings) -> Result<Vec<List>> {
+    let mut lists = Vec::new();
     for variable in VARIABLES {
         let spec = ArchSpec::parse(variable, &cargo.get(variable)?.unwrap_or_default())?;
         if !spec.is_empty() {
-            return Ok(Some((variable, spec)));
+            lists.push((variable, spec));
+            break;
         }
     }
-    Ok(None)
+    let flags = &settings.arch_flags;
+    for variable in args::VARIABLES {
+        cargo.get(variable)?;
+    }
+    flags.files.iter().for_each(|file| cargo.watch(file));
+    if let Some(&(variable, _)) = flags.variables.last() {
+        for list in flags.lists()? {
+            lists.push((variable, ArchSpec::parse(variable, &list)?));
+        }
+    }
+    Ok(lists)
+}
+
+fn from_script(setter: &'static str, list: &Option<String>) -> Result<Option<List>> {
+    let spec = ArchSpec::parse(setter, list.as_deref().unwrap_or_default())?;
+    Ok((!spec.is_empty()).then_some((setter, spec)))
 }
 
 /// Empty if the group is to be left out.
@@ -84,7 +139,7 @@ pub(super) fn of_group(group: &Group, build: &Archs, toolkit: &Toolkit) -> Resul
             let spec = ArchSpec::parse(&format!("the group {}", group.name), list)?;
             let gpus = || build.all().iter().map(|arch| arch.number()).collect();
             let own = spec.resolve_with(&toolkit.supported, &gpus, Unsupported::Drop)?;
-            own.archs.serving(build)
+            own.archs.serving(build, toolkit.has_ptx_too_new_for_driver)
         }
         None => build.clone(),
     };

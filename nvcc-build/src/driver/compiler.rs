@@ -6,6 +6,7 @@ use crate::base::{Guarded, Result};
 use crate::compile::{self, UnitRecord};
 use crate::cuda::{Toolkit, shell};
 use crate::engine::Engine;
+use crate::fetch::advice::Advisor;
 use crate::plan::{self, BuildContext, Built, Identity, Product, Source, Unit};
 
 pub(super) struct Compiler<'a> {
@@ -40,7 +41,9 @@ impl Compiler<'_> {
         if let Some(records) = compiler.records.take() {
             report::write(context.for_compiling(), &records, output.is_ok());
         }
-        output.map_err(|error| config.tools.advisor(cargo).explain(error))
+        let advisor =
+            Advisor { cargo, toolkit: &config.tools.toolkit, target: &config.tools.target };
+        output.map_err(|error| advisor.explain(error))
     }
 
     pub(super) fn sources(&self) -> Result<Vec<Source>> {

@@ -3,8 +3,8 @@
 use super::request::Request;
 use crate::base::Result;
 use crate::cuda::Toolkit;
-use crate::cuda::dependency::Dependency;
-use crate::link::libraries;
+use crate::plan::Dependency;
+use crate::{fetch, link};
 
 /// The toolkit, with these libraries. `None` if the build is skipped, or is optional and has to go
 /// without CUDA.
@@ -14,14 +14,26 @@ pub(super) fn toolkit(request: &Request, libraries: &[String]) -> Result<Option<
     let Some(toolkit) = settings.find_toolkit(cargo)? else {
         return Ok(None);
     };
-    settings.unless_unavailable(cargo, fetch_all(request, libraries, toolkit))
+    fetch_all(request, libraries, toolkit).or_else(|error| settings.go_without_cuda(cargo, error))
 }
 
-fn fetch_all(request: &Request, libraries: &[String], mut toolkit: Toolkit) -> Result<Toolkit> {
+fn fetch_all(request: &Request, libraries: &[String], toolkit: Toolkit) -> Result<Option<Toolkit>> {
     let Request { cargo, settings, .. } = request;
     for dependency in &settings.dependencies {
         dependency.provide(cargo)?;
     }
-    libraries::fetch_missing(cargo, settings, libraries, &mut toolkit)?;
-    Ok(toolkit)
+    let target = settings.resolve_target(cargo);
+    let mut names = Vec::from_iter(libraries);
+    // cuSOLVER brings cuBLAS along, which then needs no download of its own.
+    names.sort_by_key(|name| !name.eq_ignore_ascii_case("cusolver"));
+    let mut found = Some(toolkit);
+    for name in names {
+        let Some(toolkit) = &found else { break };
+        if link::libraries::is_missing_part_of(toolkit, cargo, settings, name)? {
+            fetch::libraries::provide(cargo, toolkit, &target, name)?;
+            // It is found anew, so that its folders have the order that the next build will see.
+            found = settings.find_toolkit(cargo)?;
+        }
+    }
+    Ok(found)
 }

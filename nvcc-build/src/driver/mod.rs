@@ -23,7 +23,7 @@ mod search;
 mod sources;
 #[cfg(all(test, unix))]
 mod tests;
-mod toolkit;
+pub(crate) mod toolkit;
 mod unused;
 mod workspace;
 
@@ -50,6 +50,7 @@ pub(crate) enum Goal {
 }
 
 pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output> {
+    let settings = &settings.with_arch_flags();
     let request = &Request::check(settings.cargo(), settings, name, goal)?;
     let output = match goal {
         Goal::Library => library(request),

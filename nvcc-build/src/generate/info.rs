@@ -37,7 +37,10 @@ pub(crate) fn emit(
              /// The architectures that have PTX.\n\
              #[allow(dead_code)]\npub const PTX: &[&str] = &{ptx:?};\n"
     );
-    fs::write_if_changed(file, constants + &groups_module(groups, archs_by_group))
+    // The files of a CMake project are in no group.
+    let in_one = BTreeMap::from([(None, archs.clone())]);
+    let by_group = if archs_by_group.is_empty() { &in_one } else { archs_by_group };
+    fs::write_if_changed(file, constants + &groups_module(groups, by_group))
 }
 
 /// A group that was left out has its constant too, so that code which asks needs no `cfg`.
@@ -52,7 +55,7 @@ fn groups_module(groups: &[(String, bool)], archs: &BTreeMap<Option<String>, Arc
         constants += &format!(
             "    /// The files that are in {files}.\n    \
              pub const {name}: Code = Code {{ sass: &{sass:?}, ptx: &{ptx:?}, gpus: &{:?} }};\n",
-            Vec::from_iter(archs.gpu_ranges())
+            archs.gpu_ranges()
         );
     }
     include_str!("groups.rs.in").replace("CONSTANTS", constants.trim())

@@ -2,7 +2,7 @@
 
 use super::{import_library, stub};
 use crate::base::{Cargo, Error, ErrorKind, Result, fs};
-use crate::cuda::toolkit::{Advisor, Package};
+use crate::cuda::toolkit::Package;
 use crate::cuda::{Target, Toolkit};
 use crate::plan::{HostContext, Settings};
 use std::path::{Path, PathBuf};
@@ -63,26 +63,18 @@ pub(crate) fn find(context: HostContext, toolkit: &Toolkit, name: &str) -> Resul
     Ok(library)
 }
 
-/// Gives a fetched toolkit those of NVIDIA's libraries that the build links and that are nowhere.
-pub(crate) fn fetch_missing(
+/// Whether this is a library of NVIDIA's that is nowhere to be found.
+pub(crate) fn is_missing_part_of(
+    toolkit: &Toolkit,
     cargo: &Cargo,
     settings: &Settings,
-    wanted: &[String],
-    toolkit: &mut Toolkit,
-) -> Result<()> {
+    name: &str,
+) -> Result<bool> {
     let target = settings.resolve_target(cargo);
-    let mut names: Vec<_> = wanted.iter().filter(|name| is_nvidias(name)).collect();
-    // cuSOLVER brings cuBLAS along, which then needs no download of its own.
-    names.sort_by_key(|name| !name.eq_ignore_ascii_case("cusolver"));
-    for name in names {
-        let folders = folders_for(cargo, toolkit, &target, &settings.link_search, name)?;
-        let is_in = |folder: &PathBuf| find_in(folder, name, target.is_msvc()).is_some();
-        if !folders.iter().any(is_in) && import_library::find_dll(toolkit, &target, name).is_none()
-        {
-            toolkit.fetch_library(cargo, &target, name)?;
-        }
-    }
-    Ok(())
+    let folders = folders_for(cargo, toolkit, &target, &settings.link_search, name)?;
+    let is_in = |folder: &PathBuf| find_in(folder, name, target.is_msvc()).is_some();
+    let has_dll = import_library::find_dll(toolkit, &target, name).is_some();
+    Ok(is_nvidias(name) && !folders.iter().any(is_in) && !has_dll)
 }
 
 fn is_of_the_driver(name: &str) -> bool {
@@ -166,7 +158,7 @@ fn find_in(folder: &Path, name: &str, is_msvc: bool) -> Option<Library> {
 }
 
 fn not_found(context: HostContext, toolkit: &Toolkit, name: &str, folders: &[PathBuf]) -> Error {
-    let HostContext { cargo, tools, .. } = context;
+    let tools = context.tools;
     let mut error = Error::new(
         ErrorKind::Link,
         format!("the library {name} for {} was not found", tools.target.triple),
@@ -179,9 +171,12 @@ fn not_found(context: HostContext, toolkit: &Toolkit, name: &str, folders: &[Pat
         error =
             error.note("a toolkit keeps the libraries for this target in targets/sbsa-linux/lib");
     }
-    let advice = Advisor { cargo, toolkit, target: tools.target }.for_library(name);
+    // The driver tells how to install one of NVIDIA's.
+    if Package::of_library(name).is_some() {
+        return error;
+    }
     let variable = tools.target.dialect().library_path_variable;
-    error.help(advice.unwrap_or(format!(
+    error.help(format!(
         "check the name, or name the library's folder with `link_search(..)` or in {variable}"
-    )))
+    ))
 }

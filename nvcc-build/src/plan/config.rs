@@ -2,8 +2,7 @@
 //! that another build tool hands us.
 
 use super::Mode;
-use crate::base::{Cargo, Description, Paths};
-use crate::cuda::toolkit::Advisor;
+use crate::base::{Description, Paths};
 use crate::cuda::{Archs, Dialect, Host, NvccArgs, Target, Toolkit};
 use crate::engine::inputs::Search;
 use std::collections::BTreeMap;
@@ -52,12 +51,6 @@ pub(crate) struct Toolchain {
     pub(crate) toolkit: Toolkit,
     pub(crate) archs: Archs,
     pub(crate) archs_origin: &'static str,
-}
-
-impl Toolchain {
-    pub(crate) fn advisor<'a>(&'a self, cargo: &'a Cargo) -> Advisor<'a> {
-        Advisor { cargo, toolkit: &self.toolkit, target: &self.target }
-    }
 }
 
 /// What kind of device code is made, whether a setter or a flag asks for it.

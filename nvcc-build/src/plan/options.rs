@@ -1,8 +1,7 @@
 //! What a script asks of its compiles, once its settings have met the environment and the tools.
 
-use super::Settings;
+use super::{Dependency, Settings};
 use crate::base::{Cargo, Paths, Result};
-use crate::cuda::dependency::Dependency;
 use crate::cuda::{Archs, Toolkit};
 
 /// The key under which a crate exports its headers, before the library's name.

@@ -1,8 +1,9 @@
 //! What the builder was told, unchecked.
 
+use super::Dependency;
 use crate::base::Cargo;
 use crate::cuda::Target;
-use crate::cuda::dependency::Dependency;
+use crate::cuda::args::ArchFlags;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -43,6 +44,8 @@ pub(crate) struct Settings {
     pub(crate) mode: Mode,
     pub(crate) default_archs: Option<String>,
     pub(crate) fallback_archs: Option<String>,
+    /// The driver takes these out of nvcc's variables.
+    pub(crate) arch_flags: ArchFlags,
 
     pub(crate) rdc: bool,
     pub(crate) lto: bool,

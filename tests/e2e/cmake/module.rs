@@ -47,7 +47,7 @@ fn every_row_of_the_table() {
 }
 
 #[track_caller]
-fn assert_same_archs(project: &Project, defines: &[&str], calls: &[&str]) {
+pub fn assert_same_archs(project: &Project, defines: &[&str], calls: &[&str]) {
     let chosen = choose(project, &cmake_3(), defines).ok();
     let [sass, ptx] = images(&chosen);
     let sass = sass.iter().map(|arch| format!("sm_{arch}"));
@@ -68,6 +68,7 @@ fn lists_outside_the_table_mean_what_they_mean_to_the_library() {
 
     // 9.5 lies between two that the toolkit knows, and 15.0 beyond them all.
     project.hide_system_cuda();
+    project.unset("CUDA_VISIBLE_DEVICES");
     let smi = project.program("bin/nvidia-smi", "printf '8.9\\n9.5\\n15.0\\n'");
     project.set("PATH", format!("{}:/usr/bin", smi.parent().unwrap().display()));
     project.set("CUDAARCHS", "86-real").set("CUDA_COMPUTE_CAP", "87");
@@ -83,6 +84,7 @@ fn lists_outside_the_table_mean_what_they_mean_to_the_library() {
 #[test]
 fn a_gpu_that_is_too_old_is_left_out_with_a_warning() {
     let mut project = Project::new(&[]);
+    project.unset("CUDA_VISIBLE_DEVICES");
     let smi = project.program("bin/nvidia-smi", "printf '6.1\\n8.6\\n'");
     project.unset("CUDA_ARCHS").set("PATH", smi.parent().unwrap());
     assert_same_archs(&project, &[], &[]);
@@ -91,7 +93,7 @@ fn a_gpu_that_is_too_old_is_left_out_with_a_warning() {
 }
 
 #[track_caller]
-fn assert_both_find(project: &Project, toolkit: &str) {
+pub fn assert_both_find(project: &Project, toolkit: &str) {
     let root = tools::toolkit(toolkit).canonicalize().unwrap();
     let chosen = choose(project, &cmake_3(), &[]).ok();
     let nvcc = PathBuf::from(printed(&chosen, "-- nvcc=")).canonicalize().unwrap();

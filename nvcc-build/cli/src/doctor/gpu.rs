@@ -15,36 +15,31 @@ const PTX_TOO_NEW: u32 = 222;
 
 pub fn present(toolkit: Option<&Toolkit>) -> Check {
     const NAME: &str = "GPU";
-    let described = nvidia_smi().unwrap_or_default();
+    let described = describe_gpus();
     if !described.is_empty() {
         return Check::new(NAME, Status::Ok, described.join("; "));
     }
     let numbers = toolkit.map(internal::gpus).unwrap_or_default();
     if numbers.is_empty() {
-        return Check::new(NAME, Status::Note, "none found; a build needs none")
+        return Check::new(NAME, Status::Note, "none is visible; a build needs none")
             .help("set CUDA_ARCHS to the GPUs that will run the program");
     }
     let list: Vec<_> = numbers.into_iter().map(capability).collect();
     Check::new(NAME, Status::Ok, format!("compute capability {}", list.join(", ")))
 }
 
-fn nvidia_smi() -> Option<Vec<String>> {
-    let names = ["nvidia-smi", "/usr/lib/wsl/lib/nvidia-smi"];
-    let output = Command::new(names.into_iter().find_map(internal::find_program)?)
-        .args(["--query-gpu=driver_version,compute_cap,name", "--format=csv,noheader"])
-        .output()
-        .ok()
-        .filter(|output| output.status.success())?;
-    let text = String::from_utf8_lossy(&output.stdout);
-    let lines: Vec<_> = text.lines().collect();
-    let describe = |alike: &[&str]| {
-        let [driver, capability, name] = alike[0].splitn(3, ", ").collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let times = if alike.len() > 1 { format!("{} x ", alike.len()) } else { String::new() };
-        Some(format!("{times}{name} (compute capability {capability}, driver {driver})"))
+fn describe_gpus() -> Vec<String> {
+    let mut lines = Vec::new();
+    for gpu in internal::visible_gpus() {
+        let capability = gpu.capability.map_or("unknown".into(), capability);
+        lines
+            .push(format!("{} (compute capability {capability}, driver {})", gpu.name, gpu.driver));
+    }
+    let count = |alike: &[String]| match alike {
+        [one] => one.clone(),
+        _ => format!("{} x {}", alike.len(), alike[0]),
     };
-    lines.chunk_by(|a, b| a == b).map(describe).collect()
+    lines.chunk_by(|a, b| a == b).map(count).collect()
 }
 
 /// Runs the program of `trial.cu`.

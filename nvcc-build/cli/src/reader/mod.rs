@@ -14,7 +14,7 @@ use std::io::{Read, Seek};
 use anyhow::{Result, ensure};
 
 pub use cubin::Kernel;
-pub use image::{Image, Kind, Module, Suffix, Target};
+pub use image::{Image, Kind, Module, Target};
 use input::Input;
 
 /// The largest image that is unpacked to learn its module's toolkit.

@@ -4,13 +4,15 @@ use std::os::unix::fs::PermissionsExt;
 #[test]
 fn names_the_toolkit_that_wins_and_builds_with_it() {
     let sandbox = Sandbox::new();
-    sandbox.write("bin/nvidia-smi", "#!/bin/sh\nyes '580.65, 9.0, NVIDIA H100' | head -2");
+    sandbox
+        .write("bin/nvidia-smi", "#!/bin/sh\nseq -f '9.0, GPU-made-up-%g, 580.65, NVIDIA H100' 3");
     let executable = std::fs::Permissions::from_mode(0o755);
     std::fs::set_permissions(sandbox.path("bin/nvidia-smi"), executable).unwrap();
     let mut command = sandbox.cli("doctor");
     command.with_toolkit("13.0").env("CONDA_PREFIX", toolkit("12.9"));
     command.env("PATH", format!("{}:/usr/bin:/bin", sandbox.path("bin").display()));
-    command.env("CUDA_VISIBLE_DEVICES", "").exits(0).says(&[
+    // No real GPU has these names.
+    command.env("CUDA_VISIBLE_DEVICES", "GPU-made-up-1,GPU-made-up-3").exits(0).says(&[
         "ok toolkit: CUDA 13.0",
         "(named by CUDA_HOME)",
         "later in the search: CUDA 12.9",

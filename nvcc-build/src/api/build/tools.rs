@@ -5,6 +5,7 @@ use crate::base::error::or_exit;
 use crate::base::{Cargo, Result};
 use crate::cuda::{Archs, Toolkit};
 use crate::driver::archs;
+use crate::plan::Settings;
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -17,7 +18,7 @@ impl Build {
     }
 
     /// The architectures to build if nothing names any and the machine has no GPU.
-    /// Without this it is `all-major`.
+    /// Without this it is `all-major`, and on Arm the Jetsons too.
     pub fn fallback_archs(&mut self, list: &str) -> &mut Self {
         self.settings.fallback_archs = Some(list.to_owned());
         self
@@ -35,8 +36,8 @@ impl Build {
         self
     }
 
-    /// Skips the build if no toolkit is installed or the target has no CUDA. Rust code tells by
-    /// `cfg(cuda_built)`. A toolkit that was named and is broken is still an error.
+    /// Skips the build if no toolkit that will do is installed, or the target has no CUDA. Rust code
+    /// tells by `cfg(cuda_built)`. A toolkit that was named and is broken is still an error.
     ///
     /// If [`fetch`](Self::fetch) cannot download one, the build is skipped too, and a later one tries
     /// again. A download with a wrong hash is an error.
@@ -106,7 +107,7 @@ impl Build {
 
     /// [`toolkit`](Self::toolkit), returning any error.
     pub fn try_toolkit(&self) -> Result<Option<Toolkit>> {
-        self.ask(|_, toolkit| Ok(toolkit))
+        self.ask(|_, _, toolkit| Ok(toolkit))
     }
 
     /// The architectures that this build will target; none if it will be skipped. On failure it
@@ -117,17 +118,21 @@ impl Build {
 
     /// [`archs`](Self::archs), returning any error.
     pub fn try_archs(&self) -> Result<Archs> {
-        let selected = self.ask(|cargo, toolkit| {
-            archs::select(cargo, &self.settings, &toolkit, &self.settings.resolve_target(cargo))
+        let selected = self.ask(|cargo, settings, toolkit| {
+            archs::select(cargo, settings, &toolkit, &settings.resolve_target(cargo))
         })?;
         Ok(selected.map(|selected| selected.archs).unwrap_or_default())
     }
 
     /// A script chooses files by the answer, so what it rests on is watched.
-    fn ask<T>(&self, question: impl FnOnce(&Cargo, Toolkit) -> Result<T>) -> Result<Option<T>> {
-        let cargo = self.settings.cargo();
-        let toolkit = self.settings.find_toolkit(&cargo)?;
-        let answer = toolkit.map(|toolkit| question(&cargo, toolkit)).transpose()?;
+    fn ask<T>(
+        &self,
+        question: impl FnOnce(&Cargo, &Settings, Toolkit) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let settings = self.settings.with_arch_flags();
+        let cargo = settings.cargo();
+        let toolkit = settings.find_toolkit(&cargo)?;
+        let answer = toolkit.map(|toolkit| question(&cargo, &settings, toolkit)).transpose()?;
         cargo.print(!self.settings.without_directives)?;
         Ok(answer)
     }

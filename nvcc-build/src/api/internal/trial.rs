@@ -53,7 +53,7 @@ pub fn build_program(toolkit: &Toolkit, source: &str, folder: &Path) -> Result<P
 }
 
 fn toolchain(cargo: &Cargo, toolkit: &Toolkit, scratch: &Path) -> Result<(Toolchain, Cmd)> {
-    let settings = Settings::default();
+    let settings = Settings::default().with_arch_flags();
     let args = settings.read_args(cargo, scratch)?;
     resolve::tools(cargo, &settings, &args, toolkit.clone(), scratch)
 }

@@ -45,6 +45,11 @@ impl Cargo {
         self.raw(name)?.to_str().map(str::to_owned)
     }
 
+    /// The same, for the rare variable whose empty value means something.
+    pub(crate) fn peek_even_if_empty(&self, name: &str) -> Option<&str> {
+        self.variables.get(&fold_case(name))?.to_str()
+    }
+
     /// One of the variables that cargo sets for a build script, such as `OPT_LEVEL`.
     pub(crate) fn setting(&self, name: &str) -> Option<String> {
         self.peek(name).filter(|_| self.in_build_script())

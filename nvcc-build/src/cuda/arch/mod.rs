@@ -12,6 +12,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
+/// The GPUs that are part of a chip with Arm cores, such as Jetson Orin's 8.7. Each is a family of
+/// its own: it runs no machine code of another GPU, and no other runs its own. nvlink 13.0 refuses
+/// the same pairs, and 13.5 fewer. cmake/NvccBuildArchs.cmake has this list too.
+const JETSONS: [u32; 6] = [53, 62, 72, 87, 88, 101];
+
 /// One architecture, such as `86` or `90a`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Arch {
@@ -64,22 +69,24 @@ impl Arch {
         Some(Self { number, reach })
     }
 
-    fn major(self) -> u32 {
-        self.number / 10
-    }
-
-    /// Whether SASS for this architecture runs on a GPU.
-    fn sass_runs_on(self, gpu: u32) -> bool {
-        self.ptx_runs_on(gpu) && self.major() == gpu / 10
+    /// Whether SASS for this architecture runs on a GPU. This and `ptx_runs_on` are the one rule,
+    /// from which the generated Rust and the CLI take their answers.
+    pub(crate) fn sass_runs_on(self, gpu: u32) -> bool {
+        self.ptx_runs_on(gpu) && self.is_in_family_of(gpu)
     }
 
     /// Whether PTX for this architecture can be compiled for a GPU.
-    fn ptx_runs_on(self, gpu: u32) -> bool {
+    pub(crate) fn ptx_runs_on(self, gpu: u32) -> bool {
         match self.reach {
             Reach::Later => gpu >= self.number,
-            Reach::Family => gpu >= self.number && self.major() == gpu / 10,
+            Reach::Family => gpu >= self.number && self.is_in_family_of(gpu),
             Reach::Exact => gpu == self.number,
         }
+    }
+
+    fn is_in_family_of(self, gpu: u32) -> bool {
+        let has_jetson = JETSONS.contains(&self.number) || JETSONS.contains(&gpu);
+        if has_jetson { self.number == gpu } else { self.number / 10 == gpu / 10 }
     }
 }
 
@@ -107,8 +114,24 @@ impl ArchSpec {
         Ok(Self { origin: origin.to_owned(), entries: parse::entries(origin, text)? })
     }
 
+    /// The list for a build that knows nothing of the GPUs that will run it. On Arm those may be
+    /// Jetsons, which `all-major` leaves out. The two oldest ended with CUDA 10.
+    pub(crate) fn for_any_gpu(supported: &Supported, cpu: &str) -> Result<Self> {
+        let mut list = "all-major".to_owned();
+        for jetson in [72, 87, 101].map(Arch::plain) {
+            if cpu == "aarch64" && supported.archs.contains(&jetson) {
+                list += &format!(",{jetson}");
+            }
+        }
+        Self::parse("the default", &list)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.entries.is_empty()
+    }
+
+    pub(crate) fn has_native(&self) -> bool {
+        self.entries.iter().any(|entry| matches!(entry.which, parse::Which::Native))
     }
 }
 
@@ -179,14 +202,24 @@ impl Archs {
         codes.into_iter().map(flag).collect()
     }
 
-    /// For each image, the numbers of the first and the last GPU that it runs on.
-    pub(crate) fn gpu_ranges(&self) -> BTreeSet<(u32, u32)> {
-        let range = |arch: &Arch, runs_on: fn(Arch, u32) -> bool| {
-            let ends = [u32::MAX, arch.major() * 10 + 9];
-            (arch.number, ends.into_iter().find(|&gpu| runs_on(*arch, gpu)).unwrap_or(arch.number))
+    /// Each image by its name, with the first and the last number of GPUs that it runs on. It comes
+    /// once for each run of numbers. The order is the driver's: SASS before PTX, the latest first.
+    pub(crate) fn gpu_ranges(&self) -> Vec<(String, u32, u32)> {
+        let mut ranges: Vec<(String, u32, u32)> = Vec::new();
+        let mut add = |name: String, arch: Arch, runs_on: fn(Arch, u32) -> bool| {
+            if runs_on(arch, u32::MAX) {
+                return ranges.push((name, arch.number, u32::MAX));
+            }
+            for gpu in (arch.number..arch.number + 10).filter(|&gpu| runs_on(arch, gpu)) {
+                match ranges.last_mut() {
+                    Some((of, _, last)) if *of == name && *last + 1 == gpu => *last = gpu,
+                    _ => ranges.push((name.clone(), gpu, gpu)),
+                }
+            }
         };
-        let sass = self.sass.keys().map(|arch| range(arch, Arch::sass_runs_on));
-        sass.chain(self.ptx.iter().map(|arch| range(arch, Arch::ptx_runs_on))).collect()
+        self.sass.keys().rev().for_each(|&it| add(format!("sm_{it}"), it, Arch::sass_runs_on));
+        self.ptx.iter().rev().for_each(|&it| add(format!("compute_{it}"), it, Arch::ptx_runs_on));
+        ranges
     }
 
     pub(crate) fn all(&self) -> BTreeSet<Arch> {
@@ -233,12 +266,25 @@ impl Archs {
         self
     }
 
-    /// The images that serve a GPU which `build` targets.
-    pub(crate) fn serving(mut self, build: &Self) -> Self {
-        let gpus: Vec<_> = build.all().into_iter().map(Arch::number).collect();
-        self.sass.retain(|arch, _| gpus.iter().any(|&gpu| arch.sass_runs_on(gpu)));
-        self.ptx.retain(|arch| gpus.iter().any(|&gpu| arch.ptx_runs_on(gpu)));
-        self
+    /// The images that serve a GPU which `build` targets. A Jetson gets SASS of its own in place of
+    /// that for its generation. With `avoids_ptx`, so does a GPU that only PTX would serve.
+    pub(crate) fn serving(&self, build: &Self, avoids_ptx: bool) -> Self {
+        let mut serving = Self::default();
+        for gpu in build.all().into_iter().map(Arch::number) {
+            let sass: Vec<_> = self.sass.iter().filter(|(it, _)| it.sass_runs_on(gpu)).collect();
+            let ptx: Vec<_> = self.ptx.iter().filter(|it| it.ptx_runs_on(gpu)).copied().collect();
+            if sass.is_empty() {
+                let is_sibling = |real: &Arch| {
+                    JETSONS.contains(&gpu) && real.number / 10 == gpu / 10 && real.ptx_runs_on(gpu)
+                };
+                let sibling = self.sass.iter().rfind(|(real, _)| is_sibling(real));
+                let from = sibling.map(|(_, from)| from).or(ptx.last().filter(|_| avoids_ptx));
+                serving.sass.extend(from.map(|from| (Arch::plain(gpu), *from)));
+            }
+            serving.sass.extend(sass);
+            serving.ptx.extend(ptx);
+        }
+        serving
     }
 }
 

@@ -133,7 +133,7 @@ impl Resolver<'_> {
             let message =
                 format!("{} asks for \"{}\", but no GPU was found", self.origin, entry.typed);
             return Err(error(message)
-                .note("neither nvidia-smi nor the toolkit's device query reports one")
+                .note("neither nvidia-smi nor the toolkit's device query reports one that CUDA_VISIBLE_DEVICES shows")
                 .help("name the architectures, such as CUDA_ARCHS=\"80,90\", or use all-major"));
         }
         let serve = |gpu| match self.plain().rfind(|arch| arch.number <= gpu) {

@@ -73,11 +73,30 @@ fn malformed_flags_are_refused_by_name() {
 
 #[test]
 fn a_group_gets_only_what_serves_the_build() {
-    let group = |own, build| archs(own).serving(&archs(build)).to_string();
+    let group = |own, build| archs(own).serving(&archs(build), false).to_string();
     assert_eq!(group("90a", "80,90"), "sm_90a");
     assert_eq!(group("90a", "80,100"), "");
     assert_eq!(group("100f,120f", "103"), "sm_100f");
     assert_eq!(group("80", "90"), "compute_80");
+    assert_eq!(archs("80").serving(&archs("90"), true).to_string(), "sm_90 compute_80");
+
+    let for_orin = archs("80,90").serving(&archs("87"), false);
+    assert_eq!(for_orin.nvcc_flags(), ["-gencode=arch=compute_80,code=sm_87"]);
+    assert_eq!(group("87-real", "89"), "");
+}
+
+#[test]
+fn a_jetson_shares_no_machine_code_and_no_family() {
+    let arch = |text| Arch::parse(text).unwrap();
+    let pairs = [("50", 53), ("60", 62), ("70", 72), ("80", 87), ("86", 88), ("87", 89)];
+    for (code, gpu) in pairs.into_iter().chain([("100", 101), ("101", 103)]) {
+        assert!(!arch(code).sass_runs_on(gpu) && arch(code).ptx_runs_on(gpu), "{code} {gpu}");
+    }
+    assert!(!arch("100f").ptx_runs_on(101) && arch("100f").sass_runs_on(103));
+    assert_eq!(
+        format!("{:?}", archs("80+PTX,87").gpu_ranges()),
+        r#"[("sm_87", 87, 87), ("sm_80", 80, 86), ("sm_80", 89, 89), ("compute_80", 80, 4294967295)]"#
+    );
 }
 
 #[test]

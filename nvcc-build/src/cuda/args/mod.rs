@@ -1,10 +1,12 @@
 //! The user's arguments for nvcc and its host compiler, read once from all their sources.
 
+mod architectures;
 mod invocation;
 mod parsing;
 pub(crate) mod removal;
 mod table;
 
+pub(crate) use architectures::ArchFlags;
 pub(crate) use invocation::Invocation;
 pub(crate) use parsing::ParsingArg;
 pub(crate) use table::{Arg, Role, parse, words_of};

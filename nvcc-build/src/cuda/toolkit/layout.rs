@@ -130,14 +130,28 @@ pub(super) fn distinct(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     paths
 }
 
-/// The nvcc of a toolkit, a conda or Python environment, or a `pip install --target` folder.
-pub(super) fn nvcc_below(folder: &Path) -> Option<PathBuf> {
-    let folders = NVCC_FOLDERS.iter().flat_map(|pattern| expand(folder, pattern));
+/// The folders that may hold the nvcc of a toolkit, a conda or Python environment, or a
+/// `pip install --target` folder. One that is not there yet is taken to be for CUDA 13.
+pub(super) fn bin_folders(folder: &Path) -> Vec<PathBuf> {
+    let mut bins = Vec::new();
+    for pattern in NVCC_FOLDERS {
+        let found = expand(folder, pattern);
+        let is_absent = !found.iter().any(|bin| bin.is_dir());
+        bins.extend(if is_absent {
+            expand(folder, &pattern.replace("cu*", "cu13"))
+        } else {
+            found
+        });
+    }
     // Debian ships /usr/lib/cuda for `CUDA_HOME` to name, with an empty `bin`.
     let real = fs::real_path(folder).ok().filter(|real| real.ends_with("lib/cuda"));
-    let folders = folders.chain(real.map(|real| real.with_file_name(DEBIAN_ROOT).join("bin")));
+    bins.extend(real.map(|real| real.with_file_name(DEBIAN_ROOT).join("bin")));
+    bins
+}
+
+pub(super) fn nvcc_below(folder: &Path) -> Option<PathBuf> {
     // Some wheels add a Python script called `bin/nvcc`, which works only inside its environment.
-    folders.filter_map(|bin| nvcc_in(&bin)).min_by_key(|nvcc| !has_profile(nvcc))
+    bin_folders(folder).iter().filter_map(|bin| nvcc_in(bin)).min_by_key(|nvcc| !has_profile(nvcc))
 }
 
 /// Whether this is the real nvcc, and no script in front of it.

@@ -1,24 +1,21 @@
 //! A CUDA toolkit: where its parts are, and what it can build.
 
-mod advice;
 mod ask;
 mod complete;
-pub(crate) mod fetch;
-mod gpus;
 mod layout;
 mod packages;
 mod probe;
 pub(crate) mod search;
-pub(crate) mod wheels;
 
-pub(crate) use advice::Advisor;
-pub(crate) use gpus::present as gpus_present;
 pub(crate) use packages::Package;
 
 use crate::base::{Cargo, Result, Version};
 use crate::cuda::dialect::fill_all;
-use crate::cuda::{ArchSpec, Archs, Dialect, Supported, Target, Unsupported};
+use crate::cuda::{ArchSpec, Archs, Dialect, Supported, Target, Unsupported, gpus};
 use std::path::{Path, PathBuf};
+
+/// These wheels install beside the toolkit's own folder. Any other there is one of CUDA 12.
+const WHEELS_BESIDE_THE_TOOLKIT: [&str; 4] = ["cudnn", "cusparselt", "nccl", "nvshmem"];
 
 /// An installed CUDA toolkit whose nvcc runs.
 #[derive(Clone, Debug)]
@@ -37,25 +34,13 @@ pub struct Toolkit {
     /// Whether the host compiler told where the runtime is.
     is_scattered: bool,
     pub(crate) has_random_seed: bool,
+    /// Whether the build is for this machine's GPUs, and their driver cannot compile its PTX.
+    pub(crate) has_ptx_too_new_for_driver: bool,
     /// Symlinks on the way to nvcc, such as `/usr/local/cuda`, which may come to point elsewhere.
     links: Vec<PathBuf>,
 }
 
 impl Toolkit {
-    /// Finds the toolkit that a [`Build`](crate::Build) with no settings would use.
-    ///
-    /// The order is `CUDACXX` or `NVCC`; `CUDA_HOME`, `CUDA_PATH`, `CUDA_ROOT` or
-    /// `CUDAToolkit_ROOT`; `PATH`; `CONDA_PREFIX`; `VIRTUAL_ENV`; the system's usual places; a
-    /// toolkit fetched earlier; and a new download, if `NVCC_BUILD_FETCH` allows it.
-    /// In a build script, cargo is told to watch what was read.
-    pub fn find() -> Result<Self> {
-        let cargo = Cargo::of_process();
-        let target = Target::new(&cargo, None, None);
-        let toolkit = search::find(&cargo, &target, false)?;
-        cargo.print(cargo.in_build_script())?;
-        Ok(toolkit)
-    }
-
     /// The compiler driver.
     pub fn nvcc(&self) -> &Path {
         &self.nvcc
@@ -96,7 +81,25 @@ impl Toolkit {
         args
     }
 
-    fn is_debians(&self) -> bool {
+    /// The folder `nvidia` that holds this toolkit, if pip installed it.
+    pub(crate) fn folder_of_wheels(&self) -> Option<&Path> {
+        self.root.parent().filter(|parent| parent.ends_with("nvidia"))
+    }
+
+    /// Puts the headers and libraries of these wheels, and of those beside it, after its own.
+    pub(crate) fn add_wheels(&mut self, mut wheels: Vec<PathBuf>, target: &Target) {
+        if !target.is_cross() {
+            wheels.extend(WHEELS_BESIDE_THE_TOOLKIT.map(|name| self.root.with_file_name(name)));
+        }
+        for wheel in wheels {
+            let existing = |name| Some(wheel.join(name)).filter(|folder| folder.is_dir());
+            self.added_include_dirs.extend(existing("include"));
+            self.layout.include_dirs.extend(existing("include"));
+            self.layout.lib_dirs.extend(existing("lib/x64").or_else(|| existing("lib")));
+        }
+    }
+
+    pub(crate) fn is_debians(&self) -> bool {
         self.root.ends_with(layout::DEBIAN_ROOT)
     }
 
@@ -110,7 +113,7 @@ impl Toolkit {
         self.layout.part(name)
     }
 
-    fn watch(&self, cargo: &Cargo) -> Result<()> {
+    pub(crate) fn watch(&self, cargo: &Cargo) -> Result<()> {
         if self.is_scattered {
             // Nix's compilers take their folders from these.
             cargo.get("NIX_CFLAGS_COMPILE")?;
@@ -120,6 +123,9 @@ impl Toolkit {
         for path in files.chain(&self.links) {
             cargo.watch(path);
         }
+        if self.folder_of_wheels().is_some() {
+            self.added_include_dirs.iter().for_each(|folder| cargo.watch(folder));
+        }
         // Package managers keep old mtimes on files, but replacing one changes its folder's.
         if let Some(folder) = self.part("cicc").and_then(|cicc| cicc.parent()) {
             cargo.watch(folder);
@@ -128,16 +134,27 @@ impl Toolkit {
     }
 }
 
+/// The compute capabilities that `native` stands for, ascending. nvcc's own `-arch=native` is not
+/// used, since old releases lack it and it fails for a GPU that is newer than the toolkit.
+pub(crate) fn gpus_present(cargo: &Cargo, toolkit: &Toolkit) -> Vec<u32> {
+    let bin = if toolkit.is_debians() { "../../bin" } else { "bin" };
+    gpus::capabilities(cargo, &toolkit.root.join(bin).join("__nvcc_device_query"))
+}
+
 impl ArchSpec {
     /// The images that this list means with a toolkit. An empty list means those of the GPUs
-    /// present that the toolkit supports, or `all-major` if there is no GPU.
+    /// present that the toolkit supports, or the default list if there is no GPU.
     pub fn resolve(&self, toolkit: &Toolkit) -> Result<Archs> {
         let cargo = Cargo::of_process();
         let gpus = || gpus_present(&cargo, toolkit);
         if !self.is_empty() {
             return Ok(self.resolve_with(&toolkit.supported, &gpus, Unsupported::Refuse)?.archs);
         }
-        let implied: Self = if gpus().is_empty() { "all-major" } else { "native" }.parse()?;
+        let implied = if gpus().is_empty() {
+            Self::for_any_gpu(&toolkit.supported, Target::new(&cargo, None, None).cpu())?
+        } else {
+            "native".parse()?
+        };
         let mut resolved = implied.resolve_with(&toolkit.supported, &gpus, Unsupported::Drop)?;
         if resolved.archs.is_empty() && !resolved.dropped.is_empty() {
             return Err(resolved.dropped.remove(0));

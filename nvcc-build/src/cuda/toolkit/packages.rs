@@ -4,10 +4,10 @@ pub(crate) struct Package {
     /// As NVIDIA's manuals name it.
     pub(crate) title: &'static str,
     /// Its name for conda-forge and NVIDIA's apt repository, before `-dev` or `-static`.
-    pub(super) stem: &'static str,
+    pub(crate) stem: &'static str,
     /// The extras of the wheel `cuda-toolkit` that bring it, then those that it calls into, which
     /// pip would else take from another release. Empty for a wheel with versions of its own.
-    pub(super) extras: &'static [&'static str],
+    pub(crate) extras: &'static [&'static str],
     /// As their files spell them.
     libraries: &'static [&'static str],
     /// A `*` at the end stands for any text.
@@ -62,18 +62,13 @@ impl Package {
         PACKAGES.iter().find(|package| package.libraries.iter().any(is_it))
     }
 
-    /// `name` is a library's, or the one word for a package, such as `nvtx`.
-    pub(super) fn named(name: &str) -> Option<&'static Self> {
-        let by_word = || Self::all().find(|it| it.short_name().eq_ignore_ascii_case(name));
-        Self::of_library(name).or_else(by_word)
-    }
-
-    pub(super) fn all() -> impl Iterator<Item = &'static Self> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
         PACKAGES.iter()
     }
 
     /// `name` is as in an `#include`.
-    pub(super) fn of_header(name: &str) -> Option<&'static Self> {
+    pub(crate) fn of_header(name: &str) -> Option<&'static Self> {
         let is_it = |pattern: &&str| match pattern.strip_suffix('*') {
             Some(start) => name.starts_with(start),
             None => name == *pattern,
@@ -82,7 +77,7 @@ impl Package {
     }
 
     /// One word, such as `cublas`.
-    pub(super) fn short_name(&self) -> &'static str {
+    pub(crate) fn short_name(&self) -> &'static str {
         self.extras.first().unwrap_or(&self.stem).trim_start_matches("lib")
     }
 }

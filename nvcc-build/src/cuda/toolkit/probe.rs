@@ -21,7 +21,7 @@ pub(super) fn probe(found: &Path, origin: &str, target: &Target) -> Result<Toolk
         return Err("`nvcc --list-gpu-code` names no architecture".into());
     }
 
-    let Whereabouts { root, layout, added_include_dirs, is_wrapped, is_scattered } =
+    let Location { root, layout, added_include_dirs, is_wrapped, is_scattered } =
         locate(&nvcc, version, target)?;
     let toolkit = Toolkit {
         layout,
@@ -33,6 +33,7 @@ pub(super) fn probe(found: &Path, origin: &str, target: &Target) -> Result<Toolk
         added_include_dirs,
         origin: origin.to_owned(),
         has_random_seed: help.contains("--frandom-seed"),
+        has_ptx_too_new_for_driver: false,
         links: links_to_root(found, &root),
         is_wrapped,
         is_scattered,
@@ -53,7 +54,7 @@ pub(super) fn probe(found: &Path, origin: &str, target: &Target) -> Result<Toolk
     Ok(toolkit)
 }
 
-struct Whereabouts {
+struct Location {
     root: PathBuf,
     layout: Layout,
     added_include_dirs: Vec<PathBuf>,
@@ -62,7 +63,7 @@ struct Whereabouts {
 }
 
 /// Goes by the tables where they explain the toolkit, and otherwise asks nvcc.
-fn locate(nvcc: &Path, version: Version, target: &Target) -> Result<Whereabouts, String> {
+fn locate(nvcc: &Path, version: Version, target: &Target) -> Result<Location, String> {
     let root_above = |bin: &Path| {
         fs::real_path(&bin.join("..")).map_err(|cause| format!("{}: {cause}", bin.display()))
     };
@@ -70,7 +71,7 @@ fn locate(nvcc: &Path, version: Version, target: &Target) -> Result<Whereabouts,
     let hidden = fs::real_path(nvcc).ok().map(|real| real.with_file_name(".nvcc-wrapped"));
     let hidden = hidden.filter(|hidden| hidden.is_file());
     let root = root_above(&nvcc.with_file_name(""))?;
-    let mut found = Whereabouts {
+    let mut found = Location {
         layout: Layout::of(&root, &version.release(), target, Layout::default()),
         root,
         added_include_dirs: Vec::new(),

@@ -1,15 +1,16 @@
 //! The places where a toolkit may be, in order, each with its verdict.
 
-use super::layout::{expand, nvcc_below, nvcc_in};
+use super::Toolkit;
+use super::layout::{bin_folders, expand, nvcc_below, nvcc_in};
 use super::probe::probe;
-use super::{Toolkit, fetch};
-use crate::base::{Cargo, Error, ErrorKind, Result, os};
+use crate::base::{Cargo, Result, os};
 use crate::cuda::Target;
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 const NVCC_VARIABLES: [&str; 2] = ["CUDACXX", "NVCC"];
 const ROOT_VARIABLES: [&str; 4] = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDAToolkit_ROOT"];
+const ENVIRONMENTS: [&str; 2] = ["CONDA_PREFIX", "VIRTUAL_ENV"];
+const FETCHED: &str = "fetched by nvcc-build";
 
 const USUAL_PLACES: [&str; 5] = [
     "usr/local/cuda",
@@ -29,74 +30,77 @@ pub(crate) struct Candidate {
     pub(crate) verdict: Result<Toolkit, String>,
 }
 
-/// The first usable toolkit, fetched if there is none and that is allowed.
-pub(crate) fn find(cargo: &Cargo, target: &Target, fetch_by_default: bool) -> Result<Toolkit> {
+/// Tries the places in order, up to the one that `is_last`. A variable is watched only if the
+/// search reaches it. `fetched` lists the folders where a download would lie.
+pub(crate) fn candidates(
+    cargo: &Cargo,
+    target: &Target,
+    fetched: fn(&Cargo) -> Result<Vec<PathBuf>>,
+    is_last: &dyn Fn(&Candidate) -> bool,
+) -> Result<Vec<Candidate>> {
+    let stages: [&dyn Fn() -> Result<Vec<Place>>; 7] = [
+        &|| named_nvcc(cargo),
+        &|| named_root(cargo),
+        &|| Ok(on_path(cargo)),
+        &|| environment(cargo, ENVIRONMENTS[0]),
+        &|| environment(cargo, ENVIRONMENTS[1]),
+        &|| Ok(usual_places()),
+        &|| Ok(fetched_earlier(&fetched(cargo)?)),
+    ];
     let mut tried = Vec::new();
-    let decisive = visit(cargo, target, &mut |candidate| match candidate.verdict {
-        Err(reason) if !candidate.is_named => {
-            tried.push(format!("{}: {reason}", candidate.place));
-            ControlFlow::Continue(())
+    for stage in stages {
+        for place in stage()? {
+            tried.push(place.examine(target));
+            if tried.last().is_some_and(is_last) {
+                return Ok(tried);
+            }
         }
-        _ => ControlFlow::Break(candidate),
-    })?;
-    let mut toolkit = match decisive {
-        Some(Candidate { place, verdict, .. }) => verdict.map_err(|reason| {
-            Error::new(ErrorKind::Toolkit, format!("{place} is not a usable CUDA toolkit"))
-                .note(reason)
-                .help("point the variable at a whole toolkit, or unset it to have one searched for")
-        })?,
-        None => {
-            let version = fetch::allowed_version(cargo, fetch_by_default)?;
-            let version = version.ok_or_else(|| not_found(tried))?;
-            let toolkit = fetch::fetch(cargo, target, version, &mut |_| {})?;
-            cargo.warn(fetch::notice(
-                &format!("CUDA {}", toolkit.version().release()),
-                toolkit.root(),
-            ));
-            toolkit
-        }
-    };
-    toolkit.add_wheels(cargo, target)?;
-    toolkit.watch(cargo)?;
-    Ok(toolkit)
+    }
+    Ok(tried)
 }
 
-/// The toolkit of `toolkit_dir`, for which no other stands in.
-pub(crate) fn named_by_script(cargo: &Cargo, target: &Target, folder: &Path) -> Result<Toolkit> {
+/// The folder of `toolkit_dir`.
+pub(crate) fn named_by_script(folder: &Path, target: &Target) -> Candidate {
     let place = Place::folder(format!("toolkit_dir({folder:?})"), "named by the script", folder);
-    let mut toolkit = place.verdict(target).map_err(|reason| {
-        Error::new(ErrorKind::Toolkit, format!("{} is not a usable CUDA toolkit", place.name))
-            .note(reason)
-            .help(
-                "name the folder that holds bin/nvcc, or remove the call to have one searched for",
-            )
-    })?;
-    toolkit.add_wheels(cargo, target)?;
-    toolkit.watch(cargo)?;
-    Ok(toolkit)
+    Place { is_named: true, ..place }.examine(target)
+}
+
+/// `Err` says why the folder has no usable toolkit.
+pub(crate) fn in_fetched_folder(folder: &Path, target: &Target) -> Result<Toolkit, String> {
+    probe(&nvcc_below(folder).ok_or("it has no nvcc")?, FETCHED, target)
 }
 
 /// The toolkit of an nvcc that another build tool has chosen. `Err` says why it is unusable.
+#[cfg(any(feature = "cli", feature = "cmake"))]
 pub(crate) fn behind(nvcc: &Path, target: &Target) -> Result<Toolkit, String> {
     probe(nvcc, "named by the command", target)
 }
 
-/// Shows each candidate until `judge` breaks. A variable is watched only if the search reaches it.
-pub(crate) fn visit<T>(
-    cargo: &Cargo,
-    target: &Target,
-    judge: &mut dyn FnMut(Candidate) -> ControlFlow<T>,
-) -> Result<Option<T>> {
-    for stage in STAGES {
-        for place in stage(cargo)? {
-            let verdict = place.verdict(target);
-            let candidate = Candidate { place: place.name, is_named: place.is_named, verdict };
-            if let ControlFlow::Break(result) = judge(candidate) {
-                return Ok(Some(result));
-            }
+/// Has cargo rerun the script when a toolkit appears in a place of the search, or one is mended.
+pub(crate) fn watch_for_installation(cargo: &Cargo, mut folders: Vec<PathBuf>) -> Result<()> {
+    for variable in ENVIRONMENTS {
+        folders.extend(cargo.get(variable)?.map(PathBuf::from));
+    }
+    let (base, patterns) = usual_patterns();
+    for pattern in patterns {
+        // Until an HPC SDK is installed, only the start of its path is known.
+        let start = pattern.split_once("/Linux_").map_or(*pattern, |(start, _)| start);
+        let found = expand(base, pattern);
+        folders.extend(if found.is_empty() { expand(base, start) } else { found });
+    }
+    let mut bins = cargo.peek_paths("PATH");
+    for folder in folders {
+        bins.extend(bin_folders(&folder));
+    }
+    for bin in bins.iter().flat_map(std::path::absolute) {
+        cargo.watch(&bin.join("nvcc"));
+        cargo.watch_for(&bin.join("nvcc"));
+        if nvcc_in(&bin).is_some() {
+            cargo.watch_for(&bin.with_file_name("include").join("cuda_runtime.h"));
+            cargo.watch_for(&bin.with_file_name("nvvm").join("bin/cicc"));
         }
     }
-    Ok(None)
+    Ok(())
 }
 
 struct Place {
@@ -107,11 +111,13 @@ struct Place {
 }
 
 impl Place {
-    fn verdict(&self, target: &Target) -> Result<Toolkit, String> {
-        let nvcc = self.nvcc.clone()?;
-        let nvcc = std::path::absolute(&nvcc).unwrap_or(nvcc);
-        let toolkit = probe(&nvcc, &self.origin, target);
-        toolkit.map_err(|reason| format!("{} does not work: {reason}", nvcc.display()))
+    fn examine(self, target: &Target) -> Candidate {
+        let verdict = self.nvcc.map_err(str::to_owned).and_then(|nvcc| {
+            let nvcc = std::path::absolute(&nvcc).unwrap_or(nvcc);
+            let toolkit = probe(&nvcc, &self.origin, target);
+            toolkit.map_err(|reason| format!("{} does not work: {reason}", nvcc.display()))
+        });
+        Candidate { place: self.name, is_named: self.is_named, verdict }
     }
 
     fn folder(name: String, origin: &str, folder: &Path) -> Self {
@@ -128,18 +134,6 @@ impl Place {
         Self { name: name.to_owned(), origin: String::new(), is_named: false, nvcc: Err(reason) }
     }
 }
-
-type Stage = fn(&Cargo) -> Result<Vec<Place>>;
-
-const STAGES: [Stage; 7] = [
-    named_nvcc,
-    named_root,
-    on_path,
-    |cargo| environment(cargo, "CONDA_PREFIX"),
-    |cargo| environment(cargo, "VIRTUAL_ENV"),
-    usual_places,
-    fetched_earlier,
-];
 
 fn named_nvcc(cargo: &Cargo) -> Result<Vec<Place>> {
     let Some((variable, value)) = cargo.first_of(&NVCC_VARIABLES)? else {
@@ -171,7 +165,7 @@ fn named_root(cargo: &Cargo) -> Result<Vec<Place>> {
     Ok(vec![Place { is_named: true, ..Place::folder(name, &origin, value.as_ref()) }])
 }
 
-fn on_path(cargo: &Cargo) -> Result<Vec<Place>> {
+fn on_path(cargo: &Cargo) -> Vec<Place> {
     let place = |nvcc| Place {
         name: "PATH".to_owned(),
         origin: "found on PATH".to_owned(),
@@ -180,7 +174,7 @@ fn on_path(cargo: &Cargo) -> Result<Vec<Place>> {
     };
     let found = cargo.peek_paths("PATH").iter().filter_map(|bin| nvcc_in(bin)).collect();
     let places = super::layout::distinct(found).into_iter().map(place);
-    Ok(or_else(places.collect(), Place::empty("PATH", "it has no nvcc")))
+    or_else(places.collect(), Place::empty("PATH", "it has no nvcc"))
 }
 
 fn environment(cargo: &Cargo, variable: &str) -> Result<Vec<Place>> {
@@ -193,38 +187,33 @@ fn environment(cargo: &Cargo, variable: &str) -> Result<Vec<Place>> {
     }])
 }
 
-fn usual_places(_: &Cargo) -> Result<Vec<Place>> {
-    let (base, patterns) = if os::IS_WINDOWS {
-        (Path::new(r"C:\Program Files"), &USUAL_PLACES_ON_WINDOWS[..])
+fn usual_patterns() -> (&'static Path, &'static [&'static str]) {
+    if os::IS_WINDOWS {
+        (Path::new(r"C:\Program Files"), &USUAL_PLACES_ON_WINDOWS)
     } else {
-        (Path::new("/"), &USUAL_PLACES[..])
-    };
-    let places_for = |pattern: &&str| {
-        let place = |folder: &PathBuf| {
-            Place::folder(folder.display().to_string(), "found in a usual place", folder)
-        };
-        let nothing =
-            Place::empty(&base.join(pattern).to_string_lossy(), "there is no such folder");
-        or_else(expand(base, pattern).iter().map(place).collect(), nothing)
-    };
-    Ok(patterns.iter().flat_map(places_for).collect())
+        (Path::new("/"), &USUAL_PLACES)
+    }
 }
 
-fn fetched_earlier(cargo: &Cargo) -> Result<Vec<Place>> {
-    let place =
-        |folder: &PathBuf| Place::folder(folder.display().to_string(), fetch::ORIGIN, folder);
-    let places = fetch::fetched_earlier(cargo)?.iter().map(place).collect();
-    Ok(or_else(places, Place::empty("toolkits fetched earlier", "none")))
+fn usual_places() -> Vec<Place> {
+    let (base, patterns) = usual_patterns();
+    let mut places = Vec::new();
+    for pattern in patterns {
+        let folders = or_else(expand(base, pattern), base.join(pattern));
+        for folder in folders {
+            let name = folder.display().to_string();
+            places.push(Place::folder(name, "found in a usual place", &folder));
+        }
+    }
+    places
 }
 
-fn or_else(places: Vec<Place>, nothing: Place) -> Vec<Place> {
-    if places.is_empty() { vec![nothing] } else { places }
+fn fetched_earlier(folders: &[PathBuf]) -> Vec<Place> {
+    let place = |folder: &PathBuf| Place::folder(folder.display().to_string(), FETCHED, folder);
+    let places = folders.iter().filter(|folder| folder.exists()).map(place).collect();
+    or_else(places, Place::empty("toolkits fetched earlier", "none"))
 }
 
-fn not_found(tried: Vec<String>) -> Error {
-    let error = Error::new(ErrorKind::ToolkitNotFound, "no CUDA toolkit was found");
-    (tried.into_iter().fold(error, |error, place| error.note(format!("tried {place}"))))
-        .help("set NVCC_BUILD_FETCH=1 to have one downloaded with pip (270 MB; no root or GPU needed)")
-        .help("or install one (https://developer.nvidia.com/cuda-downloads, or `conda install -c conda-forge cuda-nvcc`) and set CUDA_HOME")
-        .help("or set NVCC_BUILD_SKIP=1 to compile no CUDA, for docs, clippy and editors")
+fn or_else<T>(found: Vec<T>, nothing: T) -> Vec<T> {
+    if found.is_empty() { vec![nothing] } else { found }
 }

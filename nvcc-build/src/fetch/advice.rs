@@ -1,11 +1,10 @@
 //! Tells how to add a missing library or header, in the way that the toolkit was installed.
 
-use super::fetch::Pin;
-use super::packages::Package;
-use super::{Toolkit, wheels};
+use super::pins::Pin;
+use super::{libraries, pip, toolkit};
 use crate::base::{Cargo, Cmd, Error, home};
-use crate::cuda::Target;
-use crate::cuda::download::pip;
+use crate::cuda::toolkit::Package;
+use crate::cuda::{Target, Toolkit};
 
 pub(crate) struct Advisor<'a> {
     pub(crate) cargo: &'a Cargo,
@@ -14,31 +13,38 @@ pub(crate) struct Advisor<'a> {
 }
 
 impl Advisor<'_> {
-    /// `None` if the library is none of NVIDIA's.
-    pub(crate) fn for_library(&self, name: &str) -> Option<String> {
-        let package = Package::of_library(name)?;
+    /// Adds the fix to an error, if that is about a missing library or header of NVIDIA's.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        let report = error.to_string();
+        if let Some(name) = missing_library(&report) {
+            if let Some(package) = Package::of_library(name) {
+                return error.help(self.for_library(name, package));
+            }
+        }
+        for header in report.lines().filter_map(missing_header) {
+            if let Some(package) = Package::of_header(header) {
+                return self.for_header(error, header, package);
+            }
+        }
+        error
+    }
+
+    fn for_library(&self, name: &str, package: &Package) -> String {
         let is_runtime = package.stem == "cuda-cudart";
         let is_static = name.to_ascii_lowercase().ends_with("_static");
         let is_shared_only = self.toolkit.folder_of_wheels().is_some()
             || self.is_conda() && package.extras.is_empty();
         if is_static && !is_runtime && is_shared_only {
             let shared = &name[..name.len() - "_static".len()];
-            return Some(format!(
+            return format!(
                 "this toolkit's packages hold only the shared {}: call `link_lib(\"{shared}\")`, or use a toolkit from NVIDIA's installer",
                 package.title
-            ));
+            );
         }
-        Some(self.how_to_install(package, is_static || name == "cudadevrt"))
+        self.how_to_install(package, is_static || name == "cudadevrt")
     }
 
-    /// Adds the fix to a compiler's error, if that is about a missing header of NVIDIA's.
-    pub(crate) fn explain(&self, error: Error) -> Error {
-        let report = error.to_string();
-        let mut missing = report.lines().filter_map(missing_header);
-        let Some((header, package)) = missing.find_map(|it| Some((it, Package::of_header(it)?)))
-        else {
-            return error;
-        };
+    fn for_header(&self, error: Error, header: &str, package: &Package) -> Error {
         let (title, whereabouts) = (package.title, &self.toolkit.supported.whereabouts);
         let error = error
             .note(format!("{header} is a header of {title}, and this toolkit lacks it"))
@@ -55,9 +61,8 @@ impl Advisor<'_> {
         let title = package.title;
         let release = toolkit.version().release().replace('.', "-");
         if toolkit.folder_of_wheels().is_some() {
-            let pin =
-                toolkit.pin_if_fetched(self.cargo).ok().flatten().filter(|_| !target.is_cross());
-            let by_us = pin.and_then(|pin| wheels::fetch_command(pin, package));
+            let pin = toolkit::pin_of(self.cargo, toolkit).filter(|_| !target.is_cross());
+            let by_us = pin.and_then(|pin| pin.command_for(package));
             let by_us = by_us.map(|command| format!(", or `{command}`")).unwrap_or_default();
             return match self.pip_command(package) {
                 Some(command) => {
@@ -98,19 +103,23 @@ impl Advisor<'_> {
         let Self { cargo, toolkit, target } = self;
         let home = home::find(cargo).ok()??;
         // pip would make it as the umask says, and builds compile what lies there.
-        home::create_area(&home, wheels::AREA).ok()?;
+        home::create_area(&home, libraries::AREA).ok()?;
         let (name, release) = (package.short_name(), toolkit.version().release());
         let requirement = if package.extras.is_empty() {
             format!("nvidia-{name}-cu{}", toolkit.version().major())
         } else {
-            let pinned = Pin::find("", Some(&release)).map(|pin| pin.version.to_owned());
+            let pinned = Pin::of(&release).map(|pin| pin.version.to_owned());
             let version = pinned.unwrap_or(format!("{release}.*"));
             format!("cuda-toolkit[{}]=={version}", package.extras.join(","))
         };
         let installer = pip::installer(cargo).unwrap_or(Cmd::new("pip").arg("install"));
-        let command = pip::for_target(installer, target);
+        let mut command = pip::for_target(installer, target);
+        let has_other_place = cargo.peek("PIP_PREFIX").or(cargo.peek("PIP_ROOT")).is_some();
+        if has_other_place && !pip::is_uv(&command) {
+            command = command.args(pip::NO_OTHER_PLACE);
+        }
         // Without `--upgrade`, pip would leave a folder that is there but damaged.
-        let folder = toolkit.libraries_in(&home, target).join(name);
+        let folder = libraries::folder(&home, toolkit, target).join(name);
         Some(command.arg("--upgrade").option("--target", folder).arg(requirement))
     }
 
@@ -132,6 +141,18 @@ impl Advisor<'_> {
             // Or else the solver may move the whole toolkit to another release.
             .arg(format!("cuda-version={}", toolkit.version().release()))
     }
+}
+
+/// The library in our own message that one is missing, or in CMake's about a target `CUDA::NAME`.
+fn missing_library(report: &str) -> Option<&str> {
+    // CMake breaks its sentences into lines.
+    let text = Vec::from_iter(report.split_whitespace()).join(" ");
+    let (_, rest) = match report.split_once("error: the library ") {
+        Some(ours) => ours,
+        None if text.contains("target was not found") => report.split_once("CUDA::")?,
+        None => return None,
+    };
+    rest.split(|c: char| c.is_whitespace() || c == '"').next()
 }
 
 /// The header in gcc's, clang's or MSVC's message that one is missing.

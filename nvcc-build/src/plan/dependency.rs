@@ -1,21 +1,19 @@
-//! Trees of third-party sources, each pinned to a commit or to the hash of a wheel.
+//! Trees of third-party sources, each pinned to a commit or to the hash of a wheel: what a script
+//! may declare, and where such a tree lies.
 
-use super::download::Download;
 use crate::base::text::no_line_break;
 use crate::base::{Cargo, Error, Result, home};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, PathBuf};
 
 pub(crate) const AREA: &str = "dependencies";
 const LONGEST_NAME: usize = 64;
 
 /// The releases of CUTLASS, and the SHA-256 of NVIDIA's wheel `nvidia-cutlass` for each.
-const CUTLASS: [(&str, &str); 3] = [
+pub(crate) const CUTLASS: [(&str, &str); 3] = [
     ("4.2.0", "f9599ada45c7bcb6bf53f7d3f0a7d154183e53451c01bfa59eecd37dd4a693f6"),
     ("3.8.0", "013147221a63500205da233ae02e6262463917f3fe39cb09efbca37bfd1c39f9"),
     ("3.5.1", "cb90ec9fec86504c1602175fa8a96756e9502884b6aac62a03f814e6b1bb35f1"),
 ];
-/// This folder of the wheel is laid out as CUTLASS's repository is.
-const CUTLASS_IN_ITS_WHEEL: &str = "cutlass_library/source";
 
 /// A pinned tree of third-party headers. It is downloaded once, and shared by all crates.
 ///
@@ -35,20 +33,20 @@ const CUTLASS_IN_ITS_WHEEL: &str = "cutlass_library/source";
 #[derive(Clone, Debug)]
 pub struct Dependency {
     pub(crate) name: String,
-    pub(crate) pin: Pin,
+    pub(crate) upstream: Upstream,
     /// Relative to the tree's root. With none, the root itself is searched.
     pub(crate) includes: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Pin {
+pub(crate) enum Upstream {
     Git { url: String, commit: String },
     Cutlass { version: String },
 }
 
 /// Where a dependency's files are, or will be.
 pub(crate) struct Tree {
-    root: PathBuf,
+    pub(crate) root: PathBuf,
     pub(crate) includes: Vec<PathBuf>,
     pub(crate) is_local_copy: bool,
 }
@@ -80,7 +78,7 @@ impl Dependency {
                 .note("the name becomes part of a folder's name and of a variable's")
                 .help(format!("start with a letter or a digit, and use at most {LONGEST_NAME} of those, `-`, `_` and `.`")));
         }
-        if let Pin::Git { url, .. } = &self.pin {
+        if let Upstream::Git { url, .. } = &self.upstream {
             no_line_break("the URL", url)?;
             if url.is_empty() || url.starts_with('-') {
                 return Err(Error::invalid(format!(
@@ -101,12 +99,11 @@ impl Dependency {
     }
 
     /// The commit or the release, in its one spelling.
-    fn version(&self) -> Result<String> {
-        match &self.pin {
-            Pin::Cutlass { version } => Ok(cutlass_release(version)?.0.to_owned()),
-            Pin::Git { commit, .. } => {
-                let is_hex = commit.bytes().all(|byte| byte.is_ascii_hexdigit());
-                if is_hex && [40, 64].contains(&commit.len()) {
+    pub(crate) fn version(&self) -> Result<String> {
+        match &self.upstream {
+            Upstream::Cutlass { version } => Ok(cutlass_release(version)?.0.to_owned()),
+            Upstream::Git { commit, .. } => {
+                if is_commit(commit) {
                     return Ok(commit.to_ascii_lowercase());
                 }
                 let name = &self.name;
@@ -117,7 +114,7 @@ impl Dependency {
         }
     }
 
-    fn variable(&self) -> String {
+    pub(crate) fn variable(&self) -> String {
         format!("NVCC_BUILD_DEP_{}", self.name.to_ascii_uppercase().replace(['-', '.'], "_"))
     }
 
@@ -127,7 +124,7 @@ impl Dependency {
     }
 
     /// `None` if there is neither a local copy nor a home folder.
-    fn locate(&self, cargo: &Cargo) -> Result<Option<Tree>> {
+    pub(crate) fn locate(&self, cargo: &Cargo) -> Result<Option<Tree>> {
         let local = cargo.path(&self.variable())?;
         let root = match &local {
             Some(folder) => std::path::absolute(folder).ok(),
@@ -149,66 +146,14 @@ impl Dependency {
         }
         Ok(Some(Tree { root, includes, is_local_copy: local.is_some() }))
     }
-
-    /// Makes sure that the tree and its include folders are there.
-    pub(crate) fn provide(&self, cargo: &Cargo) -> Result<()> {
-        let (name, variable) = (&self.name, self.variable());
-        let download = Download {
-            cargo,
-            what: format!("the dependency {name} ({})", self.version()?),
-            instead: format!("set {variable} to a folder that holds a copy of it"),
-        };
-        let tree = self.locate(cargo)?.ok_or_else(|| download.no_home())?;
-        if !tree.is_local_copy {
-            self.fetch(&download, &tree.root)?;
-            // Without this mark the tree is only pruned sooner.
-            let _ = std::fs::write(mark_of_use(&tree.root), "used");
-        }
-        let Some(absent) = tree.includes.iter().find(|folder| !folder.is_dir()) else {
-            return Ok(());
-        };
-        let error =
-            Error::invalid(format!("the dependency {name} has no folder {}", absent.display()));
-        if tree.is_local_copy {
-            return Err(error
-                .note(format!("{variable} names {} as a local copy", tree.root.display()))
-                .help("point it at the root of the tree, or unset it to use the pinned one"));
-        }
-        Err(error.help(
-            "check `include(..)`; a submodule is not fetched, and needs a `Dependency` of its own",
-        ))
-    }
-
-    fn fetch(&self, download: &Download, root: &Path) -> Result<()> {
-        if root.is_dir() {
-            return Ok(());
-        }
-        download.check_allowed()?;
-        let area = download.lock_area(AREA)?;
-        // Another build may have fetched it while this one waited.
-        if root.is_dir() {
-            return Ok(());
-        }
-        area.install(root, |partial| match &self.pin {
-            Pin::Git { url, .. } => download.checkout(url, &self.version()?, partial),
-            Pin::Cutlass { version } => {
-                let (version, hash) = cutlass_release(version)?;
-                let requirement = format!("nvidia-cutlass=={version} --hash=sha256:{hash}\n");
-                Ok(download.wheels(&requirement, None, partial)?.join(CUTLASS_IN_ITS_WHEEL))
-            }
-        })
-    }
 }
 
-/// The file beside a fetched tree whose mtime tells when a build last asked for the tree.
-pub(crate) fn mark_of_use(tree: &Path) -> PathBuf {
-    let mut path = tree.as_os_str().to_owned();
-    path.push(".used");
-    path.into()
+pub(crate) fn is_commit(text: &str) -> bool {
+    [40, 64].contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// Takes `4.2.0`, `4.2`, the tag `v4.2.0` or the wheel's `4.2.0.0`.
-fn cutlass_release(wanted: &str) -> Result<(&'static str, &'static str)> {
+pub(crate) fn cutlass_release(wanted: &str) -> Result<(&'static str, &'static str)> {
     let numbers = format!("{}.", wanted.trim_start_matches(['v', 'V']));
     let is_it = |(version, _): &(&str, &str)| format!("{version}.0.").starts_with(&numbers);
     // A bare `4` would change its meaning with each release that is added.

@@ -1,6 +1,6 @@
 //! Checks one commit of a repository out with git.
 
-use super::Download;
+use super::download::Download;
 use crate::base::{Cmd, Error, Result, fs};
 use std::path::{Path, PathBuf};
 
@@ -21,21 +21,21 @@ const SIGNS_OF_A_REFUSED_COMMIT: [&str; 4] =
     ["unadvertised object", "not our ref", "shallow", "couldn't find remote ref"];
 
 impl Download<'_> {
-    /// Returns the folder in `partial` that holds the commit's files. git names each object by its
+    /// Returns the folder in `side` that holds the commit's files. git names each object by its
     /// hash as it receives it, so a server cannot send other files for this commit.
-    pub(crate) fn checkout(&self, url: &str, commit: &str, partial: &Path) -> Result<PathBuf> {
-        let tree = partial.join("tree");
+    pub(super) fn checkout(&self, url: &str, commit: &str, side: &Path) -> Result<PathBuf> {
+        let tree = side.join("tree");
         fs::create_dir(&tree)?;
-        let git = self.git(&partial.join("repository"), &tree)?;
+        // The repository has to have the commit's kind of hash, whatever the user's default is.
+        let hash = if commit.len() == 64 { "sha256" } else { "sha1" };
+        let git = self.git(&side.join("repository"), &tree)?.env("GIT_DEFAULT_HASH", hash);
         let run = |args: &[&str]| self.run(&git.clone().args(args));
         let succeed = |args: &[&str]| {
             let finished = run(args)?;
             if finished.status.success() { Ok(()) } else { Err(self.of_git(url, &finished.output)) }
         };
 
-        // Only a git that knows SHA-256 takes the option.
-        let format = (commit.len() == 64).then_some("--object-format=sha256");
-        succeed(&Vec::from_iter(["init", "--quiet", "--template="].into_iter().chain(format)))?;
+        succeed(&["init", "--quiet", "--template="])?;
         let fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
         let alone = run(&[&fetch[..], &["--depth=1", "--", url, commit]].concat())?;
         if !alone.status.success() {
@@ -62,7 +62,7 @@ impl Download<'_> {
 
     fn git(&self, repository: &Path, tree: &Path) -> Result<Cmd> {
         let program = self.cargo.find_program("git");
-        let program = program.ok_or_else(|| self.failure_with("git is missing", "install git"))?;
+        let program = program.ok_or_else(|| self.failure("git is missing", "install git"))?;
         // A build that a git hook started inherits these, and they lead into the user's repository.
         let mut git = Cmd::new(program)
             .env("GIT_DIR", repository)
@@ -79,7 +79,7 @@ impl Download<'_> {
     fn of_git(&self, url: &str, output: &str) -> Error {
         let help =
             "check the URL, the network and git's credentials; git cannot ask for a password here";
-        let error = self.failure_with("git failed", help).tool_output(output);
+        let error = self.failure("git failed", help).tool_output(output);
         error.note(format!("repository: {}", without_password(url)))
     }
 }

@@ -1,6 +1,8 @@
 //! Unpacks wheels with pip, or with uv.
 
-use super::{Download, WRONG_HASH};
+use super::download::{Download, WRONG_HASH};
+use super::wheels::MARK;
+use crate::base::cargo::parse_switch;
 use crate::base::{Cargo, Cmd, Result, fs};
 use crate::cuda::Target;
 use std::path::{Path, PathBuf};
@@ -9,47 +11,93 @@ use std::path::{Path, PathBuf};
 const PLATFORMS: [&str; 4] =
     ["manylinux2014", "manylinux_2_25", "manylinux_2_27", "manylinux_2_28"];
 
+/// uv reads none of pip's settings. It gets each of these variables of pip's under the first of its
+/// own names, unless one of those is set.
+const SETTINGS_FOR_UV: [(&str, &[&str]); 6] = [
+    ("PIP_INDEX_URL", &["UV_INDEX_URL", "UV_DEFAULT_INDEX"]),
+    ("PIP_EXTRA_INDEX_URL", &["UV_EXTRA_INDEX_URL", "UV_INDEX"]),
+    ("PIP_FIND_LINKS", &["UV_FIND_LINKS"]),
+    ("PIP_TRUSTED_HOST", &["UV_INSECURE_HOST"]),
+    ("PIP_CERT", &["SSL_CERT_FILE"]),
+    ("PIP_PROXY", &["ALL_PROXY"]),
+];
+
+/// These undo a `prefix` and a `root` among pip's settings, with which `--target` fails or is empty.
+pub(super) const NO_OTHER_PLACE: [&str; 2] = ["--prefix=", "--root=/"];
+
 impl Download<'_> {
-    /// Returns the folder in `partial` that holds the wheels' files. Each requirement has its
-    /// hashes. Without a `target`, the wheels are for this machine.
-    pub(crate) fn wheels(
+    /// Returns the folder in `side` that holds the wheels' files. Each requirement has its hashes.
+    /// Without a `target`, the wheels are for this machine.
+    pub(super) fn wheels(
         &self,
         requirements: &str,
         target: Option<&Target>,
-        partial: &Path,
+        side: &Path,
     ) -> Result<PathBuf> {
         let mut installer = installer(self.cargo).ok_or_else(|| {
-            self.failure_with("pip is missing", "install pip (python3-pip on Debian and Ubuntu)")
+            self.failure("pip is missing", "install pip (python3-pip on Debian and Ubuntu)")
                 .note("tried `python3 -m pip`, `python -m pip`, pip3, pip and uv")
         })?;
         if let Some(target) = target {
             installer = for_target(installer, target);
         }
-        let (wheels, list) = (partial.join("wheels"), partial.join("requirements.txt"));
+        let (wheels, list) = (side.join("wheels"), side.join("requirements.txt"));
         fs::write(&list, requirements)?;
-        let for_pip = ["--no-input", "--no-compile", "--disable-pip-version-check"];
-        let options = if is_uv(&installer) { &[][..] } else { &for_pip };
-        let command = installer
-            .args(options)
+        fs::write(&side.join(NO_PACKAGES), "")?;
+        let command = if is_uv(&installer) { uv(self.cargo, installer) } else { pip(installer) };
+        let command = command
             .args(["--no-deps", "--require-hashes", "--only-binary", ":all:", "--target"])
             .args([wheels.as_os_str(), "-r".as_ref(), list.as_os_str()])
             // What a killed pip leaves then goes with the side folder.
-            .env("TMPDIR", partial)
-            .env("PIP_USER", "0")
-            .env("PIP_REQUIRE_VIRTUALENV", "0")
-            .cwd(partial);
+            .env("TMPDIR", side)
+            .cwd(side);
         let finished = self.run(&command)?;
         if finished.status.success() {
+            fs::rename(&list, &wheels.join(MARK))?;
             return Ok(wheels);
         }
         let (reason, help) = diagnose(&finished.output);
-        let error = self.failure_with(reason, help);
-        Err(error.tool_output(&finished.output).note(format!("command: {command}")))
+        let mut error = self.failure(reason, help).tool_output(&finished.output);
+        if is_uv(&command) {
+            error = error.note("uv stands in for pip: it does not read pip.conf, and where a variable of its own is set, that beats pip's");
+        }
+        Err(error.note(format!("command: {command}")))
     }
 }
 
+/// An empty list. It takes the place of those that the user keeps for their Python environment.
+const NO_PACKAGES: &str = "none.txt";
+
+/// The user's settings say where wheels come from, but not which are installed, or where.
+fn pip(command: Cmd) -> Cmd {
+    (command.args(["--no-input", "--no-compile", "--disable-pip-version-check"]))
+        .args(NO_OTHER_PLACE)
+        .env("PIP_USER", "0")
+        .env("PIP_DRY_RUN", "0")
+        .env("PIP_REQUIRE_VIRTUALENV", "0")
+        .env("PIP_CONSTRAINT", NO_PACKAGES)
+        .env("PIP_REQUIREMENT", NO_PACKAGES)
+}
+
+fn uv(cargo: &Cargo, command: Cmd) -> Cmd {
+    // A link into uv's cache would break when that is cleaned.
+    let mut command = command.arg("--link-mode=copy");
+    command = command.env("UV_CONSTRAINT", NO_PACKAGES).env("UV_OVERRIDE", NO_PACKAGES);
+    for (of_pip, of_uv) in SETTINGS_FOR_UV {
+        let is_free = of_uv.iter().all(|name| cargo.peek(name).is_none());
+        if let Some(mut value) = cargo.peek(of_pip).filter(|_| is_free) {
+            if of_pip == "PIP_FIND_LINKS" {
+                value = Vec::from_iter(value.split_whitespace()).join(",");
+            }
+            command = command.env(of_uv[0], value);
+        }
+    }
+    let has_no_index = cargo.peek("PIP_NO_INDEX").and_then(|it| parse_switch(&it)) == Some(true);
+    command.args(has_no_index.then_some("--no-index"))
+}
+
 /// `pip install`, as it can be run here.
-pub(crate) fn installer(cargo: &Cargo) -> Option<Cmd> {
+pub(super) fn installer(cargo: &Cargo) -> Option<Cmd> {
     let pips: [&[&str]; 4] =
         [&["python3", "-m", "pip"], &["python", "-m", "pip"], &["pip3"], &["pip"]];
     let working = |words: &[&str]| {
@@ -61,7 +109,7 @@ pub(crate) fn installer(cargo: &Cargo) -> Option<Cmd> {
 }
 
 /// Has the installer take the wheels of a target that may not be this machine.
-pub(crate) fn for_target(installer: Cmd, target: &Target) -> Cmd {
+pub(super) fn for_target(installer: Cmd, target: &Target) -> Cmd {
     if !target.is_cross() {
         return installer;
     }
@@ -72,7 +120,7 @@ pub(crate) fn for_target(installer: Cmd, target: &Target) -> Cmd {
     installer.arg("--only-binary=:all:").args(platforms)
 }
 
-fn is_uv(installer: &Cmd) -> bool {
+pub(super) fn is_uv(installer: &Cmd) -> bool {
     installer.program.file_stem().is_some_and(|name| name == "uv")
 }
 
