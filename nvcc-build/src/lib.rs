@@ -36,7 +36,9 @@ mod base;
 pub use api::build::Build;
 #[cfg(feature = "cmake")]
 pub use api::cmake::CMake;
-pub use api::dependents::{inherit_cfgs, inherit_rpaths, try_inherit_cfgs};
+pub use api::dependents::{
+    detect_gpu, inherit_cfgs, inherit_rpaths, try_detect_gpu, try_inherit_cfgs,
+};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use api::internal;

@@ -116,3 +116,18 @@ fn the_real_gpu_is_found_by_its_index_and_its_uuid_and_can_be_hidden() {
     assert_eq!(archs(project.set("CUDA_VISIBLE_DEVICES", &uuid[..12]), &[]), by_index);
     project.set("CUDA_VISIBLE_DEVICES", "").call(&["archs"]).fails_with(&["no GPU was found"]);
 }
+
+#[test]
+fn a_script_learns_whether_its_tests_have_a_gpu() {
+    let mut project = with_gpus("13.0");
+    project.unset("CUDA_HOME").set("NVCC_BUILD_REQUIRE_GPU", "1");
+    assert_eq!(project.call(&["detect_gpu"]).ok().directives("rustc-cfg"), ["cuda_gpu"]);
+    project.set("CUDA_VISIBLE_DEVICES", "");
+    project.call(&["detect_gpu"]).fails_with(&["NVCC_BUILD_REQUIRE_GPU", "CUDA_VISIBLE_DEVICES"]);
+
+    project.unset("NVCC_BUILD_REQUIRE_GPU").unset("CUDA_VISIBLE_DEVICES").set("PATH", "/nowhere");
+    let without = project.call(&["detect_gpu"]).ok();
+    assert!(without.stdout.contains("gpu: false") && without.directives("rustc-cfg").is_empty());
+    assert_eq!(without.directives("rustc-check-cfg"), ["cfg(cuda_gpu)"]);
+    assert!(without.directives("rerun-if-env-changed").contains(&"NVCC_BUILD_REQUIRE_GPU"));
+}

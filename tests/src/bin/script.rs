@@ -24,6 +24,7 @@ fn main() {
             "compile_fatbins" => drop(build.compile_fatbins(value)),
             "show_library" => show(build.try_compile(value)),
             "show_fatbins" => show(build.try_compile_fatbins(value)),
+            "detect_gpu" => println!("gpu: {}", nvcc_build::detect_gpu()),
             "archs" => println!("archs: {}", build.archs()),
             "toolkit" => match build.toolkit() {
                 Some(toolkit) => {
