@@ -32,10 +32,10 @@ pub(crate) struct History {
 }
 
 impl History {
-    /// `names` say which file it is. Its contents and flags are left out, since an edit seldom
+    /// A file's contents and flags are left out, since an edit seldom
     /// changes the cost much.
-    pub(super) fn load(cache: &Cache, names: [&str; 3]) -> Self {
-        let key = Digest::of_parts(["costs of steps"].into_iter().chain(names));
+    pub(super) fn load(cache: &Cache, [package, library, file]: [&str; 3]) -> Self {
+        let key = Digest::of_parts(["costs of steps", package, library, file]);
         Self { key, costs: cache.load(key).unwrap_or_default() }
     }
 

@@ -8,9 +8,8 @@ use crate::base::{Description, Digest, Result, fs};
 /// In a library's work folder. It holds a note for each file, under that file's unique name.
 pub(crate) const FOLDER: &str = "last";
 
-/// `names` are those of the package, the library and the file.
-pub(crate) fn key_in_pack(names: [&str; 3]) -> Digest {
-    Digest::of_parts(["a pack's description"].into_iter().chain(names))
+pub(crate) fn key_in_pack([package, library, file]: [&str; 3]) -> Digest {
+    Digest::of_parts(["a pack's description", package, library, file])
 }
 
 impl Engine {

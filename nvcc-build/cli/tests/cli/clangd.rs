@@ -27,6 +27,7 @@ fn clangd_understands_the_sources_even_after_a_failed_build() {
         .write("host.c", "#include <cuda_runtime.h>\n#include <width.h>\nchar text[WIDTH] = TEXT;");
     let foreign = r#"[{"directory": "/", "file": "theirs.c", "command": "cc theirs.c"}]"#;
     sandbox.write("compile_commands.json", foreign);
+    sandbox.write("compile_commands.json.partial", "mine");
     // Without a range of lines, it also tries each refactoring at each token.
     let clangd = |file: &str| {
         let mut command = sandbox.command("clangd");
@@ -47,6 +48,7 @@ fn clangd_understands_the_sources_even_after_a_failed_build() {
 
     let written = serde_json::from_slice(&sandbox.read("compile_commands.json")).unwrap();
     assert!(items(&written).count() == 3 && written[0]["file"] == "theirs.c");
+    assert_eq!(sandbox.read("compile_commands.json.partial"), b"mine");
     sandbox.write("notes.json", "{}");
     sandbox.cli("compile-commands -p edited -o notes.json").exits(2).says(&["not a compilation"]);
     assert_eq!(sandbox.read("notes.json"), b"{}");

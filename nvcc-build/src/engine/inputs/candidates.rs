@@ -24,10 +24,11 @@ impl Folders {
         for folder in folders {
             match std::fs::read_dir(paths.locate(folder)) {
                 Ok(entries) => {
-                    let names = entries
-                        .flatten()
-                        .map(|entry| fold_case(&entry.file_name().to_string_lossy()));
-                    for name in names.chain([".".into(), "..".into()]) {
+                    let mut names = vec![".".to_owned(), "..".to_owned()];
+                    for entry in entries.filter_map(Result::ok) {
+                        names.push(fold_case(&entry.file_name().to_string_lossy()));
+                    }
+                    for name in names {
                         listed.holders.entry(name).or_default().push(folder.clone());
                     }
                 }
@@ -41,21 +42,23 @@ impl Folders {
     /// The paths at which a file of this name may lie.
     pub(super) fn places(&self, name: &str) -> Vec<String> {
         if Path::new(name).is_absolute() {
-            return forms(name).collect();
+            return forms(name);
         }
         let mut places = Vec::new();
         for form in forms(name) {
             let first = fold_case(form.split(is_separator).next().unwrap_or_default());
-            let holders = self.holders.get(&first).into_iter().flatten().chain(&self.unlisted);
-            places.extend(holders.map(|folder| format!("{folder}/{form}")));
+            let holders = self.holders.get(&first).map_or(&[][..], Vec::as_slice);
+            for folder in holders.iter().chain(&self.unlisted) {
+                places.push(format!("{folder}/{form}"));
+            }
         }
         places
     }
 }
 
 /// A header's name, and those of its precompiled forms.
-pub(super) fn forms(name: &str) -> impl Iterator<Item = String> {
-    [""].into_iter().chain(PRECOMPILED).map(move |ending| [name, ending].concat())
+pub(super) fn forms(name: &str) -> Vec<String> {
+    vec![name.to_owned(), [name, PRECOMPILED[0]].concat(), [name, PRECOMPILED[1]].concat()]
 }
 
 pub(super) fn is_precompiled(path: &str) -> bool {

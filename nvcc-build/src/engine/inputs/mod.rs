@@ -137,15 +137,15 @@ impl Inputs {
         }
         let scans = self.scans(reads, scope.defines);
         let mut state = Description::default();
+        let mut candidates = vec![self.links, self.scanner.copies(&scans)];
         for scan in &scans {
             if let Some(reason) = &scan.untrackable {
                 return Err(reason.clone());
             }
             state = state.and(&scan.files);
+            candidates.push(scan.candidates_digest);
         }
-        let candidates = scans.iter().map(|scan| scan.candidates_digest);
-        state = state
-            .with_list(CANDIDATES, candidates.chain([self.links, self.scanner.copies(&scans)]));
+        state = state.with_list(CANDIDATES, &candidates);
         if let Some((keyword, value)) = scope.if_mentioned {
             if self.mentions(reads, scope.defines, keyword, |_| true) {
                 state = state.with(keyword, value);
@@ -160,7 +160,6 @@ impl Inputs {
     /// For a compile that another tool ran: the state of its inputs, and when the last of them, or
     /// of the candidates, was changed. `None` if that cannot be told.
     #[cfg(feature = "cmake")]
-    #[allow(dead_code)]
     pub(crate) fn digest_and_last_change(
         &self,
         reads: &Reads,
@@ -222,8 +221,8 @@ impl Inputs {
         counts: impl Fn(&str) -> bool,
     ) -> bool {
         let scans = self.scans(reads, defines);
-        let mut found = scans.iter().flat_map(|scan| &scan.keywords);
-        found.any(|(word, path)| *word == keyword && counts(path))
+        let has_it = |(word, path): &(&str, String)| *word == keyword && counts(path);
+        scans.iter().any(|scan| scan.keywords.iter().any(has_it))
             || self.command_mentions(defines, keyword)
     }
 
@@ -307,8 +306,10 @@ impl Inputs {
     }
 
     fn scans(&self, reads: &Reads, defines: &[String]) -> Vec<Arc<Scan>> {
-        let words = self.search.flags.iter().chain(defines);
-        let mut forced: Vec<_> = words.flat_map(|word| contents::header_names(word)).collect();
+        let mut forced = Vec::new();
+        for word in self.search.flags.iter().chain(defines) {
+            forced.extend(contents::header_names(word));
+        }
         forced.extend(self.search.forced.iter().map(String::as_str));
         self.scanner.scans(reads, &forced)
     }

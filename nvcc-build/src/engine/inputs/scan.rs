@@ -215,8 +215,7 @@ impl Scanner {
 
     fn look_beside(&self, folder: &str, name: &str, scan: &mut Scan) {
         let place = format!("{folder}/{name}");
-        let found =
-            self.found_beside.get(place.clone(), &|| self.existing(forms(&place).collect()));
+        let found = self.found_beside.get(place.clone(), &|| self.existing(forms(&place)));
         if found.0.is_empty() {
             scan.absent.push(place);
         } else {

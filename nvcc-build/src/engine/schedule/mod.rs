@@ -118,7 +118,6 @@ impl Jobs {
 
     /// From now on a failure stops no other work, since another build tool decides when to stop.
     #[cfg(feature = "cmake")]
-    #[allow(dead_code)]
     pub(crate) fn keep_going(&self) {
         self.queue.lock().keeps_going = true;
     }
