@@ -1,6 +1,8 @@
 //! Asks CMake's file API about a project, and reads the answer.
 
-use crate::base::{Error, ErrorKind, Result, fs, os};
+use crate::base::{Cargo, Error, ErrorKind, Result, fs, os};
+use crate::cuda::args::ArgsReader;
+use crate::cuda::{NvccArgs, Origin};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -172,6 +174,20 @@ impl Target {
             compile_groups: groups.iter().map(group).collect(),
             link_arguments: arguments(&json["link"]["commandFragments"]),
         }
+    }
+}
+
+impl CompileGroup {
+    /// Its flags, then the host compiler's `more`. `folder` is where its commands run.
+    pub(super) fn args(&self, cargo: &Cargo, folder: &Path, more: &[String]) -> NvccArgs {
+        let mut reader = ArgsReader::new(cargo, folder);
+        if self.language == "CUDA" {
+            reader.nvcc_words(&Origin::Script, &self.flags);
+        } else {
+            reader.host_words(&Origin::Script, &self.flags);
+        }
+        reader.host_words(&Origin::Script, more);
+        reader.finish()
     }
 }
 

@@ -2,19 +2,26 @@
 
 use super::definitions::Definitions;
 use super::file_api::{Project, Target};
+use super::tree::Tree;
 use crate::base::text::split_words;
-use crate::cuda::ParsingArg;
 use crate::cuda::dialect::{self, fill_all};
 use crate::plan::{HostContext, Language, ProjectCommand, macro_name};
 use std::path::PathBuf;
 
 /// `targets` are a program that links the libraries, and then the libraries themselves: a project
 /// that says nothing of `PUBLIC` and `PRIVATE` hands no folder or macro on to such a program.
-pub(super) fn of(targets: &[&Target], script_flags: &[String]) -> (Vec<PathBuf>, Vec<String>) {
+pub(super) fn of(
+    context: HostContext,
+    tree: &Tree,
+    targets: &[&Target],
+    script_flags: &[String],
+) -> (Vec<PathBuf>, Vec<String>) {
     let (mut folders, mut defines) = (Vec::<PathBuf>::new(), Vec::<String>::new());
-    for group in targets.iter().flat_map(|target| &target.compile_groups) {
+    let groups =
+        targets.iter().flat_map(|it| it.compile_groups.iter().map(move |group| (it, group)));
+    for (target, group) in groups {
         let mut own: Vec<&str> = group.defines.iter().map(String::as_str).collect();
-        let flags = ParsingArg::among(group.flags.iter().chain(script_flags));
+        let flags = group.args(context.cargo, &target.build_dir, script_flags).parsing(Vec::new());
         let mut its_folders: Vec<_> = group.include_dirs.iter().map(|it| it.0.clone()).collect();
         for arg in &flags {
             if arg.names_a_search_folder() {
@@ -35,6 +42,11 @@ pub(super) fn of(targets: &[&Target], script_flags: &[String]) -> (Vec<PathBuf>,
             }
         }
     }
+    // The toolkit's differ between machines, and are known without the project.
+    let of_toolkit = context.cuda_tools().map_or(&[][..], |tools| tools.toolkit.include_dirs());
+    folders.retain(|folder| {
+        !folder.starts_with(tree.toolkit()) && !of_toolkit.iter().any(|it| folder.starts_with(it))
+    });
     (folders, defines)
 }
 

@@ -149,7 +149,8 @@ fn linker_words(arguments: &[String], build_dir: &Path) -> Vec<String> {
             "-pthread" => words.push("-lpthread".into()),
             "-rdynamic" => words.push("-export-dynamic".into()),
             // The value of each is a file, and is not for the linker.
-            "-imacros" | "-include" | "-specs" => drop(arguments.next()),
+            "--config" | "-imacros" | "-include" | "-specs" => drop(arguments.next()),
+            text if text.starts_with("-unwindlib=") => {}
             text if text.starts_with("-Wl,") => words.extend(text[4..].split(',').map(Into::into)),
             text if ["-L", "-l", "-T", "-u", "@"].iter().any(|start| text.starts_with(start)) => {
                 words.push(argument)

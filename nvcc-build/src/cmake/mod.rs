@@ -9,6 +9,7 @@ mod flags;
 pub(crate) mod forwarder;
 mod interface;
 mod link_line;
+mod linking;
 mod objects;
 mod program;
 mod source_tree;
@@ -16,14 +17,11 @@ mod targets;
 mod tree;
 mod watch;
 
-use crate::base::text::split_words;
 use crate::base::{Error, Paths, Result, fs};
-use crate::cuda::host::link_line::{asks_for_lto, flags_for_link};
-use crate::cuda::{args, diagnostics, shell};
-use crate::link::NO_HOST_LTO;
-use crate::plan::{Built, Configured, HostContext, LinkLine, Location, Settings};
+use crate::cuda::{diagnostics, shell};
+use crate::plan::{Built, Configured, HostContext, Settings};
 use definitions::Definitions;
-use file_api::{Project, Target};
+use file_api::Project;
 use forwarder::{Compiler, Forwarder};
 use objects::Objects;
 use program::Program;
@@ -55,7 +53,7 @@ pub(crate) fn build(context: HostContext, compiler: Option<&dyn Compiler>) -> Re
     }
     let program = Program::find(cargo, tools.target, request.generator.as_deref())?;
     let tree = Tree::open(&paths.work)?;
-    let mut definitions = definitions(context, &tree)?;
+    let mut definitions = definitions(context, &program, &tree)?;
     let forwarder = match context.cuda.zip(compiler) {
         Some((cuda, compiler)) => {
             let runs_launchers = program.runs_launchers();
@@ -65,10 +63,6 @@ pub(crate) fn build(context: HostContext, compiler: Option<&dyn Compiler>) -> Re
     };
     let own_prefix = tree.folder.join("install");
     let prefix = definitions.add_install_prefix(&paths.root, &own_prefix);
-    if program.generator.as_deref() == Some("Ninja Multi-Config") {
-        // Its own list has no MinSizeRel.
-        definitions.add("CMAKE_CONFIGURATION_TYPES", definitions.build_type().to_owned());
-    }
     let description = tree::describe(context, &program, &source_dir, &definitions)?;
     let build_type = definitions.build_type();
 
@@ -110,19 +104,15 @@ pub(crate) fn build(context: HostContext, compiler: Option<&dyn Compiler>) -> Re
     let unwatched =
         before.restore_times(paths, &source_dir, watch::left_out(context, rewritten, &read));
 
-    let (mut include_dirs, defines) = interface::of(&targets.probe_and_linked(), &script_flags);
-    // The toolkit's differ between machines, and are known without the project.
-    let of_toolkit = context.cuda_tools().map_or(&[][..], |tools| tools.toolkit.include_dirs());
-    include_dirs.retain(|folder| {
-        !folder.starts_with(tree.toolkit()) && !of_toolkit.iter().any(|it| folder.starts_with(it))
-    });
+    let (include_dirs, defines) =
+        interface::of(context, &tree, &targets.probe_and_linked(), &script_flags);
     let mut linked = project.built_for(&[targets.glue]).split_off(1);
     linked.retain(|target| target.is_library() && !headers.is_empty());
     let archs = context.cuda.map(|cuda| architectures::of(cuda, &tree, &built, build_type));
     Ok(Built {
         archs: archs.unwrap_or_default(),
         library: targets.library(),
-        link_line: link_line(context, &tree, &project, &targets, &script_flags)?,
+        link_line: linking::line(context, &tree, &project, &targets, &script_flags)?,
         warnings,
         compiled: Vec::new(),
         project: Some(Configured {
@@ -136,7 +126,7 @@ pub(crate) fn build(context: HostContext, compiler: Option<&dyn Compiler>) -> Re
     })
 }
 
-fn definitions(context: HostContext, tree: &Tree) -> Result<Definitions> {
+fn definitions(context: HostContext, program: &Program, tree: &Tree) -> Result<Definitions> {
     let HostContext { cargo, settings, tools, .. } = context;
     let mut definitions = Definitions::of_script(&settings.cmake)?;
     if let Some(cuda_tools) = context.cuda_tools() {
@@ -150,28 +140,14 @@ fn definitions(context: HostContext, tree: &Tree) -> Result<Definitions> {
     definitions.add_host(context)?;
     definitions.add_tool_arguments(cargo, tools, &tree.folder)?;
     definitions.add_profile(cargo, settings, tools);
+    if program.generator.as_deref() == Some("Ninja Multi-Config") {
+        // Its own list has no MinSizeRel.
+        definitions.add("CMAKE_CONFIGURATION_TYPES", definitions.build_type().to_owned());
+    }
     definitions.add_hooks(&tree.folder)?;
     definitions.add("NVCC_BUILD_TARGETS", targets::linked_names(context).join(";"));
     definitions.add("NVCC_BUILD_GLUE", targets::glue_name(context));
     Ok(definitions)
-}
-
-fn link_line(
-    context: HostContext,
-    tree: &Tree,
-    project: &Project,
-    &Targets { probe, glue, .. }: &Targets,
-    script_flags: &[String],
-) -> Result<LinkLine> {
-    let is_msvc = context.tools.target.is_msvc();
-    let mut line = LinkLine::parse(&probe.link_arguments, &tree.build_dir, is_msvc)?;
-    line.host_flags.extend(host_flags(context, probe, &project.built_for(&[glue]), script_flags));
-    // A program would hold the glue's objects itself, and the libraries after it refer to them.
-    for entry in &mut line.libraries {
-        entry.state.whole_archive |=
-            matches!(&entry.location, Location::File(file) if glue.artifacts.contains(file));
-    }
-    Ok(line)
 }
 
 fn source_dir(paths: &Paths, folder: &Path) -> Result<PathBuf> {
@@ -188,40 +164,6 @@ fn source_dir(paths: &Paths, folder: &Path) -> Result<PathBuf> {
         return fs::real_path(&folder).map_err(|cause| Error::io("read", &folder, cause));
     }
     Ok(folder)
-}
-
-/// The host flags that the link needs for the code that goes into the program itself. CMake has
-/// linked a shared library already, and leaves these for a static one to the project.
-fn host_flags(
-    HostContext { cargo, tools, .. }: HostContext,
-    probe: &Target,
-    built: &[&Target],
-    script_flags: &[String],
-) -> Vec<String> {
-    let mut flags =
-        flags_for_link(tools.host.args.iter().chain(script_flags).chain(&probe.link_arguments));
-    let is_static =
-        |target: &&&Target| ["STATIC_LIBRARY", "OBJECT_LIBRARY"].contains(&target.kind.as_str());
-    for target in built.iter().filter(is_static) {
-        let mut words = Vec::new();
-        // CMake has nvcc forward the options that it does not know.
-        for arg in target.compile_groups.iter().flat_map(|group| args::parse(&group.flags)) {
-            match arg.option {
-                "-Xcompiler" => {
-                    words.extend(arg.values.iter().flat_map(|value| split_words(value)))
-                }
-                _ => words.extend(arg.words),
-            }
-        }
-        flags.extend(flags_for_link(&words));
-    }
-    // after_project.cmake has turned it off.
-    flags.retain(|flag| flag != "-fno-lto");
-    // One of the static libraries is the glue.
-    if asks_for_lto(&flags) && built.iter().filter(is_static).count() > 1 {
-        cargo.warn(NO_HOST_LTO);
-    }
-    flags
 }
 
 fn check_path(what: &str, path: &Path) -> Result<()> {

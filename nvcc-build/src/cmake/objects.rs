@@ -8,7 +8,7 @@ use super::find_cuda;
 use super::forwarder::Compiler;
 use super::tree::Tree;
 use crate::base::{Digest, Result, Stamp, fs};
-use crate::cuda::{ParsingArg, depfile};
+use crate::cuda::depfile;
 use crate::engine::inputs::{Inputs, Search};
 use crate::plan::HostContext;
 use std::collections::{BTreeMap, BTreeSet};
@@ -81,11 +81,10 @@ impl Objects<'_> {
         for target in &self.project.targets {
             of_system.extend(target.include_dirs(true).map(text));
             of_project.extend(target.include_dirs(false).map(text));
-            let flags = target.compile_groups.iter().flat_map(|group| &group.flags);
-            for arg in ParsingArg::among(flags.chain(self.script_flags)) {
-                if arg.names_a_search_folder() {
-                    of_project.insert(text(&target.build_dir.join(arg.value)));
-                }
+            for group in &target.compile_groups {
+                let args = group.args(self.context.cargo, &target.build_dir, self.script_flags);
+                let folders = args.search_folders();
+                of_project.extend(folders.iter().map(|it| text(&target.build_dir.join(it))));
             }
         }
         // gcc names some headers by their real path.

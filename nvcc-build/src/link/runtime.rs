@@ -30,7 +30,9 @@ impl Runtime {
         let mut found = Vec::new();
         for name in &settings.link_libs {
             found.push(find(name)?);
-            found.extend(libraries::companions(name).iter().flat_map(|name| find(name)));
+            for companion in libraries::companions(name) {
+                found.extend(find(companion));
+            }
         }
         if found
             .iter()
@@ -39,13 +41,13 @@ impl Runtime {
             // NVIDIA's static libraries share this one, which some toolkits have merged into them.
             found.extend(find("culibos"));
         }
-        let runtime = match settings.cudart {
-            Cudart::Static => Some("cudart_static"),
-            Cudart::Shared => Some("cudart"),
-            Cudart::None => None,
-        };
-        for name in settings.links_device_code().then_some("cudadevrt").into_iter().chain(runtime) {
-            found.push(find(name)?);
+        if settings.links_device_code() {
+            found.push(find("cudadevrt")?);
+        }
+        match settings.cudart {
+            Cudart::Static => found.push(find("cudart_static")?),
+            Cudart::Shared => found.push(find("cudart")?),
+            Cudart::None => {}
         }
         Ok(Self { libraries: found, ..Self::of_system(context)? })
     }

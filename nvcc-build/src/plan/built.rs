@@ -12,7 +12,8 @@ pub(crate) struct Built {
     pub(crate) compiled: Vec<Compiled>,
     /// A library that is finished already, and what a program has to link for it.
     pub(crate) library: Option<PathBuf>,
-    pub(crate) link_line: LinkLine,
+    #[cfg(feature = "cmake")]
+    pub(crate) link_line: super::LinkLine,
     pub(crate) warnings: String,
     pub(crate) project: Option<Configured>,
 }
@@ -62,43 +63,4 @@ pub(crate) struct Compiled {
     pub(crate) path: PathBuf,
     /// Its PTX for each virtual architecture, one after another. Most objects keep none.
     pub(crate) ptx: Vec<u8>,
-}
-
-/// What a link line asks for. Libraries are in order, and may be repeated.
-#[derive(Debug, Default, PartialEq)]
-pub(crate) struct LinkLine {
-    pub(crate) libraries: Vec<Entry>,
-    pub(crate) search_dirs: Vec<PathBuf>,
-    /// The host compiler's flags that bring libraries of their own, such as `-fopenmp`.
-    pub(crate) host_flags: Vec<String>,
-    /// The linker's options that mean the same at any place, in the compiler driver's spelling.
-    pub(crate) options: Vec<String>,
-    /// Whether a program that lacked those would link, and do something else.
-    pub(crate) needs_its_options: bool,
-    /// The symbols of `-u`, for which the linker searches the archives.
-    pub(crate) undefined: Vec<String>,
-}
-
-#[derive(Debug, PartialEq)]
-pub(crate) struct Entry {
-    pub(crate) location: Location,
-    pub(crate) state: LinkerState,
-}
-
-/// What the options before a library have asked of the linker.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct LinkerState {
-    pub(crate) whole_archive: bool,
-    /// As after `-Bstatic`.
-    pub(crate) only_archives: bool,
-    /// Whether a shared library that nothing refers to is left out. `None` is the compiler's default.
-    pub(crate) as_needed: Option<bool>,
-}
-
-#[derive(Debug, PartialEq)]
-#[cfg_attr(not(feature = "cmake"), expect(dead_code))]
-pub(crate) enum Location {
-    File(PathBuf),
-    /// Left to the linker's search, as in `-lm`.
-    Name(String),
 }

@@ -8,6 +8,8 @@ pub(crate) mod dependency;
 mod flags;
 mod identity;
 mod keywords;
+#[cfg(feature = "cmake")]
+mod link_line;
 mod mode;
 mod options;
 mod settings;
@@ -15,15 +17,17 @@ mod source;
 mod unit;
 mod variant;
 
-pub(crate) use built::{Built, Compiled, Configured};
 #[cfg(feature = "cmake")]
-pub(crate) use built::{Entry, LinkLine, LinkerState, Location, ProjectCommand};
+pub(crate) use built::ProjectCommand;
+pub(crate) use built::{Built, Compiled, Configured};
 pub(crate) use config::{Config, DeviceCode, Fingerprints, PathMaps, Toolchain, Wrapper};
 pub(crate) use context::{BuildContext, Context, HostContext, HostTools};
 pub use dependency::Dependency;
 pub(crate) use flags::{defines, macro_name, units};
 pub(crate) use identity::{Identity, OWN_FOLDERS, SEARCH_VARIABLES};
 pub(crate) use keywords::{ARCH_LIST, FILE_NAME_WORDS, OPTIMISATION_MACROS, all_keywords};
+#[cfg(feature = "cmake")]
+pub(crate) use link_line::{Entry, LinkLine, LinkerState, Location};
 pub(crate) use options::{CFG_KEY, INCLUDE_KEY, Options, includes, metadata_key, quiet_includes};
 #[cfg(feature = "cmake")]
 pub(crate) use settings::CMakeSettings;

@@ -1,6 +1,7 @@
 //! A unit: one source, with all that its compiler is told.
 
 use crate::base::{Description, Digest};
+#[cfg(any(feature = "cli", feature = "cmake"))]
 use crate::cuda::args::Invocation;
 use crate::cuda::dialect::fill;
 use crate::cuda::host::link_line::flags_for_link;
@@ -50,6 +51,7 @@ pub(crate) struct Unit {
 impl Unit {
     /// A command of another build tool. It gains no flag but those of the mode and of a seed.
     /// `folder` tells its working folder from the others of its build.
+    #[cfg(any(feature = "cli", feature = "cmake"))]
     pub(crate) fn launched(config: &Config, command: &Invocation, folder: &str) -> Self {
         let name = Self::name_of(command, folder);
         let mut nvcc_flags = command.flags.clone();
@@ -76,6 +78,7 @@ impl Unit {
     }
 
     /// The `name` of the unit that this command gives.
+    #[cfg(any(feature = "cli", feature = "cmake"))]
     pub(crate) fn name_of(command: &Invocation, folder: &str) -> String {
         let stem = Variant::default().stem_of(&command.source);
         let identity = Digest::of_parts([folder, &command.source, &command.object]);

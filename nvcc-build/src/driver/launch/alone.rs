@@ -38,7 +38,7 @@ pub fn run(program: &OsString, args: &[OsString]) -> Result<Option<ExitStatus>> 
     let printed = super::conclude(config, &command, object);
     cargo.print(false)?;
 
-    // If nvcc is a script that starts a launcher, that one must not wait for the memory that we hold.
+    // If nvcc is a script that starts `launch` again, that must not wait for the memory that we hold.
     plain.env(MEMORY_FOLDER_VARIABLE, config.paths.scratch.join("memory"));
     let ending = match printed {
         Ok(Some(printed)) => {

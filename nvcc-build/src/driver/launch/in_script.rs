@@ -17,13 +17,13 @@ use std::path::{Path, PathBuf};
 
 /// Has CMake build the project, and writes the build's report.
 pub(in crate::driver) fn build_project(script: BuildContext) -> Result<Built> {
-    let commands = Commands::new(script);
-    let built = cmake::build(script.for_host(), Some(&commands));
-    let entries = commands.entries.take().into_values();
+    let compiler = ScriptCompiler::new(script);
+    let built = cmake::build(script.for_host(), Some(&compiler));
+    let entries = compiler.entries.take().into_values();
     let (files, lines) = entries.map(|it| (it.report, it.command)).unzip();
     commands::write_files(script.cargo, script.config, lines);
     report::write_files(script.for_compiling(), files, built.is_ok());
-    commands.failure.take().map_or(built, Err)
+    compiler.failure.take().map_or(built, Err)
 }
 
 /// All that the engine needs of a command, but for its files.
@@ -38,7 +38,8 @@ struct Setup {
 /// A host compiler's path, and the variables that it runs with.
 type HostKey = (PathBuf, BTreeMap<String, String>);
 
-struct Commands<'a> {
+/// Makes the objects that the forwarders ask for.
+struct ScriptCompiler<'a> {
     script: BuildContext<'a>,
     journal: Journal,
     /// The older `find_package(CUDA)` gives nvcc the C compiler.
@@ -51,7 +52,7 @@ struct Commands<'a> {
     failure: Guarded<Option<Error>>,
 }
 
-impl<'a> Commands<'a> {
+impl<'a> ScriptCompiler<'a> {
     fn new(script: BuildContext<'a>) -> Self {
         let host = &script.config.tools.host;
         let key = (host.path.clone(), BTreeMap::new());
@@ -179,7 +180,7 @@ impl<'a> Commands<'a> {
     }
 }
 
-impl Compiler for Commands<'_> {
+impl Compiler for ScriptCompiler<'_> {
     fn review(&self, sources: &[&Path]) -> Result<String> {
         let sources = sources.iter().flat_map(|source| fs::real_path(source)).collect();
         let groups = self.journal.read_in_groups(&sources)?;
