@@ -84,12 +84,9 @@ pub(crate) fn build(context: HostContext, compiler: Option<&dyn Compiler>) -> Re
     let warnings = tree.build(|| {
         let wanted = targets.built(&project);
         let earlier = forwarder.as_ref().map(|it| it.review(&wanted)).transpose()?;
-        for object in objects.outdated()? {
-            fs::remove(&object)?;
-        }
+        objects.remove_outdated()?;
         let fresh = program.build(context, forwarder.as_ref(), &tree.build_dir, &names, build_type);
-        // This records what the new objects were made from, also after a failure.
-        objects.outdated()?;
+        objects.record_new()?;
         Ok(diagnostics::without_repeats(&(earlier.unwrap_or_default() + &fresh?)))
     })?;
     let built = targets.built(&project);

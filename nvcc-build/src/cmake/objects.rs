@@ -24,19 +24,39 @@ pub(super) struct Objects<'a> {
 }
 
 impl Objects<'_> {
+    /// Before the build, so that the build tool makes them again.
+    pub(super) fn remove_outdated(&self) -> Result<()> {
+        self.outdated(false)?.iter().try_for_each(|object| fs::remove(object))
+    }
+
+    /// After the build, also one that failed.
+    pub(super) fn record_new(&self) -> Result<()> {
+        self.outdated(true).map(drop)
+    }
+
     /// Returns the objects that are out of date, and records what the others were made from.
-    pub(super) fn outdated(&self) -> Result<Vec<PathBuf>> {
+    fn outdated(&self, only_new: bool) -> Result<Vec<PathBuf>> {
         // A line for each object: a digest of its path and stamp, a space, and that of its inputs.
         let record = self.tree.folder.join("objects");
         let earlier = std::fs::read_to_string(&record).unwrap_or_default();
         let earlier: BTreeMap<_, _> = earlier.lines().filter_map(|it| it.split_once(' ')).collect();
         let (mut outdated, mut lines, mut inputs) = (Vec::new(), String::new(), None);
-        for (object, stamp, headers) in self.list() {
+        for list in self.lists_of_headers() {
+            let object = list.with_extension("");
+            let Some(stamp) = Stamp::of(&object) else { continue };
+            let name = Digest::of(format!("{object:?} {stamp:?}")).to_string();
+            let recorded = earlier.get(&*name);
+            if let Some(state) = recorded.filter(|_| only_new) {
+                lines += &format!("{name} {state}\n");
+                continue;
+            }
+            let Some(headers) = headers_in(&list) else { continue };
+            let whole = |name| self.tree.build_dir.join(name).display().to_string();
+            let headers: Vec<_> = headers.into_iter().map(whole).collect();
             let inputs = inputs.get_or_insert_with(|| self.inputs());
             let reads = inputs.reads(headers.iter().map(String::as_str));
-            let name = Digest::of(format!("{object:?} {stamp:?}")).to_string();
             // For an object that is new to the record, only the times of change can tell.
-            let is_current = |(state, last_change): &(Digest, i128)| match earlier.get(&*name) {
+            let is_current = |(state, last_change): &(Digest, i128)| match recorded {
                 Some(recorded) => state.to_string() == *recorded,
                 None => *last_change <= stamp.changed,
             };
@@ -49,25 +69,19 @@ impl Objects<'_> {
         Ok(outdated)
     }
 
-    /// Each object in the folder of one of the project's targets, with the files that it read.
-    fn list(&self) -> Vec<(PathBuf, Stamp, Vec<String>)> {
+    /// Each lies beside its object, in the folder of one of the project's targets.
+    fn lists_of_headers(&self) -> Vec<PathBuf> {
         let mut folders = BTreeSet::new();
         for target in &self.project.targets {
             folders.insert(target.build_dir.join(format!("CMakeFiles/{}.dir", target.name)));
         }
-        let mut objects = Vec::new();
-        for file in self.tree.files() {
-            let object = file.with_extension("");
-            let is_of_target = file.ancestors().any(|folder| folders.contains(folder));
-            if !is_of_target || self.compiler.is_some_and(|it| it.answers_for(&object)) {
-                continue;
-            }
-            if let Some((headers, stamp)) = headers_in(&file).zip(Stamp::of(&object)) {
-                let whole = |name| self.tree.build_dir.join(name).display().to_string();
-                objects.push((object, stamp, headers.into_iter().map(whole).collect()));
-            }
-        }
-        objects
+        let mut files = self.tree.files();
+        files.retain(|file| {
+            file.extension().is_some_and(|ending| ending == "d" || ending == "depend")
+                && file.ancestors().any(|folder| folders.contains(folder))
+                && !self.compiler.is_some_and(|it| it.answers_for(&file.with_extension("")))
+        });
+        files
     }
 
     /// One search stands for those of all targets, which at worst compiles a file needlessly.

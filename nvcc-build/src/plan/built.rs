@@ -11,10 +11,12 @@ pub(crate) struct Built {
     pub(crate) archs: Archs,
     pub(crate) compiled: Vec<Compiled>,
     /// A library that is finished already, and what a program has to link for it.
+    #[cfg(feature = "cmake")]
     pub(crate) library: Option<PathBuf>,
     #[cfg(feature = "cmake")]
     pub(crate) link_line: super::LinkLine,
     pub(crate) warnings: String,
+    #[cfg(feature = "cmake")]
     pub(crate) project: Option<Configured>,
 }
 

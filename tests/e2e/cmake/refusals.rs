@@ -78,6 +78,15 @@ fn a_fault_in_cmakes_own_test_of_nvcc_gets_our_hint() {
 }
 
 #[test]
+fn a_missing_library_of_nvidias_gets_the_command_that_installs_it() {
+    let lines =
+        "find_package(CUDAToolkit)\nadd_library(k k.cu)\ntarget_link_libraries(k CUDA::cublas)";
+    let mut project = with_project(lines, &[("native/k.cu", "")]);
+    call(project.hide_system_cuda(), &["native", "compile=k"])
+        .fails_with(&["could not configure", "help: install cuBLAS"]);
+}
+
+#[test]
 fn a_skipped_build_needs_no_tool_and_still_writes_rust() {
     let mut project = with_project("", &[("native/k.h", "int answer(void);")]);
     project.set("NVCC_BUILD_SKIP", "1").set("CMAKE", "/no/cmake").set("CUDA_HOME", "/no/cuda");

@@ -199,10 +199,14 @@ fn a_result_for_the_gpus_present_serves_no_others() {
     let sandbox = Sandbox::new();
     sandbox.write("driver.c", driver);
     sandbox.command("cc").args(["-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1"]).exits(0);
+    // The real one lists each GPU too, whether it is visible or not.
+    sandbox.write("nvidia-smi", "#!/bin/sh\necho 8.0; echo 9.0");
+    sandbox.command("chmod").args(["+x", "nvidia-smi"]).exits(0);
     sandbox.write("k.cu", "__global__ void k() {}");
     for (device, arch, is_cached) in [("0", "80", false), ("1", "90", false), ("0", "80", true)] {
         let mut command = launch(&sandbox);
         command.env("LD_LIBRARY_PATH", sandbox.path("")).env("CUDA_VISIBLE_DEVICES", device);
+        command.env("PATH", format!("{}:/usr/bin:/bin", sandbox.path("").display()));
         command.args(["-arch=native", "-c", "k.cu"]).exits(0);
         let mut list = sandbox.command(toolkit("newest").join("bin/cuobjdump"));
         list.args(["-lelf", "k.o"]).exits(0).says(&[&format!("sm_{arch}.cubin")]);
