@@ -87,6 +87,12 @@ pub(crate) fn decode_output(bytes: &[u8]) -> String {
     decode_file(bytes)
 }
 
+/// Has the command take the place of this process, so that a signal reaches it as it always would.
+#[cfg(feature = "cli")]
+pub(crate) fn exec(command: &mut Command) -> io::Result<ExitStatus> {
+    Err(std::os::unix::process::CommandExt::exec(command))
+}
+
 pub(crate) fn spawn(command: &mut Command) -> io::Result<Child> {
     command.spawn()
 }

@@ -108,6 +108,12 @@ pub(crate) fn was_killed(_: ExitStatus) -> bool {
     false
 }
 
+/// No process can take the place of another here.
+#[cfg(feature = "cli")]
+pub(crate) fn exec(command: &mut Command) -> io::Result<ExitStatus> {
+    command.status()
+}
+
 /// An allocation fails when the system can promise no more, even while physical memory is free.
 pub(crate) fn available_memory() -> Option<u64> {
     let length = size_of::<MEMORYSTATUSEX>() as u32;

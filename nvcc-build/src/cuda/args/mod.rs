@@ -1,12 +1,14 @@
 //! The user's arguments for nvcc and its host compiler, read once from all their sources.
 
 mod architectures;
+#[cfg(any(feature = "cli", feature = "cmake"))]
 mod invocation;
 mod parsing;
 pub(crate) mod removal;
 mod table;
 
 pub(crate) use architectures::ArchFlags;
+#[cfg(any(feature = "cli", feature = "cmake"))]
 pub(crate) use invocation::Invocation;
 pub(crate) use parsing::ParsingArg;
 pub(crate) use table::{Arg, Role, parse, words_of};

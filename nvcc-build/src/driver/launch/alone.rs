@@ -26,7 +26,7 @@ pub fn run(program: &OsString, args: &[OsString]) -> Result<Option<ExitStatus>> 
     plain.args(args);
     let cargo = &Cargo::of_process();
     let Some((command, config)) = understand(cargo, program, args) else {
-        return become_it(&mut plain);
+        return os::exec(&mut plain).map(Some).map_err(|cause| cannot_run(&plain, cause));
     };
     let config = &config?;
     let engine = &Engine::open(cargo, Setup { is_launcher: true, ..engine_setup(config) })?;
@@ -57,15 +57,6 @@ pub fn run(program: &OsString, args: &[OsString]) -> Result<Option<ExitStatus>> 
     commands::write_files(cargo, config, vec![entries.command]);
     report::write_files(context, vec![entries.report], succeeded);
     ending
-}
-
-/// Has the command take the place of this process, so that a signal reaches it as it always would.
-fn become_it(command: &mut Command) -> Result<Option<ExitStatus>> {
-    #[cfg(unix)]
-    let status = Err(std::os::unix::process::CommandExt::exec(command));
-    #[cfg(not(unix))]
-    let status = command.status();
-    status.map(Some).map_err(|cause| cannot_run(command, cause))
 }
 
 /// Runs the command so that it and its children end when this process does.
