@@ -12,17 +12,17 @@ const SOURCES: [(&str, &str); 2] = [
 
 /// All that an object holds but the names of the temporary files that it was made from.
 fn contents(project: &Project, out_dir: &Path, calls: &[&str]) -> Vec<(String, String)> {
-    // The cuobjdump of CUDA 13 refuses some cubins of 12.0.
-    let is_12 = project.report()["toolkit_version"].as_str().unwrap().starts_with("12");
-    let bin = tools::toolkit(if is_12 { "12.9" } else { "newest" }).join("bin");
-    let objects = crate::support::files_below(&out_dir.join("nvcc-build/k/obj"));
+    let mut objects = crate::support::files_below(&out_dir.join("nvcc-build/k/obj"));
+    // The object of a removed source stays in the folder.
+    let has_positions = project.root.join("positions.cu").exists();
+    objects.retain(|object| has_positions || !object.to_str().unwrap().contains("/positions-"));
     let views = objects.iter().flat_map(|object| {
         let name = object.file_name().unwrap().to_str().unwrap();
         let view = |what: &str, program: &str, options: &[&str]| {
             let is_arm = calls.iter().any(|call| call.contains("aarch64")) && program == "objdump";
             let mut command =
                 project.command(if is_arm { "aarch64-linux-gnu-objdump" } else { program });
-            command.current_dir(object.parent().unwrap()).env("NVDISASM_PATH", &bin);
+            command.current_dir(object.parent().unwrap());
             let text = run(command.args(options).arg(name)).ok().stdout;
             (format!("{what} of {name}"), text)
         };
@@ -37,12 +37,7 @@ fn contents(project: &Project, out_dir: &Path, calls: &[&str]) -> Vec<(String, S
             "-j.rodata.str1.8",
             "-j.data",
         ];
-        // With `-G` a cubin names the temporary files that ptxas was given, so its bytes differ.
-        let cuobjdump = bin.join("cuobjdump");
-        let device = match calls.contains(&"device_debug") {
-            true => view("SASS and PTX", cuobjdump.to_str().unwrap(), &["-sass", "-ptx"]),
-            false => view("device code and data", "objdump", &data),
-        };
+        let device = view("device code and data", "objdump", &data);
         // A sanitizer's data names the temporary files too.
         if calls.iter().any(|call| call.contains("-fsanitize")) {
             let code = view("host code", "objdump", &["-d"]);

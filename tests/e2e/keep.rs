@@ -26,3 +26,14 @@ fn kept_files_are_there_for_each_source_of_one_name_in_every_build() {
     let (_, folder) = warnings.lines().find_map(|line| line.split_once("are kept in ")).unwrap();
     assert!(std::fs::read_dir(folder).unwrap().count() > 5);
 }
+
+#[test]
+fn the_users_files_beside_objects_and_kept_files_stay() {
+    let mut project = Project::new(&[("k.cu", "__global__ void k() {}"), ("c.c", "int c;")]);
+    project.build(&["file=c.c"]).ok();
+    let objects = project.out_dir.join("nvcc-build/k/obj");
+    let theirs = [objects.join("mine.o"), objects.join("notes/a"), project.root.join("kept/k.ptx")];
+    theirs.iter().for_each(|file| project.write(file, "mine"));
+    project.set("NVCC_APPEND_FLAGS", "--keep --keep-dir kept").build(&["file=k.cu"]).ok();
+    theirs.iter().for_each(|file| assert_eq!(project.read(file), "mine"));
+}

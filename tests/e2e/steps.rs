@@ -1,5 +1,8 @@
 //! Which of nvcc's steps each kind of edit runs.
 
+mod positions;
+mod verify;
+
 use crate::support::{KERNEL, PRINT_ANSWER, Project};
 
 /// The steps that the last build ran, apart from preprocessing.
@@ -89,9 +92,9 @@ fn diagnostics_follow_their_lines() {
     let project = built(source, "80");
     project.write("k.cu", format!("\n\n\n{source}"));
     assert!(project.build(&["file=k.cu"]).ok().warnings().starts_with("k.cu:5: warning"));
-    assert!(compilers_run(&project).is_empty());
+    assert_eq!(compilers_run(&project), ["cicc compute_80"]);
 
-    // gcc's warnings come from cudafe++'s stored output, whose line markers are by now out of date.
+    // gcc's warnings go by the line markers in cudafe++'s stored output.
     let warnings = project.build(&["file=k.cu", "warnings"]).ok().warnings();
     assert!(warnings.contains("k.cu:7:"), "{warnings}");
     project.write("k.cu", format!("\n{source}"));

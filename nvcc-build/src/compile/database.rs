@@ -3,7 +3,7 @@
 use crate::base::{Json, Result, fs};
 use crate::cuda::{ParsingArg, dialect};
 use crate::plan::{Config, Language, Unit};
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 /// clang includes these in every CUDA file. CUDA 13 has dropped the first, and the second comes
@@ -18,16 +18,18 @@ pub(super) fn write(config: &Config, units: &[Unit]) -> Result<()> {
         fs::write_if_changed(&folder.join(header), "")?;
     }
     let root = &config.paths.root;
-    // A source that is in several groups gets the command of the first.
-    let by_source: BTreeMap<_, _> = units.iter().rev().map(|unit| (&unit.source, unit)).collect();
-    let entry = |unit: &Unit| {
-        Json::Object(vec![
-            ("directory", Json::text(root.display())),
-            ("file", Json::text(root.join(&unit.source).display())),
-            ("arguments", Json::texts(arguments(config, unit))),
-        ])
-    };
-    let entries = Json::List(by_source.into_values().map(entry).collect());
+    let (mut entries, mut sources) = (Vec::new(), HashSet::new());
+    for unit in units {
+        // A source that is in several groups gets the command of the first.
+        if sources.insert(unit.source.clone()) {
+            entries.push(Json::Object(vec![
+                ("directory", Json::text(root.display())),
+                ("file", Json::text(root.join(&unit.source).display())),
+                ("arguments", Json::texts(arguments(config, unit))),
+            ]));
+        }
+    }
+    let entries = Json::List(entries);
     fs::write_if_changed(&config.paths.work.join("compile_commands.json"), format!("{entries}\n"))
 }
 
@@ -69,10 +71,13 @@ fn for_clang(config: &Config) -> Vec<String> {
     ];
     let mut words = fixed.map(String::from).to_vec();
     // clang takes a folder for a toolkit if it has `bin` and `include`. Conda's is one level down.
-    let above_headers = toolkit.include_dirs().iter().filter_map(|folder| folder.parent());
     let is_whole = |root: &&Path| root.join("bin").is_dir() && root.join("include/cuda.h").exists();
-    let root = std::iter::once(toolkit.root()).chain(above_headers).find(is_whole);
-    words.push(format!("--cuda-path={}", root.unwrap_or(toolkit.root()).display()));
+    let mut root = toolkit.root();
+    if !is_whole(&root) {
+        let mut above_headers = toolkit.include_dirs().iter().filter_map(|folder| folder.parent());
+        root = above_headers.find(is_whole).unwrap_or(root);
+    }
+    words.push(format!("--cuda-path={}", root.display()));
     words.extend(target.is_cross().then(|| format!("--target={}", target.triple)));
     words.extend(toolkit.include_args(&dialect::GNU));
     words.push(format!("-idirafter{}", stand_ins(config).display()));

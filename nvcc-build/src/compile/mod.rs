@@ -20,7 +20,7 @@ use crate::engine::inputs::{Inputs, PathsHeld};
 use crate::engine::{Action, Done, Engine, Lane, Made, Task, stored_fields};
 use crate::plan::{Built, Compiled, Config, Context, Language, Unit};
 use replay::Halt;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// What is stored of a compiled unit.
 struct Artifact {
@@ -63,12 +63,7 @@ pub(crate) fn all(
     let config = context.config;
     // An editor's database is no reason to fail a build.
     let _ = database::write(config, units);
-    let folder = config.paths.work.join("obj");
-    fs::create_dir(&folder)?;
-    let wanted: BTreeSet<_> = units.iter().map(|unit| unit.output(config)).collect();
-    for old in fs::children(&folder).iter().filter(|old| !wanted.contains(*old)) {
-        fs::remove(old)?;
-    }
+    fs::create_dir(&config.paths.work.join("obj"))?;
 
     let run = Run::new(context, &context.engine.inputs);
     let outcome = run.build(units);

@@ -4,11 +4,22 @@ use super::replay::{self, Halt};
 use super::whole;
 use crate::base::elf::Elf;
 use crate::base::{Error, ErrorKind, Result, fs};
+use crate::cuda::Family;
 use crate::engine::inputs::Inputs;
 use crate::engine::{Lane, Task};
-use crate::plan::{Compiled, Config, Context, Language};
+use crate::plan::{Compiled, Config, Context, Language, Unit};
 
 pub(super) use crate::engine::VERIFY as VARIABLE;
+
+/// Has the assembler drop each `nop` of gcc's unoptimised code. Only the last of nvcc's runs of the
+/// host compiler lacks `__CUDACC__`.
+const WITHOUT_NOPS: &str = r#"#if !defined(__CUDACC__) && !defined(__OPTIMIZE__)
+__asm__(".macro nop\n.endm");
+#endif
+"#;
+
+/// At `-O0` some releases of clang make each jump long, unless they read assembly.
+const WITH_SHORT_JUMPS: [&str; 2] = ["-mno-relax-all", "-Wno-unused-command-line-argument"];
 
 pub(super) fn all(context: Context, inputs: &Inputs, compiled: &[Compiled]) -> Result<()> {
     let config = &Config { wrapper: None, ..context.config.clone() };
@@ -22,34 +33,23 @@ pub(super) fn all(context: Context, inputs: &Inputs, compiled: &[Compiled]) -> R
     })
 }
 
-fn verify(
-    context: Context,
-    task: &Task,
-    lane: &mut Lane,
-    Compiled { unit, path, .. }: &Compiled,
-) -> Result<()> {
+fn verify(context: Context, task: &Task, lane: &mut Lane, product: &Compiled) -> Result<()> {
+    let Compiled { unit, path, .. } = product;
     let ours = fs::read(path)?;
-    let plainly = |lane: &mut Lane| {
-        whole::compile(context, task, lane, unit, 1.0, 1).map(|made| made.value.bytes)
-    };
-    let plain = plainly(lane)?;
-    let Some(mut difference) = first_difference(&ours, &plain) else {
+    let plain = plainly(context, task, lane, unit)?;
+    let Some(mut difference) = differences(&ours, &plain).into_iter().next() else {
         return Ok(());
     };
-    // Replayed steps differ from nvcc's own in host code at `-O0`, and in the names of temporary
-    // files, which `-G` puts into device code. Such a result is held to a replay with no cache.
-    let may_differ = !difference.contains("fatbin") || context.config.has_device_line_info();
-    if may_differ && unit.language == Language::Cuda && replay::refusal(context.config).is_none() {
-        match replay::compile(context, task, lane, unit, 1.0, 1) {
-            Ok(made) => match first_difference(&ours, &made.value.bytes) {
-                Some(part) => difference = part,
-                None => return Ok(()),
-            },
+    let has_steps = unit.language == Language::Cuda && replay::refusal(context.config).is_none();
+    if has_steps && !is_device_code(&difference) {
+        match host_differences(context, task, lane, unit, &ours) {
+            Ok(parts) if parts.is_empty() => return Ok(()),
+            Ok(mut parts) => difference = parts.remove(0),
             Err(Halt::Failed(error)) => return Err(error),
             Err(Halt::Unusable(_)) => {}
         }
     }
-    if first_difference(&plain, &plainly(lane)?).is_some() {
+    if !differences(&plain, &plainly(context, task, lane, unit)?).is_empty() {
         context
             .cargo
             .warn(format!("{} cannot be verified: two plain compiles of it differ", unit.source));
@@ -67,16 +67,63 @@ fn verify(
         .help("otherwise please report it, with these two files"))
 }
 
-/// Of two ELF objects all counts that goes into a program, device code first. Else each byte does.
-fn first_difference(ours: &[u8], theirs: &[u8]) -> Option<String> {
+fn plainly(context: Context, task: &Task, lane: &mut Lane, unit: &Unit) -> Result<Vec<u8>> {
+    Ok(whole::compile(context, task, lane, unit, 1.0, 1)?.value.bytes)
+}
+
+/// Host code from steps may differ from nvcc's at `-O0`, by a `nop` of gcc's or the length of a jump
+/// of clang's, and by the names of temporary files in a sanitizer's data. This finds the parts that
+/// differ in any other way.
+fn host_differences(
+    context: Context,
+    task: &Task,
+    lane: &mut Lane,
+    unit: &Unit,
+    ours: &[u8],
+) -> Result<Vec<String>, Halt> {
+    let fresh = replay::compile(context, task, lane, unit, 1.0, 1)?.value.bytes;
+    let from_fresh_steps = differences(ours, &fresh);
+    if !from_fresh_steps.is_empty() {
+        return Ok(from_fresh_steps);
+    }
+
+    // Fresh steps now stand for our object, and they can be run again without those differences.
+    let mut config = context.config.clone();
+    if config.tools.host.family == Family::Clang {
+        config.maps.flags.extend(WITH_SHORT_JUMPS.map(String::from));
+    } else {
+        let header = task.scratch()?.join("without-nops.h");
+        fs::write(&header, WITHOUT_NOPS)?;
+        config.maps.flags.extend(["-include".to_owned(), fs::utf8(&header)?.to_owned()]);
+    }
+    let context = Context { config: &config, ..context };
+    let by_steps = replay::compile(context, task, lane, unit, 1.0, 1)?.value.bytes;
+    let mut parts = differences(&by_steps, &plainly(context, task, lane, unit)?);
+    if unit.link_flags(&config).iter().any(|flag| flag.starts_with("-fsanitize=")) {
+        parts.retain(|part| part.starts_with(".text") || is_device_code(part));
+    }
+    Ok(parts)
+}
+
+/// Of two ELF objects, the sections that go into a program and differ, device code first. Of any
+/// other files each byte counts.
+fn differences(ours: &[u8], theirs: &[u8]) -> Vec<String> {
     if ours == theirs {
-        return None;
+        return Vec::new();
     }
     let contents = |bytes| Elf::parse(bytes)?.loaded_contents();
     let (Some(ours), Some(theirs)) = (contents(ours), contents(theirs)) else {
-        return Some("its bytes, fatbin included".to_owned());
+        return vec!["its bytes, fatbin included".to_owned()];
     };
-    let differing =
-        ours.keys().chain(theirs.keys()).filter(|name| ours.get(*name) != theirs.get(*name));
-    differing.min_by_key(|name| !name.contains("fatbin")).cloned()
+    let mut parts = Vec::new();
+    for name in ours.keys().chain(theirs.keys()) {
+        if ours.get(name) != theirs.get(name) {
+            parts.insert(if is_device_code(name) { 0 } else { parts.len() }, name.clone());
+        }
+    }
+    parts
+}
+
+fn is_device_code(part: &str) -> bool {
+    part.contains("fatbin")
 }

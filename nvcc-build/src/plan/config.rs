@@ -37,10 +37,6 @@ impl Config {
     pub(crate) fn working_folder(&self) -> Description {
         self.maps.working_folder.clone()
     }
-
-    pub(crate) fn has_device_line_info(&self) -> bool {
-        self.code.has_line_info
-    }
 }
 
 /// The compilers, and the architectures that they compile for.

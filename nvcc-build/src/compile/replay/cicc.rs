@@ -1,12 +1,15 @@
 //! Runs cicc, which turns the text for one architecture into PTX and launch stubs.
 
-use super::fatbin_source::{self, FATBIN_SOURCE_FILE};
+use super::fatbin_source::FATBIN_SOURCE_FILE;
 use super::preprocess::Preprocessed;
-use super::recipe::{Command, Front};
-use super::runner::{HOST_COMPILE, Replay, Translated};
+use super::recipe::{Command, DevicePass};
+use super::runner::Replay;
+use super::scheduling::HOST_COMPILE;
+use super::translated::Translated;
 use super::{Halt, threads};
-use crate::base::bytes::find;
+use crate::base::bytes::{find, line_end};
 use crate::base::{Cmd, Description, Result, fs};
+use crate::cuda::markers::Marker;
 use crate::engine::{Lane, Step};
 use std::path::Path;
 
@@ -19,7 +22,7 @@ const ALIKE: [&str; 3] = ["compute_80", "compute_86", "compute_89"];
 /// The work of cicc on one text.
 pub(super) struct Cicc<'a> {
     pub(super) replay: &'a Replay<'a>,
-    pub(super) front: &'a Front,
+    pub(super) pass: &'a DevicePass,
     pub(super) source: &'a Preprocessed<'a>,
     /// With none, cicc makes it.
     pub(super) module_id: Option<&'a [u8]>,
@@ -27,17 +30,17 @@ pub(super) struct Cicc<'a> {
 
 impl Cicc<'_> {
     pub(super) fn name(&self) -> String {
-        format!("cicc {}", self.front.arch)
+        format!("cicc {}", self.pass.arch)
     }
 
     pub(super) fn is_lto(&self) -> bool {
-        self.front.makes_both || self.front.cicc.options.iter().any(|option| option == "-lto")
+        self.pass.makes_both || self.pass.cicc.has("-lto")
     }
 
     /// The architectures that this run's PTX serves, its own among them.
     pub(super) fn archs(&self) -> Vec<&str> {
-        let arch = self.front.arch.as_str();
-        let is_plain = !self.is_lto() && !self.replay.context.config.has_device_line_info();
+        let arch = self.pass.arch.as_str();
+        let is_plain = !self.is_lto() && !self.replay.context.config.code.has_line_info;
         if is_plain && ALIKE.contains(&arch) && !self.source.text.asks_for_arch {
             ALIKE.to_vec()
         } else {
@@ -45,43 +48,44 @@ impl Cicc<'_> {
         }
     }
 
-    /// All but the module id.
-    fn describe(&self) -> Description {
+    /// What the result is stored under, with this module id.
+    pub(super) fn describe(&self, module_id: Option<&[u8]>) -> Description {
         // The intermediate code of LTO holds the positions of inline assembly.
         let text = self.replay.text_key(&self.source.text, &self.source.reads, self.is_lto());
-        (self.replay.describe("cicc", &self.front.cicc.options).and(&text))
-            .with("both outputs", [u8::from(self.front.makes_both)])
+        let options =
+            if module_id.is_some() { &self.options_but_seed() } else { &self.pass.cicc.options };
+        (self.replay.describe("cicc", options).and(&text))
+            .with("both outputs", [u8::from(self.pass.makes_both)])
             .with_list("architecture", self.archs())
+            .with_list("module id", module_id)
     }
 
-    /// What the result is stored under, with this module id.
-    pub(super) fn describe_with(&self, module_id: Option<&[u8]>) -> Description {
-        self.describe().with_list("module id", module_id)
+    /// For keys that hold the module id, which is all that the random seed changes.
+    pub(super) fn options_but_seed(&self) -> Vec<String> {
+        let mut options = self.pass.cicc.options.clone();
+        if let Some(at) = options.windows(2).position(|pair| pair[0] == "--frandom-seed") {
+            options.drain(at..at + 2);
+        }
+        options
     }
 
     /// Runs it as nvcc would.
     pub(super) fn run(&self, lane: &mut Lane) -> Result<Translated, Halt> {
-        let Self { replay, front, .. } = *self;
-        let feeds_host = replay
-            .recipe
-            .host
-            .iter()
-            .any(|side| replay.recipe.fronts[side.stubs_from].arch == front.arch);
-        let after = if feeds_host { replay.urgency(&[HOST_COMPILE]) } else { 0.0 };
-        let urgency = replay.urgency(&[&self.name()]) + after.max(replay.urgency(&["ptxas"]));
+        let Self { replay, pass, .. } = *self;
+        let recipe = replay.recipe;
+        let mut after = replay.urgency(&["ptxas"]);
+        if recipe.host.as_ref().is_some_and(|host| recipe.passes[host.stubs_from].arch == pass.arch)
+        {
+            after = after.max(replay.urgency(&[HOST_COMPILE]));
+        }
+        let urgency = replay.urgency(&[&self.name()]) + after;
         let mut step = Step { growth: threads::GROWTH, ..Step::heavy(self.name(), urgency) };
-        if threads::planned(&front.cicc.options).is_some_and(|planned| planned != 1) {
-            step.width = replay.share_of_slots(replay.recipe.fronts.len());
+        if threads::planned(&pass.cicc.options).is_some_and(|planned| planned != 1) {
+            step.width = replay.share_of_slots(recipe.passes.len());
         }
         let input = self.source.on_disk(replay, lane, true)?;
-        self.run_as(
-            lane,
-            &step,
-            &front.cicc,
-            &front.arch,
-            &input,
-            &replay.context.config.paths.root,
-        )
+        let root = &replay.context.config.paths.root;
+        self.run_as(lane, &step, &pass.cicc, &pass.arch, &input, root)
     }
 
     /// Runs it with any options, and reads what it wrote.
@@ -107,22 +111,43 @@ impl Cicc<'_> {
                 .option("--gen_device_file_name", file("cudafe1.gpu"))
                 .arg(input)
                 .option("-o", file("ptx"));
-        if self.front.makes_both {
+        if self.pass.makes_both {
             files = files.option("-olto", file("ltoir"));
         }
         let program = replay.program(cicc)?.cwd(working_folder);
-        let printed = replay.run_on_slots(lane, step, |slots| {
+        let printed = replay.run_on_slots(lane, step, &|slots| {
             // Its output is the same for any number of threads but 1, which does not split at all.
             let threads = threads::planned(&cicc.options)
                 .map(|planned| if planned == 1 { 1 } else { slots.max(2) });
             program.clone().args(threads::replaced(&cicc.options, threads)).args(&files.args)
         })?;
-        let stubs = fatbin_source::without_markers(&fs::read(&file("cudafe1.stub.c"))?);
-        let written = [fs::read(&file("ptx"))?, stubs, fs::read(&id_file)?];
-        let second_output =
-            if self.front.makes_both { fs::read(&file("ltoir"))? } else { Vec::new() };
-        Ok(Translated { second_output, ..Translated::new(&self.source.text, written, printed) })
+        Ok(Translated {
+            code: fs::read(&file("ptx"))?,
+            second_output: if self.pass.makes_both {
+                fs::read(&file("ltoir"))?
+            } else {
+                Vec::new()
+            },
+            stubs: without_markers(&fs::read(&file("cudafe1.stub.c"))?),
+            module_id: fs::read(&id_file)?,
+            printed,
+            made_from: self.source.text.exact,
+        })
     }
+}
+
+/// Drops the line markers from cicc's launch stubs, which would tie them to one folder and to the
+/// lines of one text.
+fn without_markers(stubs: &[u8]) -> Vec<u8> {
+    let (mut kept, mut at) = (Vec::new(), 0);
+    while at < stubs.len() {
+        let end = (line_end(stubs, at) + 1).min(stubs.len());
+        if Marker::parse(&stubs[at..end]).is_none() {
+            kept.extend_from_slice(&stubs[at..end]);
+        }
+        at = end;
+    }
+    kept
 }
 
 /// Makes PTX that one of `ALIKE` got name another.

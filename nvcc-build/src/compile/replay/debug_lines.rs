@@ -17,7 +17,7 @@ pub(super) struct Renumbered {
 }
 
 impl Renumbered {
-    pub(super) fn of(text: &[u8], is_system: impl Fn(&str) -> bool) -> Self {
+    pub(super) fn of(text: &[u8], is_system: &dyn Fn(&str) -> bool) -> Self {
         let mut renumbered = Self { text: Vec::with_capacity(text.len()), lines: Vec::new() };
         let (mut numbers, mut is_in_preamble) = (HashMap::new(), true);
         let (mut quoted_file, mut in_system) = (&b""[..], false);
@@ -59,8 +59,9 @@ impl Renumbered {
         let mut places: Vec<_> = find_all(assembly, "\n\t.loc ")
             .filter_map(|at| Some(at + 8 + find(&assembly[at + 7..], b" ")?))
             .collect();
-        for at in find_all(assembly, "DW_AT_decl_line").chain(find_all(assembly, "DW_AT_call_line"))
-        {
+        let mut attributes: Vec<_> = find_all(assembly, "DW_AT_decl_line").collect();
+        attributes.extend(find_all(assembly, "DW_AT_call_line"));
+        for at in attributes {
             let mut start =
                 assembly[..at].iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
             // A line that many entries share stands in the table of their forms, after the form.
@@ -112,7 +113,7 @@ mod tests {
             let text = format!(
                 "# 1 \"k.cu\"\nint preamble;\n# 1 \"/usr/h\"\nint h;\n# {line} \"k.cu\"\nint code;\n"
             );
-            Renumbered::of(text.as_bytes(), |file| file.starts_with("/usr"))
+            Renumbered::of(text.as_bytes(), &|file| file.starts_with("/usr"))
         };
         assert_eq!(with_code_on(1).text, with_code_on(9).text);
         assert_eq!([with_code_on(1).lines, with_code_on(9).lines], [[1, 1], [1, 9]]);

@@ -1,7 +1,7 @@
 //! The device code for one architecture: from the cache by its text or by its fingerprint, or fresh.
 
 use super::cicc::{Cicc, retarget};
-use super::runner::Translated;
+use super::translated::Translated;
 use super::{Halt, fingerprint};
 use crate::base::{Description, Result};
 use crate::engine::{Action, Lane, Made};
@@ -11,7 +11,7 @@ pub(super) struct DeviceCode {
     /// Its `code` is PTX, or with LTO cicc's own intermediate code.
     pub(super) made: Translated,
     /// What ptxas adds to line information: the paths and mtimes of the sources.
-    pub(super) places: Description,
+    pub(super) line_info: Description,
     /// Whether the optimiser has just run, and its result is not yet stored under a fingerprint.
     pub(super) lacks_fingerprint: bool,
 }
@@ -19,12 +19,12 @@ pub(super) struct DeviceCode {
 pub(super) fn generate(cicc: &Cicc, lane: &mut Lane) -> Result<DeviceCode, Halt> {
     let (replay, source, name) = (cicc.replay, cicc.source, cicc.name());
     let action = Action {
-        accept: &|stored: Translated| stored.adapted_to(&source.text),
+        accept: &|stored: Translated| stored.if_right_for(&source.text),
         // Another architecture makes the id once a higher one is added.
         second_key: &|fresh| {
-            cicc.module_id.is_none().then(|| cicc.describe_with(Some(&fresh.module_id)))
+            cicc.module_id.is_none().then(|| cicc.describe(Some(&fresh.module_id)))
         },
-        ..Action::new(&name, cicc.describe_with(cicc.module_id))
+        ..Action::new(&name, cicc.describe(cicc.module_id))
     };
     let mut lacks_fingerprint = false;
     let done = replay.task.run(lane, &action, |lane| {
@@ -36,12 +36,12 @@ pub(super) fn generate(cicc: &Cicc, lane: &mut Lane) -> Result<DeviceCode, Halt>
     })?;
     let mut made = done.value;
     if cicc.archs().len() > 1 {
-        retarget(&mut made.code, &cicc.front.arch)
+        retarget(&mut made.code, &cicc.pass.arch)
             .ok_or_else(|| Halt::Unusable("the PTX names no target".into()))?;
     }
-    let mut places = Description::default();
-    if replay.context.config.has_device_line_info() {
-        places = replay.text_key(&source.text, &source.reads, true);
+    let mut line_info = Description::default();
+    if replay.context.config.code.has_line_info {
+        line_info = replay.text_key(&source.text, &source.reads, true);
     }
-    Ok(DeviceCode { made, places, lacks_fingerprint })
+    Ok(DeviceCode { made, line_info, lacks_fingerprint })
 }

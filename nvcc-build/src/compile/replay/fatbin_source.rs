@@ -1,10 +1,9 @@
 //! The C source in which fatbinary wraps device code for the host compiler.
 //!
 //! nvcc has the host compile wait for it, and so for every architecture. Here the host code is
-//! compiled around a frame that has the assembler read the device code later.
+//! compiled around a *frame*: that source without its data, which the assembler reads later.
 
-use crate::base::bytes::{find, line_end};
-use crate::cuda::markers::Marker;
+use crate::base::bytes::find;
 
 pub(super) const FATBIN_SOURCE_FILE: &str = "fatbin.c";
 
@@ -29,18 +28,4 @@ pub(super) fn frame(source: &[u8]) -> Option<(Vec<u8>, usize)> {
         [&source[..data], replacement.as_bytes()].concat(),
         words.parse::<usize>().ok()?.checked_mul(8)?,
     ))
-}
-
-/// Drops the line markers from cicc's launch stubs, which would tie them to one folder and to the
-/// lines of one text.
-pub(super) fn without_markers(stubs: &[u8]) -> Vec<u8> {
-    let (mut kept, mut at) = (Vec::new(), 0);
-    while at < stubs.len() {
-        let end = (line_end(stubs, at) + 1).min(stubs.len());
-        if Marker::parse(&stubs[at..end]).is_none() {
-            kept.extend_from_slice(&stubs[at..end]);
-        }
-        at = end;
-    }
-    kept
 }

@@ -16,7 +16,7 @@ stored_fields!(Packed { fatbin, frame });
 pub(super) fn pack(replay: &Replay, lane: &mut Lane, images: &[Vec<u8>]) -> Result<Packed, Halt> {
     let recipe = replay.recipe;
     // A lone PTX or cubin is the product as it is.
-    let Some(fatbinary) = &recipe.pack else {
+    let Some(fatbinary) = &recipe.fatbinary else {
         return Ok(Packed { fatbin: images.concat(), frame: Vec::new() });
     };
     let name = if images.is_empty() { "frame" } else { "fatbinary" };

@@ -5,9 +5,9 @@
 //! the fingerprint, and so are those of today's source.
 
 use super::cicc::Cicc;
-use super::host::SPLIT;
 use super::recipe::Command;
-use super::runner::Translated;
+use super::scheduling::CUDAFE;
+use super::translated::Translated;
 use super::{Halt, threads};
 use crate::base::{Description, Result, fs};
 use crate::cuda::markers::stretches;
@@ -33,7 +33,7 @@ stored_fields!(Optimised { ptx, is_reusable });
 /// Whether to take the fingerprint before the optimiser runs.
 pub(super) fn comes_first(cicc: &Cicc) -> bool {
     let is_always = cicc.replay.context.config.fingerprints == Fingerprints::Always;
-    is_allowed(cicc) && (is_always || cicc.replay.task.look_up(&has_paid(cicc)).is_some())
+    is_allowed(cicc) && (is_always || cicc.replay.task.look_up(&worth_taking(cicc)).is_some())
 }
 
 pub(super) fn reuse_or_run(cicc: &Cicc, lane: &mut Lane) -> Result<Translated, Halt> {
@@ -53,7 +53,7 @@ pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, made: &Translated) ->
     let task = cicc.replay.task;
     let seconds = task.cpu_seconds(&cicc.name());
     let is_idle = || cicc.replay.context.engine.jobs.has_idle_slot();
-    let front_end = task.cpu_seconds(SPLIT).max(task.history.seconds(SPLIT).unwrap_or(0.0));
+    let front_end = task.cpu_seconds(CUDAFE).max(task.history.seconds(CUDAFE).unwrap_or(0.0));
     let is_worth = |(least, times): (f64, f64)| seconds >= least && seconds >= times * front_end;
     if !is_allowed(cicc) || !(is_worth(WORTH_ANY_SLOT) || is_worth(WORTH_AN_IDLE_SLOT) && is_idle())
     {
@@ -72,11 +72,11 @@ pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, made: &Translated) ->
     // About half of all edits change the device code, and for those the short run is lost time.
     if seconds >= 2.0 * task.cpu_seconds(&step_name(cicc)) {
         let name = cicc.name();
-        task.add_steps_to(&cicc.describe_with(cicc.module_id), || {
+        task.add_steps_to(&cicc.describe(cicc.module_id), || {
             task.run(lane, &optimise(cicc, &name, &short), |_| {
                 Ok::<_, Halt>(optimised(made, &short).into())
             })?;
-            task.run(lane, &has_paid(cicc), |_| Ok::<_, Halt>(true.into()))
+            task.run(lane, &worth_taking(cicc), |_| Ok::<_, Halt>(true.into()))
         })?;
     }
     Ok(())
@@ -90,20 +90,20 @@ fn is_allowed(cicc: &Cicc) -> bool {
         Fingerprints::Always => true,
         Fingerprints::Auto => TESTED_RELEASES.contains(&&*config.tools.toolkit.version().release()),
     };
-    is_wanted && !config.has_device_line_info() && !cicc.is_lto()
+    is_wanted && !config.code.has_line_info && !cicc.is_lto()
 }
 
 fn step_name(cicc: &Cicc) -> String {
-    format!("fingerprint {}", cicc.front.arch)
+    format!("fingerprint {}", cicc.pass.arch)
 }
 
 /// The `code` of its result is the fingerprint.
 fn short_run(cicc: &Cicc, lane: &mut Lane, urgency: f64) -> Result<Translated, Halt> {
     let replay = &cicc.replay.tentatively();
-    let mut options = threads::replaced(&cicc.front.cicc.options, None);
+    let mut options = threads::replaced(&cicc.pass.cicc.options, None);
     options.retain(|option| !option.starts_with("--Ofast-compile"));
     options.extend(["-lto", "-O0"].map(String::from));
-    let command = Command { program: cicc.front.cicc.program.clone(), options };
+    let command = Command { program: cicc.pass.cicc.program.clone(), options };
     let run = |lane: &mut Lane, name: String, input: &Path| {
         Cicc { replay, ..*cicc }.run_as(
             lane,
@@ -119,60 +119,63 @@ fn short_run(cicc: &Cicc, lane: &mut Lane, urgency: f64) -> Result<Translated, H
     if cicc.source.text.positions_matter {
         return run(lane, step_name(cicc), &text);
     }
-    let placeless = text.with_extension("placeless.ii");
-    fs::write(
-        &placeless,
-        without_places(&fs::read(&text)?, |file| replay.task.inputs.is_system(file)),
-    )?;
-    let short = run(lane, step_name(cicc), &placeless)?;
+    let on_line_one = text.with_extension("line-one.ii");
+    let is_system = |file: &str| replay.task.inputs.is_system(file);
+    fs::write(&on_line_one, without_positions(&fs::read(&text)?, &is_system))?;
+    let short = run(lane, step_name(cicc), &on_line_one)?;
     if short.printed.is_empty() {
         return Ok(short);
     }
     // Its warnings name no true line.
-    let with_true_lines = run(lane, format!("warnings {}", cicc.front.arch), &text)?;
+    let with_true_lines = run(lane, format!("warnings {}", cicc.pass.arch), &text)?;
     Ok(Translated { code: short.code, ..with_true_lines })
 }
 
 /// The unoptimised code holds the file, line and column of each statement, though the PTX does not.
 /// So the files lose their folders, and each line of the project becomes line 1, unindented.
-fn without_places(text: &[u8], is_system: impl Fn(&str) -> bool) -> Vec<u8> {
-    let mut placeless = Vec::with_capacity(text.len());
+fn without_positions(text: &[u8], is_system: &dyn Fn(&str) -> bool) -> Vec<u8> {
+    let mut on_line_one = Vec::with_capacity(text.len());
     let (mut quoted_file, mut name, mut in_system) = (&b""[..], &b""[..], false);
     for stretch in stretches(text) {
         let Some(marker) = &stretch.marker else {
-            placeless.extend_from_slice(&text[stretch.range]);
+            on_line_one.extend_from_slice(&text[stretch.range]);
             continue;
         };
         if marker.quoted_file != quoted_file {
             (quoted_file, in_system) = (marker.quoted_file, is_system(&marker.file()));
             name = quoted_file.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
         }
-        marker.write(if in_system { marker.line as usize } else { 1 }, name, true, &mut placeless);
+        marker.write(
+            if in_system { marker.line as usize } else { 1 },
+            name,
+            true,
+            &mut on_line_one,
+        );
         if in_system {
-            placeless.extend_from_slice(stretch.body);
+            on_line_one.extend_from_slice(stretch.body);
             continue;
         }
         for (_, code) in stretch.lines() {
-            marker.write(1, name, false, &mut placeless);
-            placeless.extend_from_slice(code.trim_ascii());
-            placeless.push(b'\n');
+            marker.write(1, name, false, &mut on_line_one);
+            on_line_one.extend_from_slice(code.trim_ascii());
+            on_line_one.push(b'\n');
         }
     }
-    placeless
+    on_line_one
 }
 
 /// The options name the package, the library and the file. The host compiler's version matters only
 /// to the front end, whose work the fingerprint shows.
 fn describe(cicc: &Cicc) -> Description {
-    let mut options = cicc.front.cicc.options.clone();
+    let mut options = cicc.options_but_seed();
     options.retain(|option| {
         !option.starts_with("--gnu_version=") && !option.starts_with("--clang_version=")
     });
     cicc.replay.describe_without_host("optimiser", &options).with_list("architecture", cicc.archs())
 }
 
-/// It is in the cache if a fingerprint of this file was worth keeping.
-fn has_paid(cicc: &Cicc) -> Action<'static, bool> {
+/// An entry that is in the cache if a fingerprint of this file was worth keeping.
+fn worth_taking(cicc: &Cicc) -> Action<'static, bool> {
     Action::new("fingerprint", describe(cicc))
 }
 

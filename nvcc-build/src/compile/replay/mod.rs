@@ -3,24 +3,28 @@
 //! `nvcc --dryrun` is no contract. Whatever is not recognised ends in `Halt::Unusable`, and the
 //! file is then given to nvcc whole.
 
+mod assemble;
 mod cicc;
 mod cubin_note;
+mod cudafe;
 mod debug_lines;
 mod device;
-mod device_text;
+mod device_preprocess;
 mod fatbin_source;
 mod fatbinary;
 mod fingerprint;
-mod host;
-mod lines;
+mod host_compile;
+mod keys;
 mod options;
 mod order;
 mod preprocess;
 mod ptxas;
 mod recipe;
 mod runner;
+mod scheduling;
 mod text;
 mod threads;
+mod translated;
 
 use crate::base::{Cmd, Error, Result};
 use crate::compile::Artifact;
@@ -28,6 +32,8 @@ use crate::cuda::args;
 use crate::cuda::{Family, Role};
 use crate::engine::{Lane, Made, Step, Task};
 use crate::plan::{Config, Context, Unit};
+#[cfg(any(feature = "cli", feature = "cmake"))]
+pub(super) use check_plan as vouch;
 use recipe::Recipe;
 use std::path::Path;
 
@@ -53,25 +59,24 @@ impl From<Error> for Halt {
 pub(crate) fn refusal(config: &Config) -> Option<String> {
     let tools = &config.tools;
     let release = tools.toolkit.version().release();
-    let is_forced = config.steps == Some(true);
-    let reasons = [
-        (config.steps == Some(false), "steps are switched off".to_owned()),
-        (config.wrapper.is_some(), "compiles go through a wrapper".to_owned()),
-        (
-            tools.toolkit.is_wrapped && !only_passes_on(tools.toolkit.nvcc()),
-            "nvcc is a wrapper, which may do more than its plan shows".to_owned(),
-        ),
-        (tools.host.family == Family::Msvc, "steps cannot be replayed with MSVC".to_owned()),
-        (
-            !is_forced && !TESTED_RELEASES.contains(&&*release),
-            format!("steps have not been tested on CUDA {release}"),
-        ),
-        (
-            !is_forced && !cfg!(target_arch = "x86_64"),
-            "steps have been tested on x86_64 only".to_owned(),
-        ),
-    ];
-    reasons.into_iter().find(|(holds, _)| *holds).map(|(_, reason)| reason)
+    let reason = if config.steps == Some(false) {
+        "steps are switched off"
+    } else if config.wrapper.is_some() {
+        "compiles go through a wrapper"
+    } else if tools.toolkit.is_wrapped && !only_passes_on(tools.toolkit.nvcc()) {
+        "nvcc is a wrapper, which may do more than its plan shows"
+    } else if tools.host.family == Family::Msvc {
+        "steps cannot be replayed with MSVC"
+    } else if config.steps == Some(true) {
+        return None;
+    } else if !TESTED_RELEASES.contains(&&*release) {
+        &format!("steps have not been tested on CUDA {release}")
+    } else if !cfg!(target_arch = "x86_64") {
+        "steps have been tested on x86_64 only"
+    } else {
+        return None;
+    };
+    Some(reason.to_owned())
 }
 
 /// Whether this is a script that ends by starting the real nvcc, and before that sets nothing that
@@ -111,7 +116,8 @@ pub(super) fn compile(
 
 /// Succeeds if nvcc would run only the programs and options that are known, and so would write
 /// nothing but its output.
-pub(super) fn vouch(
+#[cfg(any(feature = "cli", feature = "cmake"))]
+pub(super) fn check_plan(
     context: Context,
     task: &Task,
     lane: &mut Lane,
@@ -119,7 +125,7 @@ pub(super) fn vouch(
 ) -> Result<(), Halt> {
     let (nvcc, recipe) = plan(context, task, lane, unit)?;
     let replay = runner::Replay::new(context, task, unit, &recipe, &nvcc, 0.0)?;
-    recipe.fronts.iter().try_for_each(|front| replay.program(&front.preprocess).map(drop))
+    recipe.passes.iter().try_for_each(|pass| replay.program(&pass.preprocess).map(drop))
 }
 
 /// The unit's command, and the steps that nvcc would run for it.
@@ -135,8 +141,9 @@ fn plan(
     }
     let scratch = task.scratch()?;
     let nvcc = unit.compile(config, &scratch.join(unit.file_name(config)), None);
-    let response = nvcc.response_file.as_ref().map(|file| (file.word(), file.args.clone()));
-    let mut dry_run = nvcc.clone().args(["--dryrun", "--keep", "--keep-dir"]).arg(scratch);
+    // The files get the names that they have when a unit is given to nvcc whole.
+    let naming = ["--objdir-as-tempdir", "--keep", "--keep-dir"];
+    let mut dry_run = nvcc.clone().arg("--dryrun").args(naming).arg(scratch);
     if config.args.has("-t") {
         // With threads the plan has another form. This variable has the last word.
         let appended = context.cargo.peek(args::VARIABLES[1]).unwrap_or_default();
@@ -146,7 +153,6 @@ fn plan(
     if !plan.status.success() {
         return Err(Halt::Unusable("nvcc --dryrun failed".into()));
     }
-    let recipe =
-        Recipe::parse(&plan.output, unit.product, response.as_ref()).map_err(Halt::Unusable)?;
-    Ok((nvcc, recipe))
+    let recipe = recipe::parser::parse(&plan.output, unit.product, nvcc.response_file.as_ref());
+    Ok((nvcc, recipe.map_err(Halt::Unusable)?))
 }

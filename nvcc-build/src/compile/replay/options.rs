@@ -71,6 +71,9 @@ const GCC: &[&str] = &[
     "-ftemplate-backtrace-limit=*",
     "-pipe",
 ];
+/// Those of them whose next word is a path.
+pub(super) const GCC_PATH_OPTIONS: [&str; 5] =
+    ["-I", "-isystem", "-iquote", "-idirafter", "-include"];
 /// `-W` also passes options on to other programs.
 const GCC_EXCEPTIONS: &[&str] = &["-Wa,*", "-Wl,*", "-Wp,*", "-I-"];
 
@@ -194,12 +197,12 @@ pub(super) enum Tool {
 
 /// `Err` names the first word that is not known.
 pub(super) fn check(tool: Tool, options: &[String]) -> Result<(), String> {
-    let (known, exceptions): (&[&[&str]], &[&str]) = match tool {
-        Tool::Gcc => (&[GCC], GCC_EXCEPTIONS),
-        Tool::Cudafe => (&[FRONT_END], &[]),
-        Tool::Cicc => (&[FRONT_END, CICC], &[]),
-        Tool::Ptxas => (&[PTXAS], &[]),
-        Tool::Fatbinary => (&[FATBINARY], &[]),
+    let (known, exceptions): (&[&str], &[&str]) = match tool {
+        Tool::Gcc => (GCC, GCC_EXCEPTIONS),
+        Tool::Cudafe => (FRONT_END, &[]),
+        Tool::Cicc => (&[FRONT_END, CICC].concat(), &[]),
+        Tool::Ptxas => (PTXAS, &[]),
+        Tool::Fatbinary => (FATBINARY, &[]),
     };
     let mut words = options.iter();
     while let Some(word) = words.next() {
@@ -209,7 +212,7 @@ pub(super) fn check(tool: Tool, options: &[String]) -> Result<(), String> {
             }
             [name @ .., b' ', b'_'] | name => word.as_bytes() == name,
         };
-        match known.iter().flat_map(|list| list.iter()).find(|pattern| matches(pattern)) {
+        match known.iter().find(|pattern| matches(pattern)) {
             Some(pattern) if !exceptions.iter().any(matches) => {
                 if pattern.ends_with(" _") {
                     words.next();

@@ -11,32 +11,36 @@
 //! result is used if cicc then writes the same.
 
 use super::cicc::{Cicc, MODULE_ID_FILE};
+use super::cudafe::HostSource;
 use super::device::DeviceCode;
-use super::host::{Assembly, Split};
+use super::host_compile::Assembly;
 use super::preprocess::Preprocessed;
-use super::ptxas::Image;
+use super::ptxas::MadeImage;
+use super::recipe::ImageSource;
 use super::runner::Replay;
-use super::{Halt, device, device_text, fatbinary, fingerprint, host, ptxas};
+use super::{
+    Halt, assemble, device, device_preprocess, fatbinary, fingerprint, host_compile, ptxas,
+};
 use crate::base::{Result, fs};
 use crate::compile::Artifact;
 use crate::engine::{Lane, Made, Reads};
 
-/// What one front and the steps behind it made.
+/// What one device pass and the steps behind it made.
 struct Branch {
     code: DeviceCode,
     /// Each with its place in `Recipe::images`.
-    images: Vec<(usize, Image)>,
+    images: Vec<(usize, MadeImage)>,
     assembly: Option<Assembly>,
 }
 
 /// The state of a file once its module id is known.
 struct Order<'a> {
     replay: &'a Replay<'a>,
-    /// Beside `Recipe::fronts`.
+    /// Beside `Recipe::passes`.
     texts: Vec<Preprocessed<'a>>,
-    split: Option<Split<'a>>,
+    host: Option<HostSource<'a>>,
     module_id: Vec<u8>,
-    /// With no host side, the first front has run to make the id.
+    /// With no host pass, the first device pass has run to make the id.
     first_code: Option<DeviceCode>,
     likely_stubs: Option<Vec<u8>>,
 }
@@ -44,91 +48,67 @@ struct Order<'a> {
 /// `width` is the file's share of the slots.
 pub(super) fn run(replay: &Replay, lane: &mut Lane, width: usize) -> Result<Made<Artifact>, Halt> {
     let recipe = replay.recipe;
-    let (split, texts) = lane.both(
-        |lane| recipe.host.as_ref().map(|side| host::split(replay, lane, side)).transpose(),
-        |lane| {
-            lane.fork(&recipe.fronts, |lane, front| device_text::preprocess(replay, lane, front))
-        },
-    )?;
-    let (module_id, first_code) = match &split {
-        Some(split) => (split.module_id.clone(), None),
+    let preprocess_all = |lane: &mut Lane| {
+        lane.fork(&recipe.passes, |lane, pass| device_preprocess::preprocess(replay, lane, pass))
+    };
+    let order = match &recipe.host {
+        Some(pass) => {
+            let (host, texts) =
+                lane.both(|lane| HostSource::make(replay, lane, pass), preprocess_all)?;
+            let likely_stubs = if width > 1 { host.likely_stubs(replay) } else { None };
+            let module_id = host.module_id.clone();
+            Order { replay, texts, host: Some(host), module_id, first_code: None, likely_stubs }
+        }
         None => {
-            let cicc =
-                Cicc { replay, front: &recipe.fronts[0], source: &texts[0], module_id: None };
+            let texts = preprocess_all(lane)?;
+            let cicc = Cicc { replay, pass: &recipe.passes[0], source: &texts[0], module_id: None };
             let code = device::generate(&cicc, lane)?;
-            (code.made.module_id.clone(), Some(code))
+            let (module_id, first_code) = (code.made.module_id.clone(), Some(code));
+            Order { replay, texts, host: None, module_id, first_code, likely_stubs: None }
         }
     };
-    fs::write(&replay.file(MODULE_ID_FILE), &module_id)?;
-    let likely_stubs =
-        split.as_ref().filter(|_| width > 1).and_then(|split| split.likely_stubs(replay));
-    Order { replay, texts, split, module_id, first_code, likely_stubs }.finish(lane)
+    fs::write(&replay.file(MODULE_ID_FILE), &order.module_id)?;
+    let branches = order.branches(lane)?;
+    order.join(lane, branches)
 }
 
 impl Order<'_> {
-    fn finish(&self, lane: &mut Lane) -> Result<Made<Artifact>, Halt> {
-        let (replay, recipe) = (self.replay, self.replay.recipe);
-        // The branch with the host code is the longest, so it comes first.
-        let mut fronts: Vec<_> = (0..recipe.fronts.len()).collect();
-        fronts.swap(0, recipe.host.as_ref().map_or(0, |side| side.stubs_from));
-        let branches =
-            |lane: &mut Lane| lane.fork(&fronts, |lane, &front| self.branch(lane, front));
-        let (early, mut branches) = match &self.likely_stubs {
-            Some(stubs) => lane.both(
-                |lane| Ok(self.compile_host(&replay.tentatively(), lane, stubs).ok().flatten()),
-                branches,
-            )?,
-            None => (None, branches(lane)?),
+    /// The branch with the host code is the longest, so it comes first.
+    fn branches(&self, lane: &mut Lane) -> Result<Vec<Branch>, Halt> {
+        let replay = self.replay;
+        let mut passes: Vec<_> = (0..replay.recipe.passes.len()).collect();
+        passes.swap(0, self.host.as_ref().map_or(0, |host| host.pass.stubs_from));
+        let all = |lane: &mut Lane| lane.fork(&passes, |lane, &pass| self.branch(lane, pass));
+        let (Some(host), Some(stubs)) = (&self.host, &self.likely_stubs) else {
+            return all(lane);
         };
-
-        let stubs = &branches[0].code.made.stubs.clone();
-        let early = early.filter(|_| self.likely_stubs.as_ref() == Some(stubs));
-        let assembly = match branches[0].assembly.take().or(early) {
-            Some(assembly) => Some(assembly),
-            // The guess was right and its compile failed, so this one has the error to report.
-            None => self.compile_host(replay, lane, stubs)?,
-        };
-
-        let mut printed = recipe.warnings.clone();
-        printed
-            .extend(self.split.iter().flat_map(|split| [&*split.source.printed, &split.printed]));
-        printed.extend(self.texts.iter().map(|text| &*text.printed));
-        printed.extend(branches.iter().map(|branch| &*branch.code.made.printed));
-        let mut ptx = Vec::new();
-        if recipe.host.is_none() || replay.unit.keeps_ptx {
-            branches.iter().for_each(|branch| ptx.extend_from_slice(&branch.code.made.code));
+        let (early, mut branches) = lane.both(
+            |lane| Ok(host_compile::compile(&replay.tentatively(), lane, host, stubs).ok()),
+            all,
+        )?;
+        if branches[0].assembly.is_none() {
+            // The guess was right. If its compile failed, a second one has the error to report.
+            branches[0].assembly = match early {
+                Some(assembly) => Some(assembly),
+                None => Some(host_compile::compile(replay, lane, host, stubs)?),
+            };
         }
-        let mut images: Vec<_> = branches.into_iter().flat_map(|branch| branch.images).collect();
-        images.sort_by_key(|(place, ..)| *place);
-        printed.extend(images.iter().map(|(_, image)| &*image.printed));
-        printed.extend(assembly.iter().map(|assembly| &*assembly.printed));
-
-        let images: Vec<_> = images.into_iter().map(|(_, image)| image.bytes).collect();
-        let packed = fatbinary::pack(replay, lane, &images)?;
-        let bytes = match recipe.host.as_ref().zip(assembly.as_ref()) {
-            Some((side, assembly)) => host::assemble(replay, lane, side, assembly, &packed)?,
-            None => packed.fatbin,
-        };
-        let reads = (self.texts.iter().map(|text| &text.reads))
-            .chain(self.split.iter().map(|split| &split.source.reads))
-            .chain(assembly.iter().map(|assembly| &assembly.reads));
-        Ok(Made { value: Artifact { bytes, ptx, printed }, reads: Some(Reads::union(reads)) })
+        Ok(branches)
     }
 
-    fn branch(&self, lane: &mut Lane, front: usize) -> Result<Branch, Halt> {
-        let (replay, recipe) = (self.replay, self.replay.recipe);
-        let module_id = Some(&self.module_id[..]);
-        let cicc =
-            Cicc { replay, front: &recipe.fronts[front], source: &self.texts[front], module_id };
-        let code = match self.first_code.as_ref().filter(|_| front == 0) {
-            Some(code) => code.clone(),
-            None => device::generate(&cicc, lane)?,
+    fn branch(&self, lane: &mut Lane, index: usize) -> Result<Branch, Halt> {
+        let replay = self.replay;
+        let (pass, source) = (&replay.recipe.passes[index], &self.texts[index]);
+        let cicc = Cicc { replay, pass, source, module_id: Some(&self.module_id) };
+        let code = match &self.first_code {
+            Some(code) if index == 0 => code.clone(),
+            _ => device::generate(&cicc, lane)?,
         };
         if !code.lacks_fingerprint {
-            return self.after_cicc(lane, front, code);
+            return self.after_cicc(lane, index, code);
         }
         let (branch, ()) = lane.both(
-            |lane| self.after_cicc(lane, front, code.clone()),
+            |lane| self.after_cicc(lane, index, code.clone()),
             |lane| fingerprint::keep_for_later(&cicc, lane, &code.made),
         )?;
         Ok(branch)
@@ -137,46 +117,77 @@ impl Order<'_> {
     fn after_cicc(
         &self,
         lane: &mut Lane,
-        front: usize,
+        pass: usize,
         mut code: DeviceCode,
     ) -> Result<Branch, Halt> {
-        let (replay, recipe) = (self.replay, self.replay.recipe);
-        let images = recipe.images.iter().enumerate().filter(|(_, image)| image.front == front);
-        let images: Vec<_> = images.collect();
+        let (replay, stubs) = (self.replay, &code.made.stubs);
+        let mut places: Vec<_> = (0..replay.recipe.images.len()).collect();
+        places.retain(|&place| replay.recipe.images[place].pass == pass);
         let make_images = |lane: &mut Lane| {
-            lane.fork(&images, |lane, &(place, image)| match &image.ptxas {
-                Some(ptxas) => Ok((place, ptxas::assemble(replay, lane, place, ptxas, &code)?)),
-                None => {
-                    let bytes = if image.is_second_output {
-                        &code.made.second_output
-                    } else {
-                        &code.made.code
-                    };
-                    Ok((place, Image { bytes: bytes.clone(), printed: String::new() }))
-                }
-            })
+            lane.fork(&places, |lane, &place| Ok((place, self.image(lane, place, &code)?)))
         };
-        let feeds_host = recipe.host.as_ref().is_some_and(|side| side.stubs_from == front);
-        let (assembly, images) =
-            if feeds_host && self.likely_stubs.as_ref() != Some(&code.made.stubs) {
-                self.split.iter().for_each(|split| split.remember_stubs(replay, &code.made.stubs));
-                lane.both(|lane| self.compile_host(replay, lane, &code.made.stubs), make_images)?
-            } else {
-                (None, make_images(lane)?)
-            };
-        let from_check = ptxas::check(replay, lane, &recipe.fronts[front], &code)?;
-        code.made.printed += &from_check;
+        let is_guessed = self.likely_stubs.as_ref() == Some(stubs);
+        let (assembly, images) = match &self.host {
+            Some(host) if host.pass.stubs_from == pass && !is_guessed => {
+                host.remember_stubs(replay, stubs);
+                let compile = |lane: &mut Lane| host_compile::compile(replay, lane, host, stubs);
+                lane.both(|lane| compile(lane).map(Some), make_images)?
+            }
+            _ => (None, make_images(lane)?),
+        };
+        if let Some(check) = &replay.recipe.passes[pass].check {
+            code.made.printed += &ptxas::check(replay, lane, check, &code.made.code)?;
+        }
         Ok(Branch { code, images, assembly })
     }
 
-    /// `None` if there is no host side.
-    fn compile_host(
-        &self,
-        replay: &Replay,
-        lane: &mut Lane,
-        stubs: &[u8],
-    ) -> Result<Option<Assembly>, Halt> {
-        let host = replay.recipe.host.as_ref().zip(self.split.as_ref());
-        host.map(|(side, split)| host::compile(replay, lane, side, split, stubs)).transpose()
+    fn image(&self, lane: &mut Lane, place: usize, code: &DeviceCode) -> Result<MadeImage, Halt> {
+        let bytes = match &self.replay.recipe.images[place].source {
+            ImageSource::Ptxas(it) => return ptxas::assemble(self.replay, lane, place, it, code),
+            ImageSource::Cicc => &code.made.code,
+            ImageSource::SecondOutput => &code.made.second_output,
+        };
+        Ok(MadeImage { bytes: bytes.clone(), printed: String::new() })
+    }
+
+    /// Makes the product, and gathers what all the steps printed and read.
+    fn join(&self, lane: &mut Lane, mut branches: Vec<Branch>) -> Result<Made<Artifact>, Halt> {
+        let (replay, recipe) = (self.replay, self.replay.recipe);
+        let (mut printed, mut reads) = (recipe.warnings.clone(), Vec::new());
+        if let Some(host) = &self.host {
+            printed += &host.source.printed;
+            printed += &host.printed;
+            reads.push(&host.source.reads);
+        }
+        for text in &self.texts {
+            printed += &text.printed;
+            reads.push(&text.reads);
+        }
+        let assembly = branches[0].assembly.take();
+        let mut ptx = Vec::new();
+        let mut images = vec![Vec::new(); recipe.images.len()];
+        let mut printed_by_ptxas = vec![String::new(); recipe.images.len()];
+        for branch in branches {
+            printed += &branch.code.made.printed;
+            if self.host.is_none() || replay.unit.keeps_ptx {
+                ptx.extend_from_slice(&branch.code.made.code);
+            }
+            for (place, image) in branch.images {
+                (images[place], printed_by_ptxas[place]) = (image.bytes, image.printed);
+            }
+        }
+        printed += &printed_by_ptxas.concat();
+
+        let packed = fatbinary::pack(replay, lane, &images)?;
+        let bytes = match (&self.host, &assembly) {
+            (Some(host), Some(assembly)) => {
+                printed += &assembly.printed;
+                reads.push(&assembly.reads);
+                assemble::object(replay, lane, host, assembly, &packed)?
+            }
+            _ => packed.fatbin,
+        };
+        let reads = Some(Reads::union(reads.into_iter()));
+        Ok(Made { value: Artifact { bytes, ptx, printed }, reads })
     }
 }

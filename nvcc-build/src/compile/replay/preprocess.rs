@@ -16,23 +16,23 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 const DEFINE_ARCH_LIST: &str = "-D__CUDA_ARCH_LIST__=";
 
-pub(super) struct Request<'a> {
+pub(super) struct Preprocessing<'a> {
     pub(super) step: Step,
     pub(super) command: Command,
     pub(super) input: String,
     /// What the files that are read from the scratch folder depend on.
-    pub(super) context: Description,
+    pub(super) written_from: Description,
     /// Puts those files there.
-    pub(super) before: &'a (dyn Fn(&mut Lane) -> Result<(), Halt> + Sync),
+    pub(super) write_inputs: &'a (dyn Fn(&mut Lane) -> Result<(), Halt> + Sync),
 }
 
 pub(super) struct Preprocessed<'a> {
-    request: Request<'a>,
+    made_by: Preprocessing<'a>,
     path: PathBuf,
     pub(super) text: Text,
     pub(super) reads: Reads,
     pub(super) printed: String,
-    /// Whether the very text that was summarised is.
+    /// Whether `path` holds the very text that was summarised.
     is_on_disk: AtomicBool,
 }
 
@@ -42,35 +42,31 @@ struct Summary {
 }
 stored_fields!(Summary { text, printed });
 
-impl<'a> Request<'a> {
+impl<'a> Preprocessing<'a> {
     pub(super) fn of_source(replay: &Replay, step: Step, command: Command) -> Self {
         Self {
             step,
             command,
             input: replay.unit.source.clone(),
-            context: Description::default(),
-            before: &|_| Ok(()),
+            written_from: Description::default(),
+            write_inputs: &|_| Ok(()),
         }
     }
 
     pub(super) fn submit(self, replay: &Replay, lane: &mut Lane) -> Result<Preprocessed<'a>, Halt> {
         // An added architecture changes the list for all the others, though few files look at it.
-        let (lists, options): (Vec<_>, Vec<_>) = self
-            .command
-            .options
-            .iter()
-            .cloned()
-            .partition(|option| option.starts_with(DEFINE_ARCH_LIST));
-        let command = (replay.describe("preprocess", &options).and(&self.context))
+        let mut options = self.command.options.clone();
+        options.retain(|option| !option.starts_with(DEFINE_ARCH_LIST));
+        let list = self.command.starting_with(DEFINE_ARCH_LIST).unwrap_or_default();
+        let command = (replay.describe("preprocess", &options).and(&self.written_from))
             .with("input", replay.context.config.paths.portable(&self.input));
-        let lists = lists.concat();
-        let scope = Scope { if_mentioned: Some((ARCH_LIST, &lists)), ..replay.unit.scope() };
+        let scope = Scope { if_mentioned: Some((ARCH_LIST, list)), ..replay.unit.scope() };
         let action = Action { scope: Some(scope), ..Action::new(&self.step.name, command) };
         let path = replay.file(&format!("{}.ii", self.step.name.replace(' ', "-")));
         let done = replay.task.run(lane, &action, |lane| self.run(replay, lane, &path))?;
         let Summary { text, printed } = done.value;
         Ok(Preprocessed {
-            request: self,
+            made_by: self,
             path,
             text,
             reads: done.reads,
@@ -80,7 +76,7 @@ impl<'a> Request<'a> {
     }
 
     fn run(&self, replay: &Replay, lane: &mut Lane, output: &Path) -> Result<Made<Summary>, Halt> {
-        (self.before)(lane)?;
+        (self.write_inputs)(lane)?;
         // With `-g` gcc would put the working folder into the text.
         let command = (replay
             .command(&self.command)?
@@ -89,7 +85,7 @@ impl<'a> Request<'a> {
         let printed = replay.run_step(lane, &self.step, &command.arg(output))?;
         let inputs = replay.task.inputs;
         let bytes = markers::portable(&fs::read(output)?, &replay.context.config.paths.places);
-        let (text, files) = Text::analyse(&bytes, |file| inputs.is_system(file));
+        let (text, files) = Text::analyse(&bytes, &|file| inputs.is_system(file));
         let files = files.iter().map(String::as_str).filter(|file| !replay.is_scratch(file));
         let mut reads = inputs.reads(files);
         let names_files = FILE_NAME_WORDS.iter().any(|word| contains(&bytes, word));
@@ -108,7 +104,7 @@ impl Preprocessed<'_> {
         exactly: bool,
     ) -> Result<PathBuf, Halt> {
         if !self.is_on_disk.load(SeqCst) {
-            let again = self.request.run(replay, lane, &self.path)?.value.text;
+            let again = self.made_by.run(replay, lane, &self.path)?.value.text;
             if again.tokens != self.text.tokens || exactly && again.exact != self.text.exact {
                 return Err(Halt::Unusable("its text changed during the build".into()));
             }

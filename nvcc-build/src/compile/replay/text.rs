@@ -1,9 +1,9 @@
 //! What later steps need to know of a preprocessed text, without keeping the text.
 
-use super::lines::Lines;
 use crate::base::Digest;
-use crate::base::bytes::{contains, find, find_all, line_end};
-use crate::cuda::markers::Marker;
+use crate::base::bytes::{contains, find_all};
+use crate::cuda::markers::stretches;
+use crate::engine::inputs::EMBEDDING_WORDS;
 use crate::engine::stored_fields;
 use std::collections::BTreeSet;
 
@@ -25,68 +25,55 @@ pub(super) struct Text {
     pub(super) asks_for_arch: bool,
     /// Whether the assembler may be told to read a file.
     pub(super) embeds_files: bool,
-    pub(super) lines: Lines,
 }
 
-stored_fields!(Text { exact, tokens, positions_matter, asks_for_arch, embeds_files, lines });
+stored_fields!(Text { exact, tokens, positions_matter, asks_for_arch, embeds_files });
 
 impl Text {
     /// Also returns the files that were read. System headers are hashed as they stand, in bulk,
     /// since they are most of the text and no edit moves their lines.
     pub(super) fn analyse(
         text: &[u8],
-        is_system: impl Fn(&str) -> bool,
+        is_system: &dyn Fn(&str) -> bool,
     ) -> (Self, BTreeSet<String>) {
         let mut tokens = blake3::Hasher::new();
-        let (mut files, mut lines) = (BTreeSet::new(), Lines::default());
-        let mut arch_words: Vec<_> =
-            ARCH_WORDS.iter().flat_map(|word| find_all(text, word)).collect();
-        arch_words.sort_unstable_by(|a, b| b.cmp(a));
+        let mut files = BTreeSet::new();
+        let mut arch_words = Vec::new();
+        for word in ARCH_WORDS {
+            arch_words.extend(find_all(text, word));
+        }
+        arch_words.sort_unstable();
+        arch_words.reverse();
         let mut asks_for_arch = false;
 
         let (mut quoted_file, mut file, mut in_system) = (&b""[..], String::new(), false);
         let mut unhashed = 0;
-        let mut at = 0;
-        while at < text.len() {
-            let marker_end = line_end(text, at);
-            let end = find(&text[marker_end..], b"\n# ")
-                .map_or(text.len(), |length| marker_end + length + 1);
-            let marker =
-                Marker::parse(&text[at..marker_end]).filter(|it| !it.quoted_file.is_empty());
-            if let Some(marker) = &marker {
+        for stretch in stretches(text) {
+            if let Some(marker) = &stretch.marker {
                 if marker.quoted_file != quoted_file {
                     quoted_file = marker.quoted_file;
                     file = marker.file();
                     in_system = is_system(&file);
                 }
-                if at == 0 || marker.enters_file() {
+                if stretch.range.start == 0 || marker.enters_file() {
                     files.insert(file.clone());
                 }
             }
-            while arch_words.last().is_some_and(|place| *place < end) {
+            while arch_words.last().is_some_and(|place| *place < stretch.range.end) {
                 arch_words.pop();
                 asks_for_arch |= !(in_system && only_declares_math(&file));
             }
-            if let Some(marker) = marker.filter(|_| !in_system) {
-                tokens.update(&text[unhashed..at]);
-                unhashed = end;
-                // Warnings are off in what a system macro expands to.
-                let is_quiet = marker.is_system_code();
-                let mut kept = Vec::new();
-                let (mut start, mut number) = (marker_end + 1, marker.line);
-                while start < end {
-                    let stop = line_end(text, start);
-                    let line = text[start..stop].trim_ascii();
-                    if !line.is_empty() {
-                        kept.extend_from_slice(line);
-                        kept.extend_from_slice(if is_quiet { b" \n" } else { b"\n" });
-                        lines.push(&file, number);
-                    }
-                    (start, number) = (stop + 1, number.saturating_add(1));
-                }
-                tokens.update(&kept);
+            let Some(marker) = stretch.marker.as_ref().filter(|_| !in_system) else { continue };
+            tokens.update(&text[unhashed..stretch.range.start]);
+            unhashed = stretch.range.end;
+            // Warnings are off in what a system macro expands to.
+            let ending: &[u8] = if marker.is_system_code() { b" \n" } else { b"\n" };
+            let mut kept = Vec::new();
+            for (_, code) in stretch.lines() {
+                kept.extend_from_slice(code.trim_ascii());
+                kept.extend_from_slice(ending);
             }
-            at = end;
+            tokens.update(&kept);
         }
         tokens.update(&text[unhashed..]);
         let summary = Self {
@@ -95,8 +82,7 @@ impl Text {
             positions_matter: POSITION_WORDS.iter().any(|word| contains(text, word))
                 || has_raw_string(text),
             asks_for_arch,
-            embeds_files: contains(text, ".incbin") || contains(text, ".include "),
-            lines,
+            embeds_files: EMBEDDING_WORDS.iter().any(|word| contains(text, word)),
         };
         (summary, files)
     }
@@ -131,7 +117,7 @@ mod tests {
     use proptest::prelude::*;
 
     fn analyse(text: &str) -> Text {
-        Text::analyse(text.as_bytes(), |file| file.starts_with("/usr/")).0
+        Text::analyse(text.as_bytes(), &|file| file.starts_with("/usr/")).0
     }
 
     const HEADER: &str =
@@ -140,7 +126,7 @@ mod tests {
     #[test]
     fn lists_the_files_that_were_entered_and_not_those_that_a_line_directive_names() {
         let text = format!("{HEADER}# 1 \"a\\\\b \\\"c\\\".h\" 1\n# 7 \"ghost.y\"\n");
-        let files = Text::analyse(text.as_bytes(), |_| false).1;
+        let files = Text::analyse(text.as_bytes(), &|_| false).1;
         assert_eq!(Vec::from_iter(files), ["/usr/math.h", "a\\b \"c\".h", "k.cu"]);
     }
 

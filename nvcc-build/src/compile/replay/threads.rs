@@ -24,9 +24,9 @@ pub(super) fn replaced(options: &[String], threads: Option<usize>) -> Vec<String
             kept.extend(threads.map(|threads| format!("{name}={threads}")));
         } else {
             words.next();
-            kept.extend(
-                threads.into_iter().flat_map(|threads| [word.clone(), threads.to_string()]),
-            );
+            if let Some(threads) = threads {
+                kept.extend([word.clone(), threads.to_string()]);
+            }
         }
     }
     kept

@@ -1,55 +1,52 @@
 //! Preprocesses a source for one architecture.
 
 use super::Halt;
-use super::preprocess::{Preprocessed, Request};
-use super::recipe::Front;
+use super::preprocess::{Preprocessed, Preprocessing};
+use super::recipe::{Command, DevicePass};
 use super::runner::Replay;
 use crate::base::Result;
-
 use crate::engine::{Lane, Step};
 use crate::plan::OPTIMISATION_MACROS;
 
 const PLAIN_LEVELS: [&str; 8] = ["-O", "-O0", "-O1", "-O2", "-O3", "-Os", "-Oz", "-Og"];
 
 /// The host's `-O` and `-g` reach this step too. They change which inline functions the C library
-/// defines, which would keep debug and release builds from sharing cicc's work; so they are
-/// levelled, unless any other code can tell.
+/// defines, which would keep debug and release builds from sharing cicc's work; so it runs as
+/// in a release build, unless any other code can tell.
 pub(super) fn preprocess<'a>(
     replay: &Replay,
     lane: &mut Lane,
-    front: &Front,
+    pass: &DevicePass,
 ) -> Result<Preprocessed<'a>, Halt> {
-    let name = format!("preprocess {}", front.arch);
+    let name = format!("preprocess {}", pass.arch);
     let step = Step::light(&name, replay.urgency_before_cicc(&[&name]));
-    let level = front.preprocess.options.iter().rfind(|option| option.starts_with("-O"));
-    let as_planned = |lane: &mut Lane| {
-        Request::of_source(replay, step.clone(), front.preprocess.clone()).submit(replay, lane)
+    let submit = |replay: &Replay, lane: &mut Lane, command: &Command| {
+        Preprocessing::of_source(replay, step.clone(), command.clone()).submit(replay, lane)
     };
+    let planned = &pass.preprocess;
+    let level = planned.starting_with("-O");
     // `-Ofast` also turns fast math on, which has macros of its own.
-    if level.is_some_and(|level| !PLAIN_LEVELS.contains(&level.as_str())) {
-        return as_planned(lane);
+    if level.is_some_and(|level| !PLAIN_LEVELS.contains(&level)) {
+        return submit(replay, lane, planned);
     }
-    let mut levelled = front.preprocess.clone();
-    levelled.options.retain(|option| !option.starts_with("-O") && !option.starts_with("-g"));
-    levelled.options.push("-O3".into());
-    let has_debug = front.preprocess.options.iter().any(|option| option.starts_with("-g"));
-    if level.is_some_and(|level| level == "-O3") && !has_debug {
-        return Request::of_source(replay, step, levelled).submit(replay, lane);
+    let mut as_release = planned.clone();
+    as_release.options.retain(|option| !option.starts_with("-O") && !option.starts_with("-g"));
+    as_release.options.push("-O3".into());
+    if level == Some("-O3") && planned.starting_with("-g").is_none() {
+        return submit(replay, lane, &as_release);
     }
     // An `#error` may object to the level.
-    let Ok(text) =
-        Request::of_source(replay, step.clone(), levelled).submit(&replay.tentatively(), lane)
-    else {
-        return as_planned(lane);
-    };
+    match submit(&replay.tentatively(), lane, &as_release) {
+        Ok(text) if !can_tell_the_level(replay, &text) => Ok(text),
+        _ => submit(replay, lane, planned),
+    }
+}
 
+fn can_tell_the_level(replay: &Replay, text: &Preprocessed) -> bool {
     let inputs = replay.task.inputs;
     let can_tell = |file: &str| !(inputs.is_system(file) && is_of_the_c_library(file));
     let is_used = |name: &&str| inputs.mentions(&text.reads, &replay.unit.defines, name, can_tell);
-    if OPTIMISATION_MACROS.iter().any(is_used) {
-        return as_planned(lane);
-    }
-    Ok(text)
+    OPTIMISATION_MACROS.iter().any(is_used)
 }
 
 /// Other libraries may be installed in the system's folders too, and may have device code.
