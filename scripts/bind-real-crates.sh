@@ -75,11 +75,11 @@ kernels() {
     crate=$(download candle-kernels 0.11.1)
     package kernels 'cudarc = { version = "0.19", default-features = false, features = ["std", "driver", "nvrtc", "fallback-dynamic-loading", "cuda-12000"] }'
     cd "$work/kernels"
-    local build=(env "CUDA_ARCHS=${CUDA_ARCHS:-90}" "$script" "out_dir=$out" "${flags[@]}" cudarc_wrappers source_wrappers)
+    local build=(env "CUDA_ARCHS=${CUDA_ARCHS:-90}" "$script" "out_dir=$out" "${flags[@]}" source_wrappers)
     "${build[@]}" "source_dir=$crate/src" exclude=moe exclude=mmq_gguf exclude=mmvq_gguf.cu compile_fatbins=fatbins
     "${build[@]}" "file=$crate/src/affine.cu" "file=$crate/src/unary.cu" ptx compile_fatbins=ptx
     printf '%s images, %s kernels, %s wrappers, %s arguments typed from PTX alone\n' \
-        "$(grep -c 'include_bytes!' "$out/fatbins.rs")" "$(grep -c 'super::Kernel {' "$out/fatbins.rs")" \
+        "$(grep -c 'include_bytes!' "$out/fatbins.rs")" "$(grep -c 'Kernel { name:' "$out/fatbins.rs")" \
         "$(grep -c 'pub unsafe fn' "$out/fatbins.rs")" "$(grep -cE '^ +arg[0-9]+: ' "$out/fatbins.rs" || true)"
     cp "$repository/scripts/real-bindings/candle.rs" src/main.rs
     cargo build --quiet

@@ -1,5 +1,7 @@
 //! Bindings from headers: what they hold, and when checked-in ones are trusted.
 
+mod confirmed;
+
 use crate::support::{Project, Run, run};
 
 const HEADER: &str = r#"

@@ -1,5 +1,7 @@
 //! Embedded device code, its metadata, and the cudarc wrappers, judged by rustc.
 
+mod typed;
+
 use crate::bindings::{generated, hide_libclang, run_rust};
 use crate::support::{Project, Run, run, tools};
 use std::path::PathBuf;
@@ -126,8 +128,13 @@ fn what_cannot_be_embedded_is_refused() {
     build(project.set("CUDA_ARCHS", "80,90"), &[]).fails_with(&["other parameters for 90"]);
 }
 
-/// Has cargo check these statements in a crate that depends on cudarc.
+/// Has cargo build these statements in a crate that depends on cudarc.
 fn check(project: &Project, name: &str, statements: &str) -> Run {
+    build_functions(project, name, &[statements.to_owned()])
+}
+
+/// Each body is in a function of its own, which starts on a new line after the first.
+fn build_functions(project: &Project, name: &str, bodies: &[String]) -> Run {
     let manifest = format!(
         "[package]\nname = \"{name}\"\nedition = \"2021\"\n[lib]\npath = \"lib.rs\"\n[dependencies]\n\
          cudarc = {{ version = \"0.19\", default-features = false, features = [\"std\", \"driver\", \
@@ -135,21 +142,31 @@ fn check(project: &Project, name: &str, statements: &str) -> Run {
     );
     project.write("Cargo.toml", manifest);
     project.write("Cargo.lock", std::fs::read(tools::repository().join("Cargo.lock")).unwrap());
-    project.write(
-        "lib.rs",
-        format!(
-            "#![deny(warnings)]\nuse cudarc::driver::*;\ninclude!({:?});\n#[allow(unused)]\n\
-             pub unsafe fn f(m: &k::Module, s: &std::sync::Arc<CudaStream>, c: LaunchConfig, x: CudaSlice<f32>, \
-             mut y: CudaSlice<f32>, mut d: CudaSlice<f64>) {{ {statements}; }}",
-            project.out_dir.join("k.rs")
-        ),
+    let mut code = format!(
+        "#![deny(warnings)] #![allow(nonstandard_style)] use cudarc::driver::*; include!({:?});\n",
+        project.out_dir.join("k.rs")
     );
-    run(&mut project.cargo(&["build", "--quiet"]))
+    for (number, body) in bodies.iter().enumerate() {
+        code += &format!(
+            "#[allow(unused)] pub unsafe fn f{number}(m: &k::Module, s: &std::sync::Arc<CudaStream>, c: LaunchConfig, \
+             x: CudaSlice<f32>, mut y: CudaSlice<f32>, mut d: CudaSlice<f64>) {{ {body}; }}\n"
+        );
+    }
+    project.write("lib.rs", code);
+    run(&mut project.cargo(&["build", "--quiet", "--message-format=short"]))
 }
 
+/// Each statement has to draw an error of its own, with these words.
 #[track_caller]
-fn rejected(run: Run, words: &str) {
-    assert!(run.code != Some(0) && run.stderr.contains(words), "no {words:?} in {}", run.stderr);
+fn mistakes_are_caught(project: &Project, name: &str, start: &str, mistakes: &[(&str, &str)]) {
+    let bodies: Vec<_> =
+        mistakes.iter().map(|(statement, _)| format!("{start}{statement}")).collect();
+    let errors = build_functions(project, name, &bodies).stderr;
+    for (line, (statement, words)) in (2..).zip(mistakes) {
+        let is_it =
+            |error: &str| error.starts_with(&format!("lib.rs:{line}:")) && error.contains(words);
+        assert!(errors.lines().any(is_it), "{statement} drew no {words:?} in {errors}");
+    }
 }
 
 const RIGHT: &str = "m.axpy(s, c, 2.0, &x.slice(1..), &mut y, 5usize);
@@ -168,36 +185,45 @@ fn wrappers_take_the_types_of_the_source_and_no_others() {
     let by_value =
         "m.match_(s, c, types::Box { x: 1.0, y: 2.0 }, true, types::__half { bits: 0 }, &d, 1)";
     check(&format!("{RIGHT}; {by_value}; s.alloc_zeros::<types::__half>(1)")).ok();
-    rejected(check("m.axpy(s, c, 2.0, &x, &mut y)"), "takes 6 arguments");
-    rejected(check("m.axpy(s, c, 2.0, &x, &mut y, 5u32)"), "expected `usize`, found `u32`");
-    rejected(check("m.axpy(s, c, 2.0, &x, &y, 5)"), "differ in mutability");
-    rejected(check("m.fill_double_2(s, c, &mut y, 1.0)"), "DevicePtrMut<f64>");
-    rejected(check("m.early(s, c, &mut y)"), "DevicePtrMut<i8>");
+    let mistakes = [
+        ("m.axpy(s, c, 2.0, &x, &mut y)", "takes 6 arguments"),
+        ("m.axpy(s, c, 2.0, &x, &mut y, 5u32)", "expected `usize`, found `u32`"),
+        ("m.axpy(s, c, 2.0, &x, &y, 5)", "differ in mutability"),
+        ("m.fill_double_2(s, c, &mut y, 1.0)", "DevicePtrMut<f64>"),
+        ("m.early(s, c, &mut y)", "DevicePtrMut<i8>"),
+    ];
+    mistakes_are_caught(&project, "typed_wrappers", "", &mistakes);
 
     project.edit("src/k.cu", "const float *__restrict__ x", "const int *x");
-    build(&project, &["cudarc_wrappers", "block=early"]).ok();
-    rejected(check(RIGHT), "DevicePtr<i32>");
+    build(&project, &["source_wrappers", "block=early"]).ok();
+    assert!(check(RIGHT).stderr.contains("DevicePtr<i32>"));
     assert!(!generated(&project).contains("fn early"));
 }
 
 #[test]
-fn without_libclang_wrappers_take_what_the_ptx_allows() {
-    let mut project = Project::new(&[("src/k.cu", KERNELS)]);
-    let built =
-        build(hide_libclang(&mut project).set("CUDA_ARCHS", "90"), &["cudarc_wrappers"]).ok();
-    assert!(built.warnings().contains("libclang was not found"));
+fn ptx_wrappers_take_what_the_ptx_allows_and_know_what_is_written() {
+    let copy = "extern \"C\" __global__ void copy(float *to, float *from) { to[threadIdx.x] = from[threadIdx.x]; }";
+    let mut project = Project::new(&[("src/k.cu", &format!("{KERNELS}{copy}"))]);
+    build(hide_libclang(&mut project).set("CUDA_ARCHS", "90"), &["ptx_wrappers"]).ok();
+    let code = generated(&project);
+    let copy = code.split_once("fn copy<").unwrap().1.split_once("SAFETY").unwrap().0;
+    assert!(
+        copy.contains("arg0.word(stream, true)") && copy.contains("arg1.word(stream, false)"),
+        "{copy}"
+    );
+
     let check = |project: &Project, statements: &str| check(project, "ptx_wrappers", statements);
     check(&project, &format!("{RIGHT}; m.match_(s, c, [0u64; 2], true, 0u16, &d, 1u32)")).ok();
-    for (wrong, words) in [
+    let mistakes = [
         ("m.axpy(s, c, 2.0, &x, &mut y)", "takes 6 arguments"),
         ("m.axpy(s, c, 2.0f64, &x, &mut y, 5u64)", "expected `f32`, found `f64`"),
         ("m.axpy(s, c, 2.0, &x, &mut y, 5u32)", "Word<"),
         ("m.match_(s, c, [0u64; 2], true, 0u16, &d, 1f32)", "Integer<4>"),
-        ("m.match_(s, c, [0u64; 3], true, 0u16, &d, 1u32)", "another size"),
-    ] {
-        rejected(check(&project, wrong), words);
-    }
+    ];
+    mistakes_are_caught(&project, "ptx_wrappers", "", &mistakes);
+    let too_large = check(&project, "m.match_(s, c, [0u64; 3], true, 0u16, &d, 1u32)");
+    assert!(too_large.stderr.contains("another size"), "{}", too_large.stderr);
 
-    build(project.unset("CUDA_HOME").set("DOCS_RS", "1"), &["cudarc_wrappers"]).ok();
+    build(project.unset("CUDA_HOME").set("DOCS_RS", "1"), &["ptx_wrappers"]).ok();
     check(&project, "k::Module::load(s.context()); k::IMAGE.len() + k::KERNELS.len()").ok();
 }

@@ -21,7 +21,6 @@ fn a_setting_that_cannot_apply_draws_one_warning() {
         ("link_lib=cublas compile_fatbins=k", "`link_lib(..)` has no effect: `compile_fatbins`"),
         ("cudart=shared compile_fatbins=k", "`cudart(..)`"),
         ("ptx compile=k", "`image_kind(..)`"),
-        ("cudarc_wrappers compile=k", "`cudarc_wrappers(true)`"),
         ("ptx_wrappers compile_objects=k", "`cudarc_wrapper_kind(..)`"),
         ("whole_archive shared compile=k", "`whole_archive(true)`"),
         ("allow=a compile=k", "`allow(..)`"),
@@ -71,7 +70,7 @@ fn fatbins_objects_and_a_library_can_share_a_name() {
         assert_eq!(built.warnings(), "");
         assert_eq!(run_rust(&project, &built, main), "42 fill(int*)");
     }
-    let replaced = project.call(&words("file=k.cu compile=k whole_archive compile=k")).ok();
+    let replaced = project.call(&words("file=k.cu compile=k define=OTHER compile=k")).ok();
     assert!(replaced.warnings().starts_with("a second call replaces the library named k"));
 }
 
@@ -101,9 +100,6 @@ fn a_fixed_kind_of_wrappers_is_the_same_everywhere_or_an_error() {
     assert_eq!(build(hide_libclang(&mut project), "ptx_wrappers").ok().warnings(), "");
     assert_eq!(generated(&project), from_ptx);
     build(&project, "source_wrappers").fails_with(&["needs libclang", "WrapperKind::Ptx"]);
-    let warnings = build(&project, "cudarc_wrappers").ok().warnings();
-    assert!(warnings.contains("`cudarc_wrapper_kind(WrapperKind::Ptx)`"), "{warnings}");
-    assert_eq!(generated(&project), from_ptx);
 
     assert_eq!(build(project.unset("LIBCLANG_PATH"), "source_wrappers").ok().warnings(), "");
     assert!(generated(&project).contains("out: &mut impl ::cudarc::driver::DevicePtrMut<i32>"));
@@ -125,11 +121,11 @@ fn source_wrappers_refuse_a_kernel_that_libclang_cannot_read_until_it_is_blocked
 }
 
 #[test]
-fn without_the_feature_bindgen_a_fixed_kind_fails_and_a_filter_warns() {
+fn without_the_feature_bindgen_what_needs_it_fails() {
     let mut project = Project::new(&[("k.cu", ""), ("src/lib.rs", "")]);
     let script = r#"use nvcc_build::WrapperKind::{Ptx, Source};
         let mut build = nvcc_build::Build::new();
-        build.file("k.cu").cudarc_wrappers(true).block("old").compile_fatbins("k");
+        build.file("k.cu").block("old");
         for kind in [Ptx, Source] {
             let error = build.cudarc_wrapper_kind(kind).try_compile_fatbins("k").unwrap_err();
             println!("cargo::warning={}", error.to_string().lines().next().unwrap());
@@ -137,7 +133,6 @@ fn without_the_feature_bindgen_a_fixed_kind_fails_and_a_filter_warns() {
     project.package(".", "no_bindgen", "[workspace]", script);
     let printed = run(&mut project.set("NVCC_BUILD_SKIP", "1").cargo(&["check"])).ok().stderr;
     for words in [
-        "`block(..)` has no effect: for cudarc wrappers it needs the feature `bindgen`",
         "error: choosing wrappers with `allow` or `block` needs the feature `bindgen`",
         "error: `WrapperKind::Source` needs the feature `bindgen`",
     ] {

@@ -3,6 +3,7 @@
 
 use super::Goal;
 use crate::base::{Cargo, Digest, Guarded, Paths, Result};
+use crate::generate::file::{self, Modules};
 use crate::plan::Settings;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,7 +13,7 @@ use std::sync::LazyLock;
 #[derive(Default)]
 pub(super) struct RustParts {
     pub(super) bindings: Option<String>,
-    pub(super) modules: Option<String>,
+    pub(super) modules: Option<Modules>,
 }
 
 /// A call that succeeded.
@@ -90,8 +91,8 @@ impl<'a> Claim<'a> {
         calls.push(Call { product, settings, rust });
 
         let bindings = calls.iter().rev().find_map(|call| call.rust.bindings.as_deref());
-        let modules = calls.iter().find_map(|call| call.rust.modules.as_deref());
-        self.write(&bindings.into_iter().chain(modules).collect::<Vec<_>>())
+        let modules = calls.iter().find_map(|call| call.rust.modules.as_ref());
+        self.write(file::text(bindings, modules).as_deref().as_slice())
     }
 
     /// With no parts the file is removed, unless the script wrote one of that name itself.

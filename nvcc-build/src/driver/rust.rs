@@ -5,12 +5,14 @@ use super::request::Request;
 use super::sources;
 use crate::base::Result;
 use crate::generate::bindings::Bindings;
+use crate::generate::file::Modules;
 use crate::generate::kernels::{self, Image};
 use crate::plan::{BuildContext, Built, Configured, Source};
 
 pub(super) struct Rust<'a> {
+    sources: Vec<Source>,
     bindings: Option<Bindings<'a>>,
-    modules: Option<String>,
+    modules: Option<Modules>,
 }
 
 impl<'a> Rust<'a> {
@@ -47,7 +49,11 @@ impl<'a> Rust<'a> {
         context: Option<BuildContext>,
         project: Option<&Configured>,
     ) -> Result<Self> {
-        Self::new(request, context, &[], project)
+        let mut rust = Self::new(request, context, &[], project)?;
+        if let (Some(bindings), Some(project)) = (&mut rust.bindings, project) {
+            bindings.add_project(project)?;
+        }
+        Ok(rust)
     }
 
     fn new(
@@ -59,12 +65,12 @@ impl<'a> Rust<'a> {
         let Request { cargo, settings, paths, .. } = request;
         let args = context.map_or(&request.args, |context| &context.config.args);
         let bindings = Bindings::begin(cargo, settings, paths, args, sources, context, project)?;
-        Ok(Self { bindings, modules: None })
+        Ok(Self { sources: sources.to_vec(), bindings, modules: None })
     }
 
     pub(super) fn add_objects(&mut self, context: BuildContext, built: &Built) -> Result<()> {
         match &mut self.bindings {
-            Some(bindings) => bindings.add_launchers(context, &built.compiled),
+            Some(bindings) => bindings.add_sources(context, &self.sources, &built.compiled),
             None => Ok(()),
         }
     }
@@ -76,6 +82,7 @@ impl<'a> Rust<'a> {
         sources: &[Source],
         built: &Built,
     ) -> Result<Vec<Image>> {
+        self.add_objects(context, built)?;
         let (modules, images) = kernels::modules(context, sources, &built.compiled)?;
         self.modules = Some(modules);
         Ok(images)

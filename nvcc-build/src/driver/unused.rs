@@ -34,15 +34,13 @@ pub(super) fn settings(cargo: &Cargo, settings: &Settings, goal: Goal) {
     if goal == Goal::Images {
         warn(&[(!settings.objects.is_empty(), "object(..)")], "`compile_fatbins` links nothing");
     } else {
-        let for_images = [
-            (settings.image_kind != ImageKind::default(), "image_kind(..)"),
-            (settings.cudarc_wrappers && settings.wrapper_kind.is_none(), "cudarc_wrappers(true)"),
-            (
-                settings.cudarc_wrappers && settings.wrapper_kind.is_some(),
-                "cudarc_wrapper_kind(..)",
-            ),
-        ];
-        warn(&for_images, "it is for `compile_fatbins`");
+        let image_kind = (settings.image_kind != ImageKind::default(), "image_kind(..)");
+        warn(&[image_kind], "it is for `compile_fatbins`");
+        let wrappers = settings.wrapper_kind.is_some() && !settings.bindings.launchers;
+        warn(
+            &[(wrappers, "cudarc_wrapper_kind(..)")],
+            "it is for `compile_fatbins` and `bind_launchers`",
+        );
     }
 
     let bindings = &settings.bindings;
@@ -54,10 +52,8 @@ pub(super) fn settings(cargo: &Cargo, settings: &Settings, goal: Goal) {
         (!bindings.derives.is_empty(), "derive(..)"),
     ];
     let has_bindings = !bindings.headers.is_empty() || bindings.launchers;
-    if goal == Goal::Images && settings.cudarc_wrappers {
-        if !cfg!(feature = "bindgen") {
-            warn(&for_bindings, "for cudarc wrappers it needs the feature `bindgen` of nvcc-build");
-        } else if settings.wrapper_kind == Some(WrapperKind::Ptx) && !has_bindings {
+    if goal == Goal::Images && settings.wrapper_kind.is_some() {
+        if settings.wrapper_kind == Some(WrapperKind::Ptx) && !has_bindings {
             warn(&for_bindings[2..], "`WrapperKind::Ptx` reads no types from the source");
         }
     } else if !has_bindings {

@@ -1,90 +1,117 @@
-//! The model behind generated Rust: the items of each source, their types, and the union of those
-//! types over all sources.
+//! The model behind generated Rust. Headers, launchers and kernels are all read into these.
+
+// Without libclang, only the parameters of kernels are known.
+#![cfg_attr(not(feature = "bindgen"), allow(dead_code))]
 
 use super::names::Scope;
-use crate::engine::{stored_fields, stored_variants};
-use std::collections::{BTreeMap, BTreeSet};
 
-/// In generated code the name of a type stands between two of these until all sources are known,
-/// since two of them may give one name to different types.
-pub(crate) const MARK: char = '`';
-
-/// A launcher or a kernel, as Rust calls it.
+/// A host function, a kernel or a device variable, as Rust uses it.
 #[derive(Clone, Default)]
 pub(crate) struct Item {
+    /// As the linker or the driver knows it.
     pub(crate) symbol: String,
+    /// What it is called in Rust, if nothing else is.
+    pub(crate) name: String,
+    /// Lines that start with `///`.
+    pub(crate) doc: String,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) is_variadic: bool,
-    /// Empty for `void`.
+    /// Empty for `void`. For a variable, its type.
     pub(crate) result: String,
+    /// The layouts of a host function's result and parameters, to compare two readings by.
+    pub(crate) layout: String,
+    /// Why we cannot write a host function's types, though bindgen may. Empty if we can.
+    pub(crate) obstacle: String,
+    /// Whether the source's object holds the host function.
+    pub(crate) is_defined: bool,
+    /// Whether MSVC returns its result through a hidden pointer, where C would not.
+    pub(crate) returns_class: bool,
+    /// For an instance of a template that Rust can be generic over.
+    pub(crate) template: Vec<TemplateArgument>,
 }
-stored_fields!(Item { symbol, parameters, is_variadic, result });
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Parameter {
     /// Empty if the source gives none.
     pub(crate) name: String,
     pub(crate) passing: Passing,
-    /// For a slice, the type of its elements, or empty if any will do.
+    /// For a kernel's slice, the type of its elements, or empty if any will do.
     pub(crate) rust_type: String,
+    /// What a template declares in place of `rust_type`, such as `T`. Empty if that is the same
+    /// for all its instances.
+    pub(crate) generic_type: String,
 }
-stored_fields!(Parameter { name, passing, rust_type });
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Passing {
+    #[default]
     Value,
     Slice,
     MutableSlice,
-    /// Of these two, PTX tells only the size: 64 bits that may be a pointer, and a struct.
+    Stream,
+    /// A value that cudarc has a type of its own for.
+    Converted,
+    /// Of the last three, PTX tells only the size. The first two are 64 bits that may be a pointer,
+    /// and the kernel is known to write nothing through the first.
+    ReadWord,
     Word,
     Bytes,
 }
-stored_variants!(Passing { Value, Slice, MutableSlice, Word, Bytes });
 
-#[derive(Clone, PartialEq)]
-pub(crate) struct Type {
+#[derive(Clone)]
+pub(crate) struct TemplateArgument {
+    /// The name of the template's parameter.
     pub(crate) name: String,
-    pub(crate) kind: TypeKind,
-    pub(crate) definition: String,
-    /// Assertions about the layout.
-    pub(crate) checks: String,
+    /// The Rust type of a constant. Empty if the argument is a type.
+    pub(crate) constant_type: String,
+    /// The type or the constant, in Rust.
+    pub(crate) value: String,
 }
-stored_fields!(Type { name, kind, definition, checks });
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum TypeKind {
+/// A named type, or a constant or a host variable.
+#[derive(Clone, Default)]
+pub(crate) struct Definition {
+    pub(crate) name: String,
+    pub(crate) kind: Kind,
+    /// Lines that start with `///`.
+    pub(crate) doc: String,
+    pub(crate) code: String,
+    /// Rust's assertions of the layout.
+    pub(crate) checks: String,
+    /// The layout of a type or the value of a constant, to compare two readings by.
+    pub(crate) layout: String,
+    /// The traits that let it pass for another type in a launch.
+    pub(crate) conversions: String,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Kind {
+    /// A typedef, or an enum that is not scoped.
+    #[default]
     Alias,
     Record,
+    /// One of the toolkit's classes that wrap the bits of a float, such as `__half`.
+    SmallFloat,
+    ScopedEnum,
     /// It is only declared, so any definition of that name may stand for it.
     Opaque,
+    /// The script maps or blocks it.
+    Users,
+    Value,
 }
-stored_variants!(TypeKind { Alias, Record, Opaque });
-
-/// What was read from one source.
-#[derive(Default)]
-pub(crate) struct Declarations {
-    pub(crate) items: Vec<Item>,
-    pub(crate) refused: Vec<Refusal>,
-    pub(crate) types: Vec<Type>,
-}
-stored_fields!(Declarations { items, refused, types });
-
-/// A function whose types Rust cannot express.
-pub(crate) struct Refusal {
-    pub(crate) name: String,
-    pub(crate) why: String,
-}
-stored_fields!(Refusal { name, why });
 
 impl Item {
     /// A Rust name for each parameter, none of them `taken`.
     pub(crate) fn parameter_names(&self, taken: &[&str]) -> Vec<String> {
         let mut scope = Scope::without(taken);
-        let claim = |(place, parameter): (usize, &Parameter)| match parameter.name.as_str() {
-            "" => scope.claim(&format!("arg{place}")),
-            name => scope.claim(name),
-        };
-        self.parameters.iter().enumerate().map(claim).collect()
+        let mut names = Vec::new();
+        for (place, parameter) in self.parameters.iter().enumerate() {
+            names.push(match parameter.name.as_str() {
+                "" => scope.claim(&format!("arg{place}")),
+                name => scope.claim(name),
+            });
+        }
+        names
     }
 
     /// What follows the name of a C function, or the `fn` of a pointer to one, which has no `labels`.
@@ -100,94 +127,27 @@ impl Item {
     }
 }
 
-impl Declarations {
-    /// Those that the items use, directly or not.
-    fn used_types(&self) -> Types<'_> {
-        let mut pending = Vec::new();
-        for item in &self.items {
-            pending.extend(item.parameters.iter().flat_map(|it| mentions(&it.rust_type)));
-            pending.extend(mentions(&item.result));
-        }
-        let mut unused: Types = self.types.iter().map(|found| (&*found.name, found)).collect();
-        let mut used = Types::new();
-        while let Some(name) = pending.pop() {
-            if let Some(found) = unused.remove(name) {
-                pending.extend(mentions(&found.definition));
-                used.insert(name, found);
+impl Definition {
+    /// Whether a second definition in another module would be another type.
+    pub(crate) fn is_nominal(&self) -> bool {
+        !matches!(self.kind, Kind::Alias | Kind::Users | Kind::Value)
+    }
+
+    /// The comment by which bindings, even checked-in ones, tell kernels that they have this type.
+    pub(crate) fn layout_comment(&self) -> String {
+        let hash = crate::base::Digest::of(&self.layout).short();
+        format!("// The layout of {} is {hash}.\n", self.name)
+    }
+
+    /// What lets cudarc keep it in device memory.
+    pub(crate) fn device_traits(&self) -> String {
+        let mut code = String::new();
+        if self.is_nominal() && self.kind != Kind::Opaque {
+            for marker in ["DeviceRepr", "ValidAsZeroBits"] {
+                code += "// SAFETY: it is plain data, with the layout that the compiler gave it.\n";
+                code += &format!("unsafe impl ::cudarc::driver::{marker} for {} {{}}\n", self.name);
             }
         }
-        used
-    }
-}
-
-/// The types of one source, by name.
-type Types<'a> = BTreeMap<&'a str, &'a Type>;
-
-/// The types of all sources, under their final names.
-pub(crate) struct Merged {
-    pub(crate) types: BTreeMap<String, Type>,
-    /// For each source.
-    renamed: Vec<BTreeMap<String, String>>,
-}
-
-impl Merged {
-    /// A name that means different types gets the label of each source appended.
-    pub(crate) fn of<'a>(sources: impl Iterator<Item = (&'a str, &'a Declarations)>) -> Self {
-        let sources: Vec<_> = sources.map(|(label, source)| (label, source.used_types())).collect();
-        let ambiguous = ambiguous_names(&sources);
-        let names = sources.iter().flat_map(|(_, types)| types.keys().copied());
-        let mut scope = Scope::without(&names.collect::<Vec<_>>());
-        let mut merged = Self { types: BTreeMap::new(), renamed: Vec::new() };
-        for (index, (label, types)) in sources.iter().enumerate() {
-            let own = types.keys().filter(|name| ambiguous.contains(*name));
-            let own = own.map(|name| (name.to_string(), scope.claim(&format!("{name}_{label}"))));
-            merged.renamed.push(own.collect());
-            for found in types.values() {
-                let name = merged.renamed[index].get(&found.name).unwrap_or(&found.name).clone();
-                if merged.types.get(&name).is_none_or(|known| known.kind == TypeKind::Opaque) {
-                    let definition = merged.resolve(index, &found.definition, "");
-                    let checks = merged.resolve(index, &found.checks, "");
-                    merged
-                        .types
-                        .insert(name.clone(), Type { name, kind: found.kind, definition, checks });
-                }
-            }
-        }
-        merged
-    }
-
-    /// Code of the source at `index`, with `path` before the final name of each type.
-    pub(crate) fn resolve(&self, index: usize, code: &str, path: &str) -> String {
-        let piece = |(place, text): (usize, &str)| match place % 2 {
-            0 => text.to_owned(),
-            _ => format!("{path}{}", self.renamed[index].get(text).map_or(text, String::as_str)),
-        };
-        code.split(MARK).enumerate().map(piece).collect()
-    }
-}
-
-fn mentions(code: &str) -> impl Iterator<Item = &str> {
-    code.split(MARK).skip(1).step_by(2)
-}
-
-/// Equal definitions are still different types if they use an ambiguous one.
-fn ambiguous_names<'a>(sources: &[(&str, Types<'a>)]) -> BTreeSet<&'a str> {
-    let mut meanings = BTreeMap::<&str, Vec<&Type>>::new();
-    for (name, found) in sources.iter().flat_map(|(_, types)| types) {
-        if found.kind != TypeKind::Opaque {
-            meanings.entry(name).or_default().push(found);
-        }
-    }
-    let mut ambiguous = BTreeSet::new();
-    loop {
-        let is_new = |(name, all): &(&&str, &Vec<&Type>)| {
-            let uses_one = || mentions(&all[0].definition).any(|used| ambiguous.contains(used));
-            let differs = || all.iter().any(|other| other != &all[0]);
-            all.len() > 1 && !ambiguous.contains(**name) && (differs() || uses_one())
-        };
-        match meanings.iter().find(is_new) {
-            Some((name, _)) => ambiguous.insert(*name),
-            None => return ambiguous,
-        };
+        code
     }
 }

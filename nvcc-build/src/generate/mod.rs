@@ -1,17 +1,21 @@
 //! Rust source for what was built: bindings, kernels and metadata.
 
 pub(crate) mod bindings;
+#[cfg(feature = "bindgen")]
+mod declarations;
 pub(crate) mod derives;
+pub(crate) mod file;
 #[cfg(feature = "bindgen")]
-pub(crate) mod filter;
+mod filter;
 pub(crate) mod info;
-pub(crate) mod items;
+mod items;
 pub(crate) mod kernels;
+mod left_out;
 #[cfg(feature = "bindgen")]
-pub(crate) mod libclang;
+mod libclang;
 pub(crate) mod names;
 #[cfg(feature = "bindgen")]
-pub(crate) mod source;
+mod source;
 
 use crate::base::text::is_identifier;
 use crate::base::{Error, ErrorKind, Result};
@@ -19,6 +23,16 @@ use crate::plan::Settings;
 
 pub(crate) fn error(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Bindings, message)
+}
+
+fn indent(code: &str) -> String {
+    let mut indented = String::new();
+    for line in code.lines() {
+        indented += if line.is_empty() { "" } else { "    " };
+        indented += line;
+        indented.push('\n');
+    }
+    indented
 }
 
 /// The Rust side is pasted into generated code, so it must not be able to end its item.

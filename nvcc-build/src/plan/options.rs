@@ -15,6 +15,7 @@ pub(crate) fn metadata_key(key: &str, library: &str) -> String {
     format!("{key}_{}", library.replace(['-', '+'], "_"))
 }
 
+#[derive(Clone)]
 pub(crate) struct Options {
     /// Without the optional flags that the tools do not take.
     pub(crate) settings: Settings,

@@ -60,8 +60,7 @@ pub(crate) struct Settings {
 
     pub(crate) bindings: BindingSettings,
     pub(crate) image_kind: ImageKind,
-    pub(crate) cudarc_wrappers: bool,
-    /// `None` leaves it to the features, and to whether libclang is installed.
+    /// `None` if no wrappers are wanted.
     pub(crate) wrapper_kind: Option<WrapperKind>,
 
     pub(crate) cmake: CMakeSettings,

@@ -43,17 +43,21 @@ fn modules_of_fatbins_and_their_cudarc_wrappers() {
     let mut project = package();
     let check = |project: &Project, calls: &str, name: &str| {
         call(project, &format!("{KERNELS} {calls} compile_fatbins=k"));
-        assert_snapshot(name, &without_image_paths(project));
+        let mut code = without_image_paths(project);
+        // This module is the same for every kind, so one snapshot shows it.
+        if let (Some((before, rest)), true) =
+            (code.split_once("pub mod launch {\n"), name != "cudarc.rs.txt")
+        {
+            code =
+                format!("{before}pub mod launch {{ .. }}\n{}", rest.split_once("\n}\n").unwrap().1);
+        }
+        assert_snapshot(name, &code);
     };
     check(&project, "", "fatbin.rs.txt");
     check(&project, "ptx", "ptx.rs.txt");
-    check(&project, "cudarc_wrappers", "cudarc.rs.txt");
-
-    // The types that libclang found are in the first cache.
-    let empty_cache = project.outside("empty-cache");
-    hide_libclang(&mut project).set("NVCC_BUILD_CACHE_DIR", empty_cache);
-    check(&project, "cudarc_wrappers", "cudarc-without-libclang.rs.txt");
-    check(project.set("NVCC_BUILD_SKIP", "1"), "cudarc_wrappers", "cudarc-skipped.rs.txt");
+    check(&project, "source_wrappers", "cudarc.rs.txt");
+    check(hide_libclang(&mut project), "ptx_wrappers", "cudarc-without-libclang.rs.txt");
+    check(project.set("NVCC_BUILD_SKIP", "1"), "ptx_wrappers", "cudarc-skipped.rs.txt");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! A build script whose builder calls are its arguments, so that a test need not compile one.
 //!
 //! `script file=k.cu define=N=4 rdc compile=kernels`. After `group=NAME`, a call that starts with
-//! `group.` applies to that group.
+//! `group.` applies to that group. `new` starts another `Build`.
 
 use nvcc_build::{Build, Cudart, Dependency, Error, Group, ImageKind, Output, WrapperKind};
 
@@ -18,6 +18,7 @@ fn main() {
             build.group(&finished);
         }
         match call {
+            "new" => build = Build::new(),
             "group" => group = Some(Group::new(value)),
             "compile" => drop(build.compile(value)),
             "compile_objects" => drop(build.compile_objects(value)),
@@ -102,7 +103,6 @@ fn set(build: &mut Build, call: &str, value: &str) {
         "header" => build.header(value),
         "checked_in_bindings" => build.checked_in_bindings(value),
         "bind_launchers" => build.bind_launchers(on),
-        "cudarc_wrappers" => build.cudarc_wrappers(on),
         "source_wrappers" => build.cudarc_wrapper_kind(WrapperKind::Source),
         "ptx_wrappers" => build.cudarc_wrapper_kind(WrapperKind::Ptx),
         "ptx" => build.image_kind(ImageKind::Ptx),

@@ -7,8 +7,8 @@ use std::path::Path;
 impl Build {
     /// Declares the items of this header in `$OUT_DIR/NAME.rs`, with the types that they use.
     ///
-    /// bindgen reads it with the build's includes and defines. That needs the feature `bindgen` and
-    /// libclang, unless [`checked_in_bindings`](Self::checked_in_bindings) are current.
+    /// The compiler of each source that includes it confirms the layouts. That needs the feature
+    /// `bindgen` and libclang, unless [`checked_in_bindings`](Self::checked_in_bindings) are current.
     ///
     /// ```no_run
     /// nvcc_build::Build::new()
@@ -37,23 +37,15 @@ impl Build {
         self
     }
 
-    /// Has [`compile_fatbins`](Self::compile_fatbins) write a `Module` for each source, with one
-    /// method to launch each kernel. The crate has to depend on cudarc.
+    /// Has [`compile_fatbins`](Self::compile_fatbins) write a `Module` for each source, with a method
+    /// to launch each kernel. With [`bind_launchers`](Self::bind_launchers), each launcher gets a
+    /// function that takes cudarc's streams and buffers. The crate has to depend on cudarc.
     ///
-    /// With the feature `bindgen` and libclang, the arguments have the source's types. Otherwise
-    /// they are checked as far as PTX tells them apart. Since any crate of a program can turn a
-    /// feature on, this warns unless [`cudarc_wrapper_kind`](Self::cudarc_wrapper_kind) settles it.
-    pub fn cudarc_wrappers(&mut self, generate: bool) -> &mut Self {
-        self.settings.cudarc_wrappers = generate;
-        self
-    }
-
-    /// Turns [`cudarc_wrappers`](Self::cudarc_wrappers) on, with names and signatures that are the
-    /// same whatever features are on and whatever is installed. If a feature or libclang is needed
-    /// for them and is missing, the build fails.
+    /// Names and signatures are the same whatever features are on and whatever is installed. If a
+    /// feature or libclang is needed for them and is missing, the build fails.
     pub fn cudarc_wrapper_kind(&mut self, kind: WrapperKind) -> &mut Self {
         self.settings.wrapper_kind = Some(kind);
-        self.cudarc_wrappers(true)
+        self
     }
 
     /// Names a copy of the bindings that is kept with the sources. It is used, with no need for

@@ -1,21 +1,24 @@
 //! Rust declarations of C and C++ items: checked-in ones that are current, or else from libclang.
 
+mod format1;
 #[cfg(feature = "bindgen")]
-mod header;
-#[cfg(feature = "bindgen")]
-mod launchers;
+mod fresh;
 mod record;
 mod request;
+#[cfg(not(feature = "bindgen"))]
+mod unavailable;
 
-#[cfg(feature = "bindgen")]
-use super::filter::Filter;
 use crate::base::{Cargo, Error, ErrorKind, Paths, Result, fs};
 use crate::cuda::NvccArgs;
 use crate::generate::error;
 use crate::plan::{BuildContext, Compiled, Configured, Settings, Source};
+#[cfg(feature = "bindgen")]
+use fresh::Fresh;
 use record::Record;
 use request::Request;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+#[cfg(not(feature = "bindgen"))]
+use unavailable::Fresh;
 
 const MODE_VARIABLE: &str = "NVCC_BUILD_BINDINGS";
 const HOW_TO_UPDATE: &str =
@@ -29,13 +32,6 @@ enum Mode {
     Check,
 }
 
-/// Fresh Rust code, and the files that it was made from.
-#[derive(Default)]
-struct Generated {
-    code: String,
-    files: Vec<PathBuf>,
-}
-
 pub(crate) struct Bindings<'a> {
     request: Request<'a>,
     mode: Mode,
@@ -45,7 +41,7 @@ pub(crate) struct Bindings<'a> {
 enum State {
     /// The whole text of the file.
     Settled(String),
-    Fresh(Generated),
+    Fresh(Box<Fresh>),
 }
 
 impl<'a> Bindings<'a> {
@@ -89,7 +85,7 @@ impl<'a> Bindings<'a> {
                     )
                     .help("build with a toolkit, and without NVCC_BUILD_SKIP or DOCS_RS"));
                 }
-                State::Fresh(start(&request)?)
+                start(&request)?
             }
             Some(path) => checked_in_or_fresh(&request, mode, path)?,
             None => fresh_or_empty(&request)?,
@@ -97,30 +93,41 @@ impl<'a> Bindings<'a> {
         if request.lacks_launchers() && matches!(state, State::Fresh(_)) {
             cargo.warn(
                 "nothing is compiled, so `bind_launchers` declares no launcher and rustc will not find them; \
-                 put their calls under `#[cfg(cuda_built)]`, or provide them with `checked_in_bindings(..)`",
+                 provide them with `checked_in_bindings(..)`, or put their calls under `#[cfg(cuda_built)]`, \
+                 which a dependent crate gets from `inherit_cfgs`",
             );
         }
+
         Ok(Some(Self { request, mode, state }))
     }
 
-    pub(crate) fn add_launchers(
+    /// Reads the launchers, and has each source's compiler confirm the headers' items.
+    pub(crate) fn add_sources(
         &mut self,
         context: BuildContext,
+        sources: &[Source],
         compiled: &[Compiled],
     ) -> Result<()> {
         match &mut self.state {
-            State::Fresh(generated) if self.request.settings.bindings.launchers => {
-                append_launchers(context, compiled, generated)
-            }
-            _ => Ok(()),
+            State::Fresh(fresh) => fresh.add_sources(context, sources, compiled),
+            State::Settled(_) => Ok(()),
+        }
+    }
+
+    /// Has the compilers of a CMake project confirm the headers' items.
+    #[cfg(feature = "cmake")]
+    pub(crate) fn add_project(&mut self, project: &Configured) -> Result<()> {
+        match &mut self.state {
+            State::Fresh(fresh) => fresh.add_project(&self.request, project),
+            State::Settled(_) => Ok(()),
         }
     }
 
     /// The Rust source.
     pub(crate) fn finish(self) -> Result<String> {
-        let Generated { code, files } = match self.state {
+        let (code, files) = match self.state {
             State::Settled(text) => return Ok(text),
-            State::Fresh(generated) => generated,
+            State::Fresh(fresh) => fresh.finish(&self.request)?,
         };
         self.request.watch(&files);
         let checked_in = self.request.settings.bindings.checked_in.as_ref();
@@ -145,8 +152,11 @@ fn checked_in_or_fresh(request: &Request, mode: Mode, path: &Path) -> Result<Sta
         Ok(text) => verify(request, mode, text),
         Err(cause) => Err(format!("the file cannot be read ({cause})")),
     };
-    let Err(reason) = verdict else {
-        return Ok(State::Settled(text.unwrap_or_default()));
+    let reason = match verdict {
+        Ok(record) => {
+            return Ok(use_current(request, mode, path, &record, text.unwrap_or_default()));
+        }
+        Err(reason) => reason,
     };
     let problem = format!("the bindings in {} are not current: {reason}", path.display());
     if mode == Mode::Check {
@@ -154,26 +164,44 @@ fn checked_in_or_fresh(request: &Request, mode: Mode, path: &Path) -> Result<Sta
     }
     // Any edit of a kernel gets here in an editor. Nothing is linked, so nothing can be miscalled.
     let lacks_input =
-        request.lacks_launchers() || request.lacks_a_tree() || request.lacks_project();
+        request.lacks_launchers() || request.lacks_a_dependency() || request.lacks_project();
     if let Some(text) = text.ok().filter(|_| lacks_input) {
         request.cargo.warn(format!("{problem}; they are used only because nothing is compiled"));
         return Ok(State::Settled(text));
     }
-    let generated = start(request).map_err(|cause| cause.note(&problem))?;
+    let fresh = start(request).map_err(|cause| cause.note(&problem))?;
     request.cargo.warn(format!("{problem}; new ones are used. To keep them, {HOW_TO_UPDATE}"));
-    Ok(State::Fresh(generated))
+    Ok(fresh)
+}
+
+/// Bindings that no compiler has confirmed are made anew where that is possible and may change them.
+fn use_current(request: &Request, mode: Mode, path: &Path, record: &Record, text: String) -> State {
+    let doubt =
+        record.doubtful_macro(request).filter(|_| mode != Mode::Check && !request.is_skipped());
+    let Some(name) = doubt else {
+        return State::Settled(text);
+    };
+    let fresh = start(request);
+    request.cargo.warn(format!(
+        "no compiler has confirmed the bindings in {}, whose headers depend on {name}{}; {HOW_TO_UPDATE}",
+        path.display(),
+        if fresh.is_ok() { ", so new ones are used" } else { "" }
+    ));
+    fresh.unwrap_or(State::Settled(text))
 }
 
 /// `Err` says why the text of a checked-in file cannot be used.
-fn verify(request: &Request, mode: Mode, text: &str) -> Result<(), String> {
-    let (record, code) = Record::parse(text).ok_or("nvcc-build did not write the file")?;
+fn verify(request: &Request, mode: Mode, text: &str) -> Result<Record, String> {
+    let (record, code) = match format1::read(request, text) {
+        Some(upgraded) => upgraded,
+        None => Record::parse(text)?,
+    };
     request.watch(&record.files(request));
     record.verify(request)?;
     if mode == Mode::Check && !record.describes(code) {
-        Err("the file was edited".to_owned())
-    } else {
-        Ok(())
+        return Err("the file was edited".to_owned());
     }
+    Ok(record)
 }
 
 /// A build that is skipped links nothing, and must not fail for want of tools.
@@ -186,34 +214,12 @@ fn fresh_or_empty(request: &Request) -> Result<State> {
             ));
             Ok(State::Settled("// Nothing was compiled, and no bindings could be made.\n".into()))
         }
-        other => other.map(State::Fresh),
+        other => other,
     }
 }
 
-/// The headers' part of fresh bindings.
-#[cfg(feature = "bindgen")]
-fn start(request: &Request) -> Result<Generated> {
-    Filter::new(request.settings)?;
-    if request.headers.is_empty() { Ok(Generated::default()) } else { header::generate(request) }
-}
-
-#[cfg(feature = "bindgen")]
-use launchers::append as append_launchers;
-
-#[cfg(not(feature = "bindgen"))]
-fn start(_: &Request) -> Result<Generated> {
-    Err(missing_feature())
-}
-
-#[cfg(not(feature = "bindgen"))]
-fn append_launchers(_: BuildContext, _: &[Compiled], _: &mut Generated) -> Result<()> {
-    Err(missing_feature())
-}
-
-#[cfg(not(feature = "bindgen"))]
-fn missing_feature() -> Error {
-    error("generating bindings needs the feature `bindgen` of nvcc-build")
-        .help("add `features = [\"bindgen\"]` to nvcc-build in [build-dependencies]")
+fn start(request: &Request) -> Result<State> {
+    Fresh::start(request).map(|fresh| State::Fresh(Box::new(fresh)))
 }
 
 fn read_mode(cargo: &Cargo) -> Result<Mode> {

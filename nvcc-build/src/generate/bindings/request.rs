@@ -7,6 +7,7 @@ use crate::plan;
 use crate::plan::{BuildContext, Configured, Language, Settings, Source, own_parsing_args};
 use std::path::{Path, PathBuf};
 
+#[derive(Clone)]
 pub(super) struct Request<'a> {
     pub(super) cargo: &'a Cargo,
     pub(super) settings: &'a Settings,
@@ -22,7 +23,7 @@ pub(super) struct Request<'a> {
     /// The folders and macros of a CMake project that has been built.
     pub(super) of_project: Option<Vec<ParsingArg>>,
     /// Empty unless launchers are bound.
-    sources: Vec<Source>,
+    pub(super) sources: Vec<Source>,
     /// The groups whose launchers exist. `None` if none are bound, or the build is skipped.
     pub(super) built_groups: Option<Digest>,
 }
@@ -46,33 +47,10 @@ impl<'a> Request<'a> {
             return Err(Error::invalid(format!("the clang argument {arg:?} holds a NUL"))
                 .help("remove that character"));
         }
-        let mut includes = plan::includes(cargo, settings, paths)?;
+        let includes = plan::includes(cargo, settings, paths)?;
         let own =
             own_parsing_args(settings.std.as_deref(), &includes, &plan::defines(settings, None));
         let parsing = args.for_group(None).parsing(own);
-        let mut folders = [parsing.clone(), ParsingArg::among(&wanted.clang_args)].concat();
-        folders.retain(ParsingArg::names_a_search_folder);
-        // Checked-in files know the folders by number: first those that the script names in plain words.
-        folders.sort_by_key(|folder| {
-            let is_named_by = |flag: &String| flag.ends_with(&folder.value);
-            let plainly = script_flags(settings)
-                .position(|flag| is_named_by(flag) && !flag.contains(['=', ',']));
-            (
-                plainly.is_none(),
-                plainly.or(script_flags(settings).position(is_named_by)).unwrap_or(usize::MAX),
-            )
-        });
-        for ParsingArg { value: folder, .. } in folders {
-            let folder = paths.spell(folder.as_ref())?;
-            if !includes.contains(&folder) && paths.root.join(&folder).is_dir() {
-                includes.push(folder);
-            }
-        }
-        for folder in
-            settings.groups.iter().filter(|_| wanted.launchers).flat_map(|it| &it.includes)
-        {
-            includes.push(paths.spell(folder)?);
-        }
         let headers = wanted.headers.iter().map(|path| paths.spell(path)).collect::<Result<_>>()?;
         let sources = if wanted.launchers { sources.to_vec() } else { Vec::new() };
         let built_groups =
@@ -87,96 +65,111 @@ impl<'a> Request<'a> {
             let defines = project.defines.iter().map(|define| ("-D", define.into()));
             folders.chain(defines).map(|(option, value)| ParsingArg::new(option, &value)).collect()
         });
-        Ok(Self {
+        let mut request = Self {
             of_project,
             cargo,
             settings,
             paths,
             toolkit,
             headers,
-            includes,
+            includes: Vec::new(),
             from_variables: folders_from_variables(cargo, settings, paths)?,
             parsing,
             sources,
             built_groups,
-        })
+        };
+        // Checked-in files know the folders by number, so those of one user's variables come last.
+        let is_from_elsewhere =
+            |folder: &str| !request.script_flags().any(|it| it.ends_with(folder));
+        request.includes =
+            request.include_folders(&|folder| usize::from(is_from_elsewhere(folder)))?;
+        Ok(request)
     }
 
-    /// The script's defines, and its flags that start with `-D` or `-U`. This list is part of the
-    /// format of checked-in files, so other spellings go into `other_macros`.
-    fn plain_macros(&self) -> Vec<String> {
-        let defines = plan::defines(self.settings, None);
-        let mut args: Vec<_> = defines.iter().map(|define| format!("-D{define}")).collect();
-        let mut flags = script_flags(self.settings);
-        while let Some(flag) = flags.next() {
-            if flag == "-D" || flag == "-U" {
-                args.extend(flags.next().map(|name| format!("{flag}{name}")));
-            } else if flag.starts_with("-D") || flag.starts_with("-U") {
-                args.push(flag.clone());
+    /// The build's own, those that flags name in the order of their `rank`, and then the groups'.
+    pub(super) fn include_folders(&self, rank: &dyn Fn(&str) -> usize) -> Result<Vec<String>> {
+        let Self { cargo, settings, paths, .. } = *self;
+        let mut includes = plan::includes(cargo, settings, paths)?;
+        let mut folders =
+            [self.parsing.clone(), ParsingArg::among(&settings.bindings.clang_args)].concat();
+        folders.retain(ParsingArg::names_a_search_folder);
+        folders.sort_by_key(|folder| rank(&folder.value));
+        for ParsingArg { value: folder, .. } in folders {
+            let folder = paths.spell(folder.as_ref())?;
+            if !includes.contains(&folder) && paths.root.join(&folder).is_dir() {
+                includes.push(folder);
             }
         }
-        args
+        for group in settings.groups.iter().filter(|_| settings.bindings.launchers) {
+            for folder in &group.includes {
+                includes.push(paths.spell(folder)?);
+            }
+        }
+        Ok(includes)
     }
 
-    /// The macros, forced headers and standards that `digest` leaves out.
-    pub(super) fn other_macros(&self) -> Vec<&ParsingArg> {
-        let plain = self.plain_macros();
-        let is_in_digest = |arg: &ParsingArg| {
-            // Launchers alone rest on all the script's flags.
-            let is_among_flags = script_flags(self.settings).any(|flag| flag.contains(&arg.value));
-            plain.contains(&arg.word())
-                || self.settings.std.as_ref() == Some(&arg.value)
-                || self.headers.is_empty() && is_among_flags
-        };
-        self.parsing
-            .iter()
-            .filter(|arg| !arg.names_a_search_folder() && !is_in_digest(arg))
-            .collect()
+    pub(super) fn script_flags(&self) -> impl Iterator<Item = &String> {
+        let Settings { main, bindings, .. } = self.settings;
+        main.flags.iter().chain(&main.host_flags).chain(&bindings.clang_args)
     }
 
-    /// All but the files that the bindings depend on. It is the same on every machine.
+    /// The script's settings that the bindings depend on. It is the same on every machine.
     pub(super) fn digest(&self) -> Digest {
+        let (settings, wanted) = (self.settings, &self.settings.bindings);
+        let mut macros = ParsingArg::among(self.script_flags());
+        macros.retain(|arg| ["-D", "-U"].contains(&arg.option));
+        let mut parts = vec![
+            Digest::of_parts(plan::defines(settings, None)),
+            Digest::of_parts(macros.iter().map(ParsingArg::word)),
+            Digest::of_parts(derives::wanted(settings)),
+            Digest::of([u8::from(wanted.launchers && settings.wrapper_kind.is_some())]),
+        ];
+        parts.extend(self.choices());
+        parts.extend(self.sources.iter().map(|source| Digest::of_parts(self.facts_of(source))));
+        parts.push(Digest::of_parts(self.header_names()));
+        Digest::of_parts(parts)
+    }
+
+    pub(super) fn header_names(&self) -> Vec<&str> {
+        self.headers.iter().map(|header| fs::file_name(header.as_ref())).collect()
+    }
+
+    /// The standard, and how items are read and chosen. Checked-in files hold hashes of these lists.
+    pub(super) fn choices(&self) -> [Digest; 5] {
         let wanted = &self.settings.bindings;
-        let names = self.headers.iter().map(|header| fs::file_name(header.as_ref()));
-        let common = [
-            Digest::of_parts(names),
-            Digest::of_parts(self.plain_macros()),
+        [
             Digest::of_parts(&self.settings.std),
             Digest::of_parts(&wanted.clang_args),
             Digest::of_parts(&wanted.allow),
             Digest::of_parts(&wanted.block),
             Digest::of_parts(wanted.mapped.iter().flat_map(|(name, rust)| [name, rust])),
-        ];
-        let sources = self.sources.iter().map(|file| self.digest_of(file));
-        let derives = derives::wanted(self.settings).into_iter().map(Digest::of);
-        Digest::of_parts(common.into_iter().chain(sources).chain(derives))
+        ]
     }
 
-    /// nvcc itself reads a source, so any flag may matter.
-    fn digest_of(&self, source: &Source) -> Digest {
+    /// nvcc itself reads a source, so any flag may matter. Checked-in files hold a hash of this list.
+    pub(super) fn facts_of(&self, source: &Source) -> Vec<Digest> {
         let settings = self.settings;
-        let group = source.group.map(|index| &settings.groups[index]);
-        let own_flags = group.iter().flat_map(|group| &group.flags);
-        let own_host_flags = group.iter().flat_map(|group| &group.host_flags);
-        let own_includes = group.iter().flat_map(|group| &group.includes);
-        let places = own_includes.map(|folder| {
-            let folder = self.paths.spell(folder).ok();
-            format!("{:?}", self.includes.iter().position(|it| Some(it) == folder.as_ref()))
-        });
-        let is_renamed = Language::of(source.path.as_ref()) != Some(source.language);
-        // What is usually absent adds nothing then, so that older checked-in files stay current.
-        let rare = places.chain(is_renamed.then(|| "cuda_file".to_owned())).map(Digest::of);
-        let usual = [
+        let no_group = plan::Group::default();
+        let group = source.group.map_or(&no_group, |index| &settings.groups[index]);
+        let mut facts = vec![
             Digest::of(fs::file_name(source.path.as_ref())),
             Digest::of_parts(plan::defines(settings, Some(source))),
-            Digest::of_parts(settings.main.flags.iter().chain(own_flags)),
-            Digest::of_parts(settings.main.host_flags.iter().chain(own_host_flags)),
+            Digest::of_parts(settings.main.flags.iter().chain(&group.flags)),
+            Digest::of_parts(settings.main.host_flags.iter().chain(&group.host_flags)),
         ];
-        Digest::of_parts(usual.into_iter().chain(rare))
+        for folder in &group.includes {
+            let folder = self.paths.spell(folder).ok();
+            let number = self.includes.iter().position(|it| Some(it) == folder.as_ref());
+            facts.push(Digest::of(format!("{number:?}")));
+        }
+        if Language::of(source.path.as_ref()) != Some(source.language) {
+            facts.push(Digest::of("cuda_file"));
+        }
+        facts
     }
 
     /// The folders of the project's files, under names that hold wherever the package is.
-    pub(super) fn anchors(&self) -> Vec<(String, PathBuf)> {
+    pub(super) fn base_folders(&self) -> Vec<(String, PathBuf)> {
         let root = &self.paths.root;
         let folder_of = |header| root.join(header).parent().unwrap_or(root).to_owned();
         let project = self.settings.cmake.source_dir.iter();
@@ -209,7 +202,7 @@ impl<'a> Request<'a> {
     }
 
     /// Whether the build is skipped, and so has not fetched a dependency whose headers may be on record.
-    pub(super) fn lacks_a_tree(&self) -> bool {
+    pub(super) fn lacks_a_dependency(&self) -> bool {
         let is_absent = |folder: &String| !self.paths.root.join(folder).is_dir();
         self.toolkit.is_none()
             && !self.settings.dependencies.is_empty()
@@ -229,9 +222,9 @@ impl<'a> Request<'a> {
 
     /// Folders are watched too, since a new file in one could be found ahead of a header.
     pub(super) fn watch(&self, files: &[PathBuf]) {
-        let anchors = self.anchors().into_iter().filter(|(name, _)| name != "$PACKAGE");
+        let bases = self.base_folders().into_iter().filter(|(name, _)| name != "$PACKAGE");
         let folders: Vec<_> =
-            anchors.map(|(_, folder)| folder).chain(self.from_variables.clone()).collect();
+            bases.map(|(_, folder)| folder).chain(self.from_variables.clone()).collect();
         let files: Vec<_> = self.named_files().chain(files.iter().cloned()).collect();
         self.cargo.watch_headers(&files, folders.iter().map(PathBuf::as_path));
     }
@@ -253,8 +246,4 @@ fn folders_from_variables(
     }
     folders.retain(|folder| !folder.starts_with("/usr/include") && !folder.starts_with("/usr/lib"));
     Ok(folders)
-}
-
-fn script_flags(settings: &Settings) -> impl Iterator<Item = &String> {
-    settings.main.flags.iter().chain(&settings.main.host_flags).chain(&settings.bindings.clang_args)
 }

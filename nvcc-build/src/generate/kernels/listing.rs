@@ -5,10 +5,9 @@ use super::ptx::Parameter;
 use crate::base::Result;
 use crate::cuda::Arch;
 use crate::generate::error;
-use crate::plan::Compiled;
 use std::collections::BTreeMap;
 
-#[derive(Debug)]
+#[derive(Default)]
 pub(super) struct Kernel {
     /// As the driver knows it.
     pub(super) symbol: String,
@@ -18,24 +17,33 @@ pub(super) struct Kernel {
     /// The virtual architectures that have it, such as `90a`.
     pub(super) archs: Vec<String>,
     pub(super) parameters: Vec<Parameter>,
+    /// Each of `__launch_bounds__`, if all architectures have the same.
+    pub(super) bounds: [Option<u64>; 2],
+    /// Where its body starts in the PTX, for each architecture.
+    pub(super) bodies: Vec<usize>,
 }
 
-pub(super) fn of(Compiled { unit, ptx, .. }: &Compiled) -> Result<Vec<Kernel>> {
+/// `label` names the source.
+pub(super) fn of(label: &str, ptx: &[u8]) -> Result<Vec<Kernel>> {
     let mut entries = ptx::entries(ptx).map_err(|why| {
-        error(format!("cannot read the kernels of {} from its PTX: {why}", unit.label()))
+        error(format!("cannot read the kernels of {label} from its PTX: {why}"))
             .help("if NVCC_APPEND_FLAGS or NVCC_PREPEND_FLAGS asks for compression, use `flag(..)` instead")
     })?;
     entries.sort_by_key(|entry| Arch::parse(&entry.target));
     let mut kernels = BTreeMap::new();
-    for ptx::Entry { target: arch, name: symbol, parameters } in &entries {
-        let kernel =
-            kernels.entry(symbol).or_insert_with(|| Kernel::new(symbol, parameters.clone()));
+    for ptx::Entry { target: arch, name: symbol, parameters, bounds, body } in &entries {
+        let new = || Kernel { bounds: *bounds, ..Kernel::new(symbol, parameters.clone()) };
+        let kernel = kernels.entry(symbol).or_insert_with(new);
+        kernel.bodies.push(*body);
+        for (known, bound) in kernel.bounds.iter_mut().zip(bounds) {
+            known.take_if(|known| Some(*known) != *bound);
+        }
         let layouts =
             |list: &[Parameter]| -> Vec<_> { list.iter().map(|p| (p.size, p.align)).collect() };
         if layouts(&kernel.parameters) != layouts(parameters) {
-            let (source, first) = (unit.label(), kernel.archs.join(", "));
+            let first = kernel.archs.join(", ");
             return Err(error(format!(
-                "the kernel {symbol} in {source} has other parameters for {arch} than for {first}"
+                "the kernel {symbol} in {label} has other parameters for {arch} than for {first}"
             ))
             .help(
                 "no launch could fit both: keep __CUDA_ARCH__ out of its signature and its types",
@@ -52,7 +60,7 @@ impl Kernel {
     pub(super) fn new(symbol: &str, parameters: Vec<Parameter>) -> Self {
         let (demangled, name) = demangle(symbol).unwrap_or((symbol.to_owned(), symbol.to_owned()));
         let name = name.replace("(anonymous namespace)::", "");
-        Self { symbol: symbol.to_owned(), demangled, name, archs: Vec::new(), parameters }
+        Self { symbol: symbol.to_owned(), demangled, name, parameters, ..Self::default() }
     }
 }
 

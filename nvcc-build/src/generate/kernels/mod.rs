@@ -1,35 +1,25 @@
 //! Rust source around device code: a module for each source, with its image and its kernels.
 
-mod kind;
+mod features;
 mod listing;
+mod module;
 mod ptx;
 mod render;
 #[cfg(feature = "bindgen")]
-mod signatures;
+mod typed;
 mod wrappers;
+mod writes;
 
 use crate::base::{Cargo, Error, ErrorKind, Result, fs};
-use crate::generate::items::Declarations;
+use crate::engine::Lane;
+use crate::generate::file::Modules;
 use crate::generate::names::Scope;
-use crate::generate::{check_mapped_types, names};
+use crate::generate::{check_mapped_types, left_out, names};
 use crate::plan;
 use crate::plan::{BuildContext, Compiled, ImageKind, Language, Product, Settings, Source, Unit};
-use listing::Kernel;
+use module::Module;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-
-/// One source.
-#[derive(Default)]
-struct Module {
-    name: String,
-    /// `None` if the source was not compiled.
-    image: Option<PathBuf>,
-    kernels: Vec<Kernel>,
-    /// Those of `kernels` that get a wrapper.
-    wrapped: Vec<bool>,
-    /// What libclang read of their parameters.
-    typed: Declarations,
-}
 
 /// The device code of one source, or of one of its variants.
 #[derive(Clone, Debug)]
@@ -43,7 +33,7 @@ pub(crate) struct Image {
 /// Refuses the settings that make no sense where nothing is linked.
 pub(crate) fn check(settings: &Settings) -> Result<()> {
     check_mapped_types(settings)?;
-    kind::check_features(settings)?;
+    features::check_settings(settings)?;
     let refused = [
         (settings.links_device_code(), "`rdc` and `lto` need a device link"),
         (settings.bindings.launchers, "`bind_launchers` needs host code"),
@@ -95,14 +85,17 @@ pub(crate) fn empty_modules(
     cargo: &Cargo,
     settings: &Settings,
     sources: &[Source],
-) -> Result<String> {
+) -> Result<Modules> {
     check_sources(sources)?;
-    if settings.cudarc_wrappers {
-        cargo.warn("nothing is compiled, so no kernel has a cudarc wrapper; put their calls under `#[cfg(cuda_built)]`");
+    if settings.wrapper_kind.is_some() {
+        cargo.warn(
+            "nothing is compiled, so no kernel has a cudarc wrapper; put their calls under \
+             `#[cfg(cuda_built)]`, which a dependent crate gets from `inherit_cfgs`",
+        );
     }
     let names = module_names(settings, sources).into_iter();
     let modules: Vec<_> = names.map(|name| Module { name, ..Module::default() }).collect();
-    Ok(render::file(settings, &modules))
+    Ok(render::file(settings, &modules, Vec::new()))
 }
 
 /// The Rust source, and the images that it embeds.
@@ -110,38 +103,53 @@ pub(crate) fn modules(
     context: BuildContext,
     sources: &[Source],
     compiled: &[Compiled],
-) -> Result<(String, Vec<Image>)> {
+) -> Result<(Modules, Vec<Image>)> {
     let settings = &context.options.settings;
+    let has_wrappers = settings.wrapper_kind.is_some();
+    let unbuilt = if has_wrappers { left_out::units(context, sources)? } else { Vec::new() };
     let named: Vec<_> = sources.iter().zip(module_names(settings, sources)).collect();
-    let results = context.engine.jobs.map(&named, |_lane, (source, name)| {
-        let mut module = Module { name: name.clone(), ..Module::default() };
+    let modules = context.engine.jobs.map(&named, |lane, (source, name)| {
         let group = source.group.map(|index| &settings.groups[index].name);
-        let is_its = |image: &&Compiled| {
-            let unit = &image.unit;
+        let is_its = |unit: &&Unit| {
             unit.source == source.path
                 && unit.group.as_ref() == group
                 && unit.variant == source.variant
         };
-        let Some(image) = compiled.iter().find(is_its) else {
-            return Ok((module, Vec::new()));
+        let empty = Module { name: name.clone(), ..Module::default() };
+        if let Some(Compiled { unit, path, ptx }) = compiled.iter().find(|it| is_its(&&it.unit)) {
+            return read(context, lane, unit, ptx, Module { image: Some(path.clone()), ..empty });
+        }
+        let Some(unit) = unbuilt.iter().find(is_its) else {
+            return Ok(empty);
         };
-        module.image = Some(image.path.clone());
-        module.kernels = listing::of(image)?;
-        module.wrapped = vec![settings.cudarc_wrappers; module.kernels.len()];
-        #[cfg(feature = "bindgen")]
-        let warnings = signatures::read(context, _lane, &image.unit, &mut module)?;
-        #[cfg(not(feature = "bindgen"))]
-        let warnings = Vec::<String>::new();
-        Ok((module, warnings))
+        match left_out::compile(context, lane, unit, Product::Ptx) {
+            Some(ptx) => read(context, lane, unit, &ptx, empty),
+            None => Ok(empty),
+        }
     })?;
-    let (modules, warnings): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-    warnings.into_iter().flatten().for_each(|warning| context.cargo.warn(warning));
-    kind::check_modules(context.cargo, settings, &modules)?;
+    #[cfg(feature = "bindgen")]
+    let (modules, types) = typed::apply(modules);
+    #[cfg(not(feature = "bindgen"))]
+    let types = Vec::new();
     let image = |(source, module): (&Source, &Module)| {
         let source = fs::real_path(source.path.as_ref()).ok()?;
         Some(Image { source, module: module.name.clone(), path: module.image.clone()? })
     };
-    Ok((render::file(settings, &modules), sources.iter().zip(&modules).filter_map(image).collect()))
+    let images = sources.iter().zip(&modules).filter_map(image).collect();
+    Ok((render::file(settings, &modules, types), images))
+}
+
+fn read(
+    context: BuildContext,
+    lane: &mut Lane,
+    unit: &Unit,
+    ptx: &[u8],
+    module: Module,
+) -> Result<Module> {
+    let module = module.read(context, lane, unit, ptx);
+    #[cfg(feature = "bindgen")]
+    let module = typed::read(context, lane, unit, ptx, module?);
+    module
 }
 
 /// The stem of each file, with the values of its variant. Where that is not enough, its group or its folder comes before it.

@@ -18,6 +18,10 @@ pub(super) struct Entry {
     pub(super) target: String,
     pub(super) name: String,
     pub(super) parameters: Vec<Parameter>,
+    /// The two numbers of `__launch_bounds__`.
+    pub(super) bounds: [Option<u64>; 2],
+    /// Where its body starts in the bytes.
+    pub(super) body: usize,
 }
 
 /// `bytes` holds one or more texts, with anything between them. `Err` says what was not understood.
@@ -37,8 +41,9 @@ pub(super) fn entries(bytes: &[u8]) -> Result<Vec<Entry>, String> {
             continue;
         };
         let target = text(target, line_end(bytes, target));
-        let heading =
-            text(at + ".entry ".len(), at + find(&bytes[at..], b")").unwrap_or(".entry ".len()));
+        let end = at + find(&bytes[at..], b")").unwrap_or(".entry ".len());
+        let heading = text(at + ".entry ".len(), end);
+        let body = end + find(&bytes[end..], b"{").unwrap_or(0);
         let (name, list) = heading.split_once('(').ok_or("a kernel has no list of parameters")?;
         let read = |item: &str| {
             parameter(item).ok_or(format!("the parameter `{}` is of no known form", item.trim()))
@@ -48,14 +53,22 @@ pub(super) fn entries(bytes: &[u8]) -> Result<Vec<Entry>, String> {
             target: target.split(',').next().unwrap_or_default().trim().to_owned(),
             name: name.trim().to_owned(),
             parameters: items.map(read).collect::<Result<_, _>>()?,
+            bounds: [".maxntid", ".minnctapersm"].map(|name| directive(&text(end, body), name)),
+            body,
         });
     }
     Ok(entries)
 }
 
+/// The product of its numbers, as for `.maxntid 16, 8, 1`.
+fn directive(text: &str, name: &str) -> Option<u64> {
+    let numbers = text.split_once(name)?.1.lines().next()?.split(',');
+    numbers.map(|number| number.trim().parse::<u16>().ok().map(u64::from)).product()
+}
+
 /// `.param .align 8 .b8 name[16]`, or `.param .u64 .ptr .align 1 name`, where the alignment is
 /// that of what is pointed to.
-fn parameter(text: &str) -> Option<Parameter> {
+pub(super) fn parameter(text: &str) -> Option<Parameter> {
     let words: Vec<_> = text.split_whitespace().collect();
     let (align, kind, name) = match words[..] {
         [".param", ".align", align, kind, .., name] => (Some(align.parse().ok()?), kind, name),
@@ -82,11 +95,12 @@ mod tests {
     #[test]
     fn reads_each_form_of_parameter_and_passes_over_what_only_looks_like_a_kernel() {
         let text = b"\x50\xed\n.target sm_90a, debug\n// .entry no()\n.extern .entry other();\n\
-            .visible .entry k(\n.param .u64 .ptr .align 1 a,\n\t.param .f32 b,\r\n.param .align 8 .b8 c[24]\n)\n{}\0\
+            .visible .entry k(\n.param .u64 .ptr .align 1 a,\n\t.param .f32 b,\r\n.param .align 8 .b8 c[24]\n)\n.maxntid 16, 8, 1\n{}\0\
             \n.target sm_100\n.entry none()\n";
         let found = entries(text).unwrap();
         let names: Vec<_> = found.iter().map(|entry| (&*entry.target, &*entry.name)).collect();
         assert_eq!(names, [("90a", "k"), ("100", "none")]);
+        assert_eq!([found[0].bounds, found[1].bounds], [[Some(128), None], [None, None]]);
         let layouts: Vec<_> =
             found[0].parameters.iter().map(|p| (&*p.kind, p.size, p.align)).collect();
         assert_eq!(layouts, [("u64", 8, 8), ("f32", 4, 4), ("b8", 24, 8)]);

@@ -1,62 +1,45 @@
 //! The text of the generated file.
 
 use super::listing::Kernel;
-use super::{Module, wrappers};
-use crate::generate::items::{Merged, TypeKind};
-use crate::generate::names::Scope;
+use super::module::Module;
+use super::wrappers;
+use crate::generate::file::{LINTS, Modules};
+use crate::generate::indent;
+use crate::generate::items::Definition;
 use crate::plan::{ImageKind, Settings};
 
 pub(super) const TOP_LEVEL_NAMES: [&str; 4] = ["Kernel", "Parameter", "launch", "types"];
 
 const METADATA: &str = include_str!("templates/metadata.rs.in");
-const LAUNCH: &str = include_str!("templates/launch.rs.in");
+const LAUNCH: [&str; 3] = [
+    include_str!("templates/launch.rs.in"),
+    include_str!("templates/arguments.rs.in"),
+    include_str!("templates/variable.rs.in"),
+];
 const MODULE: &str = include_str!("templates/module.rs.in");
-/// The names are those of the C++ source, and a crate need not use every kernel.
-const LINTS: &str =
-    "#[allow(dead_code, unused_imports, missing_docs, nonstandard_style, clippy::all)]";
 
-pub(super) fn file(settings: &Settings, modules: &[Module]) -> String {
-    let merged = Merged::of(modules.iter().map(|module| (&*module.name, &module.typed)));
-    let mut text = METADATA.to_owned();
-    if settings.cudarc_wrappers {
-        text +=
-            &format!("\n/// What the wrappers take besides cudarc's own types.\n{LINTS}\n{LAUNCH}");
-        text += &types(&merged);
+pub(super) fn file(settings: &Settings, modules: &[Module], types: Vec<Definition>) -> Modules {
+    let has_wrappers = settings.wrapper_kind.is_some();
+    let mut code = METADATA.to_owned();
+    if has_wrappers {
+        code += &format!(
+            "\n/// What the wrappers take besides cudarc's own types.\n{LINTS}\npub mod launch {{\n{}}}\n",
+            indent(&LAUNCH.join("\n"))
+        );
     }
-    for (index, module) in modules.iter().enumerate() {
-        let kernels: String = module.kernels.iter().map(metadata).collect();
-        text += &format!(
-            "\n/// The device code of one source.\n{LINTS}\npub mod {} {{\n{}\
-             \x20   /// The kernels in the image.\n    pub static KERNELS: &[super::Kernel] = &[\n{kernels}    ];\n",
+    for module in modules {
+        let mut body = kernels(module);
+        if has_wrappers {
+            body += &format!("\n{MODULE}{}", methods(module));
+        }
+        code += &format!(
+            "\n/// The device code of one source.\n{LINTS}\npub mod {} {{\n{}{}}}\n",
             module.name,
             image(settings.image_kind, module),
+            indent(&body)
         );
-        if settings.cudarc_wrappers {
-            text += &format!(
-                "\n{MODULE}\n    impl Module {{{}    }}\n",
-                methods(&merged, index, module)
-            );
-        }
-        text += "}\n";
     }
-    text
-}
-
-fn types(merged: &Merged) -> String {
-    let mut code = String::new();
-    for (name, found) in &merged.types {
-        code += &format!("{}{}", found.definition, found.checks);
-        if found.kind == TypeKind::Record {
-            for marker in ["DeviceRepr", "ValidAsZeroBits"] {
-                code += "// SAFETY: it is plain data, with the layout that is asserted above.\n";
-                code += &format!("unsafe impl ::cudarc::driver::{marker} for {name} {{}}\n");
-            }
-        }
-    }
-    let code: String = code.lines().map(|line| format!("    {line}\n")).collect();
-    format!(
-        "\n/// The C++ types that kernels take.\n{LINTS}\npub mod types {{\n    use super::*;\n{code}}}\n"
-    )
+    Modules { code, types: has_wrappers.then_some(types) }
 }
 
 fn image(kind: ImageKind, module: &Module) -> String {
@@ -87,34 +70,60 @@ fn image(kind: ImageKind, module: &Module) -> String {
     code
 }
 
-fn metadata(kernel: &Kernel) -> String {
-    let Kernel { symbol, demangled, archs, parameters, .. } = kernel;
-    let parameters = parameters
-        .iter()
-        .map(|p| format!("super::Parameter {{ size: {}, align: {} }}", p.size, p.align));
+/// A kernel that has a method has a constant of that name too, even if its group was left out.
+fn kernels(module: &Module) -> String {
+    let (mut list, mut constants) = (String::new(), String::new());
+    let mut wrapped = module.wrappers.iter().peekable();
+    for (index, kernel) in module.kernels.iter().enumerate() {
+        let mut value = metadata(kernel, module.image.is_some());
+        if let Some((_, item)) = wrapped.next_if(|(place, _)| *place == index) {
+            constants += &format!("pub const {}: Kernel = {value};\n", item.name);
+            value = format!("kernel::{}", item.name);
+        }
+        if module.image.is_some() {
+            list += &format!("    {value},\n");
+        }
+    }
+    let mut code = format!(
+        "use super::{{Kernel, Parameter}};\n/// The kernels in the image.\npub static KERNELS: &[Kernel] = &[\n{list}];\n"
+    );
+    if !constants.is_empty() {
+        code += &format!(
+            "\n/// Each kernel, under the name of its method.\npub mod kernel {{\n    \
+             use super::{{Kernel, Parameter}};\n{}}}\n",
+            indent(&constants)
+        );
+    }
+    code
+}
+
+fn metadata(kernel: &Kernel, is_built: bool) -> String {
+    let Kernel { symbol, demangled, bounds: [max_threads, min_blocks], .. } = kernel;
+    let archs = if is_built { &kernel.archs[..] } else { &[] };
+    let mut parameters = Vec::new();
+    for parameter in &kernel.parameters {
+        parameters
+            .push(format!("Parameter {{ size: {}, align: {} }}", parameter.size, parameter.align));
+    }
     format!(
-        "        super::Kernel {{ name: {symbol:?}, demangled: {demangled:?}, archs: &{archs:?}, parameters: &[{}] }},\n",
-        parameters.collect::<Vec<_>>().join(", ")
+        "Kernel {{ name: {symbol:?}, demangled: {demangled:?}, archs: &{archs:?}, parameters: &[{}], \
+         max_threads: {max_threads:?}, min_blocks: {min_blocks:?} }}",
+        parameters.join(", ")
     )
 }
 
-fn methods(merged: &Merged, index: usize, module: &Module) -> String {
-    let mut scope = Scope::without(&["load", "cuda_module"]);
+fn methods(module: &Module) -> String {
     let mut code = String::new();
-    for (place, kernel) in
-        module.kernels.iter().enumerate().filter(|(place, _)| module.wrapped[*place])
-    {
-        // Overloads are told apart by their parameters.
-        let is_overloaded =
-            module.kernels.iter().filter(|other| other.name == kernel.name).count() > 1;
-        let signature = kernel.demangled.trim_start_matches("void ").replace('*', " ptr");
-        let name = scope.claim(if is_overloaded { &signature } else { &kernel.name });
-        let typed = module.typed.items.iter().find(|item| item.symbol == kernel.symbol);
-        let mut item = typed.cloned().unwrap_or_else(|| wrappers::from_ptx(kernel));
-        for parameter in &mut item.parameters {
-            parameter.rust_type = merged.resolve(index, &parameter.rust_type, "super::types::");
-        }
-        code += &wrappers::method(&name, place, kernel, &item);
+    for (index, item) in &module.wrappers {
+        let kernel = &module.kernels[*index];
+        let method = wrappers::Method {
+            item,
+            summary: format!("Launches `{}`.", kernel.demangled),
+            generics: Vec::new(),
+            bound: String::new(),
+            index: index.to_string(),
+        };
+        code += &method.code(kernel);
     }
-    code
+    format!("\nimpl Module {{{}}}\n{}", indent(&code), module.more)
 }

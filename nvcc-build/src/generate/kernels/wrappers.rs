@@ -7,48 +7,70 @@ use crate::generate::items::{Item, Parameter, Passing};
 /// What a method's body names besides its arguments.
 const TAKEN: [&str; 4] = ["stream", "config", "IMAGE", "KERNELS"];
 
-/// `index` is the kernel's place in `KERNELS`.
-pub(super) fn method(name: &str, index: usize, kernel: &Kernel, item: &Item) -> String {
-    let mut generics = Vec::new();
-    let (mut parameters, mut body, mut pushes) = (String::new(), String::new(), String::new());
-    for (place, name) in item.parameter_names(&TAKEN).iter().enumerate() {
-        let Parameter { passing, mut rust_type, .. } = item.parameters[place].clone();
-        if rust_type.is_empty() {
-            rust_type = format!("T{place}");
-            generics.push(rust_type.clone());
+pub(super) struct Method<'a> {
+    pub(super) item: &'a Item,
+    pub(super) summary: String,
+    /// These two are empty unless it is for all instances of a template.
+    pub(super) generics: Vec<String>,
+    pub(super) bound: String,
+    /// An expression for the kernel's place in `KERNELS`.
+    pub(super) index: String,
+}
+
+impl Method<'_> {
+    pub(super) fn code(self, kernel: &Kernel) -> String {
+        let Self { item, summary, mut generics, bound, index } = self;
+        let (mut parameters, mut body, mut addresses) = (String::new(), String::new(), Vec::new());
+        for (place, name) in item.parameter_names(&TAKEN).iter().enumerate() {
+            let Parameter { passing, mut rust_type, .. } = item.parameters[place].clone();
+            if rust_type.is_empty() {
+                rust_type = format!("T{place}");
+                while generics.contains(&rust_type) {
+                    rust_type.push('_');
+                }
+                generics.push(rust_type.clone());
+            }
+            let (declared, value) =
+                argument(name, passing, &rust_type, kernel.parameters[place].size);
+            parameters += &format!("    {name}: {declared},\n");
+            if value.is_empty() {
+                addresses.push(format!("&raw const {name} as _"));
+            } else {
+                body += &format!("    let {name} = {value};\n");
+                addresses.push(format!("&raw const {name}.0 as _"));
+            }
         }
-        let (declared, value) = argument(name, passing, &rust_type, kernel.parameters[place].size);
-        parameters += &format!("            {name}: {declared},\n");
-        body += &format!("            let {name} = {value};\n");
-        pushes += &format!(".arg(&{name}.0)");
-    }
-    let generics =
-        if generics.is_empty() { String::new() } else { format!("<{}>", generics.join(", ")) };
-    let doc = format!(" Launches `{}`.", kernel.demangled);
-    format!(
-        "
-        #[doc = {doc:?}]
-        ///
-        /// # Safety
-        /// With this configuration and these arguments the kernel must stay within its memory.
-        pub unsafe fn {name}{generics}(
-            &self,
-            stream: &::cudarc::driver::CudaStream,
-            config: ::cudarc::driver::LaunchConfig,
-{parameters}        ) -> ::core::result::Result<(), ::cudarc::driver::DriverError> {{
-{body}            // SAFETY: the arguments have the kernel's layout, and the caller answers for the rest.
-            unsafe {{ stream.launch_builder(self.0.function({index})?){pushes}.launch(config) }}?;
-            Ok(())
-        }}
+        let generics =
+            if generics.is_empty() { String::new() } else { format!("<{}>", generics.join(", ")) };
+        let (name, doc, addresses) = (&item.name, &item.doc, addresses.join(", "));
+        let gap = if doc.is_empty() { "" } else { "///\n" };
+        format!(
+            "
+{doc}{gap}/// {summary}
+///
+/// # Safety
+/// With this configuration and these arguments the kernel must stay within its memory.
+pub unsafe fn {name}{generics}(
+    &self,
+    stream: &::cudarc::driver::CudaStream,
+    config: impl Into<super::launch::Config>,
+{parameters}) -> ::core::result::Result<(), ::cudarc::driver::DriverError>{bound} {{
+{body}    // SAFETY: the arguments have the kernel's layout, and the caller answers for the rest.
+    unsafe {{ self.0.launch({index}, stream, config.into(), &[{addresses}]) }}
+}}
 "
-    )
+        )
+    }
 }
 
 /// The type that the method takes, and an expression whose first field is what the kernel gets.
-/// The rest of that value lives until the launch.
+/// The rest of that value lives until the launch. It is empty if the kernel gets the argument itself.
 fn argument(name: &str, passing: Passing, rust: &str, size: u64) -> (String, String) {
     match passing {
-        Passing::Value => (rust.to_owned(), format!("(super::launch::Bits({name}),)")),
+        Passing::Value | Passing::Stream => (rust.to_owned(), String::new()),
+        Passing::Converted => {
+            (format!("impl Into<{rust}>"), format!("(Into::<{rust}>::into({name}),)"))
+        }
         Passing::Slice => (
             format!("&impl ::cudarc::driver::DevicePtr<{rust}>"),
             format!("{name}.device_ptr(stream)"),
@@ -57,9 +79,10 @@ fn argument(name: &str, passing: Passing, rust: &str, size: u64) -> (String, Str
             format!("&mut impl ::cudarc::driver::DevicePtrMut<{rust}>"),
             format!("{name}.device_ptr_mut(stream)"),
         ),
-        Passing::Word => {
-            (format!("impl super::launch::Word<{rust}>"), format!("{name}.word(stream)"))
-        }
+        Passing::ReadWord | Passing::Word => (
+            format!("impl super::launch::Word<{rust}>"),
+            format!("{name}.word(stream, {})", passing == Passing::Word),
+        ),
         Passing::Bytes => {
             (rust.to_owned(), format!("(super::launch::of_size::<{size}, _>({name}),)"))
         }
@@ -77,7 +100,7 @@ pub(super) fn from_ptx(kernel: &Kernel) -> Item {
             }
             _ => (Passing::Bytes, "impl ::cudarc::driver::DeviceRepr".to_owned()),
         };
-        Parameter { name: String::new(), passing, rust_type }
+        Parameter { passing, rust_type, ..Parameter::default() }
     };
     let parameters = kernel.parameters.iter().map(parameter).collect();
     Item { symbol: kernel.symbol.clone(), parameters, ..Item::default() }

@@ -23,6 +23,20 @@ pub(crate) struct Cursor<'a>(sys::CXCursor, PhantomData<&'a TranslationUnit>);
 #[derive(Clone, Copy)]
 pub(crate) struct Type<'a>(sys::CXType, PhantomData<&'a TranslationUnit>);
 
+/// As the preprocessor's markers tell it.
+#[derive(PartialEq)]
+pub(crate) struct Location {
+    pub(crate) file: String,
+    pub(crate) line: usize,
+}
+
+/// What an initialiser comes to.
+pub(crate) enum Value {
+    Integer(i128),
+    Float(f64),
+    Text(Vec<u8>),
+}
+
 pub(super) fn version() -> String {
     text(ask!(clang_getClangVersion()))
 }
@@ -72,22 +86,33 @@ impl TranslationUnit {
         Cursor(ask!(clang_getTranslationUnitCursor(self.unit)), PhantomData)
     }
 
-    pub(super) fn errors_outside_system_headers(&self) -> Vec<String> {
-        let describe = |number| {
+    /// Each error outside the system's headers, with its place.
+    pub(super) fn errors(&self) -> Vec<(Location, String)> {
+        let mut errors = Vec::new();
+        for number in 0..ask!(clang_getNumDiagnostics(self.unit)) {
             let diagnostic = ask!(clang_getDiagnostic(self.unit, number));
             let location = ask!(clang_getDiagnosticLocation(diagnostic));
-            let message = text(ask!(clang_getDiagnosticSpelling(diagnostic)));
+            if ask!(clang_Location_isInSystemHeader(location)) == 0 {
+                let message = text(ask!(clang_getDiagnosticSpelling(diagnostic)));
+                errors.push((Location::of(location), message));
+            }
             ask!(clang_disposeDiagnostic(diagnostic));
-            let (mut file, mut line, mut column) = (sys::CXString::default(), 0, 0);
-            ask!(clang_getPresumedLocation(location, &mut file, &mut line, &mut column));
-            let file = text(file);
-            let is_own = ask!(clang_Location_isInSystemHeader(location)) == 0;
-            is_own.then(|| format!("{file}:{line}: libclang: {message}"))
-        };
-        let all: Vec<_> =
-            (0..ask!(clang_getNumDiagnostics(self.unit))).filter_map(describe).collect();
-        // The toolkit's headers come first.
-        all[all.len().saturating_sub(10)..].to_vec()
+        }
+        errors
+    }
+
+    pub(super) fn included_files(&self) -> Vec<String> {
+        let mut list = Vec::<String>::new();
+        ask!(clang_getInclusions(self.unit, push_file, (&raw mut list).cast()));
+        list
+    }
+}
+
+impl Location {
+    fn of(location: sys::CXSourceLocation) -> Self {
+        let (mut file, mut line, mut column) = (sys::CXString::default(), 0, 0);
+        ask!(clang_getPresumedLocation(location, &mut file, &mut line, &mut column));
+        Self { file: text(file), line: line as usize }
     }
 }
 
@@ -95,6 +120,19 @@ impl Drop for TranslationUnit {
     fn drop(&mut self) {
         ask!(clang_disposeTranslationUnit(self.unit));
         ask!(clang_disposeIndex(self.index));
+    }
+}
+
+extern "C" fn push_file(
+    file: sys::CXFile,
+    _: *mut sys::CXSourceLocation,
+    depth: u32,
+    list: *mut c_void,
+) {
+    if depth > 0 {
+        let name = text(ask!(clang_getFileName(file)));
+        // SAFETY: `list` is the vector that `included_files` passed.
+        unsafe { &mut *list.cast::<Vec<String>>() }.push(name);
     }
 }
 
@@ -122,12 +160,98 @@ impl<'a> Cursor<'a> {
         text(ask!(clang_getCursorSpelling(self.0)))
     }
 
+    /// With its namespaces and classes, but for those that have no name.
+    pub(crate) fn path(self) -> String {
+        let (mut path, mut scope) = (self.name(), self.parent());
+        while ask!(clang_isDeclaration(scope.kind())) != 0 {
+            let name = scope.name();
+            if !name.is_empty() && !name.contains('(') && scope.kind() != sys::CXCursor_EnumDecl {
+                path = format!("{name}::{path}");
+            }
+            scope = scope.parent();
+        }
+        path
+    }
+
+    /// As the linker knows it.
+    pub(crate) fn symbol(self) -> String {
+        text(ask!(clang_Cursor_getMangling(self.0)))
+    }
+
+    /// Of its first word.
+    pub(crate) fn location(self) -> Location {
+        let extent = ask!(clang_getCursorExtent(self.0));
+        Location::of(ask!(clang_getRangeStart(extent)))
+    }
+
+    /// `None` unless a variable's initialiser is a constant number or string.
+    pub(crate) fn value(self) -> Option<Value> {
+        let result = ask!(clang_Cursor_Evaluate(self.0));
+        if result.is_null() {
+            return None;
+        }
+        let value = match ask!(clang_EvalResult_getKind(result)) {
+            sys::CXEval_Int if ask!(clang_EvalResult_isUnsignedInt(result)) != 0 => {
+                Some(Value::Integer(ask!(clang_EvalResult_getAsUnsigned(result)).into()))
+            }
+            sys::CXEval_Int => {
+                Some(Value::Integer(ask!(clang_EvalResult_getAsLongLong(result)).into()))
+            }
+            sys::CXEval_Float => Some(Value::Float(ask!(clang_EvalResult_getAsDouble(result)))),
+            sys::CXEval_StrLiteral => {
+                // SAFETY: the result owns the string, which is copied before that is freed.
+                let string = unsafe { CStr::from_ptr(sys::clang_EvalResult_getAsStr(result)) };
+                Some(Value::Text(string.to_bytes().to_vec()))
+            }
+            _ => None,
+        };
+        ask!(clang_EvalResult_dispose(result));
+        value
+    }
+
+    /// The members of a class. libclang shows none for an instance, so those are its template's.
+    pub(super) fn members(self) -> Vec<Self> {
+        let (own, template) = (self.children(), ask!(clang_getSpecializedCursorTemplate(self.0)));
+        if own.is_empty() && ask!(clang_Cursor_isNull(template)) == 0 {
+            return Self(template, PhantomData).children();
+        }
+        own
+    }
+
+    pub(super) fn is_expression(self) -> bool {
+        ask!(clang_isExpression(self.kind())) != 0
+    }
+
+    pub(crate) fn is_scoped_enum(self) -> bool {
+        ask!(clang_EnumDecl_isScoped(self.0)) != 0
+    }
+
+    pub(super) fn is_virtual(self) -> bool {
+        ask!(clang_CXXMethod_isVirtual(self.0)) != 0 || ask!(clang_isVirtualBase(self.0)) != 0
+    }
+
+    pub(super) fn is_defaulted(self) -> bool {
+        ask!(clang_CXXMethod_isDefaulted(self.0)) != 0
+    }
+
+    pub(crate) fn is_external(self) -> bool {
+        ask!(clang_getCursorLinkage(self.0)) == sys::CXLinkage_External
+    }
+
+    pub(super) fn bit_width(self) -> i32 {
+        ask!(clang_getFieldDeclBitWidth(self.0))
+    }
+
+    pub(super) fn bit_offset(self) -> i64 {
+        ask!(clang_Cursor_getOffsetOfField(self.0))
+    }
+
     /// The same for all declarations of one thing.
     pub(super) fn identity(self) -> String {
         text(ask!(clang_getCursorUSR(self.0)))
     }
 
-    pub(super) fn children(self) -> Vec<Self> {
+    pub(crate) fn children(self) -> Vec<Self> {
         let mut list = Vec::<Self>::new();
         ask!(clang_visitChildren(self.0, push_child, (&raw mut list).cast()));
         list
@@ -147,7 +271,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    pub(super) fn parent(self) -> Self {
+    pub(crate) fn parent(self) -> Self {
         Self(ask!(clang_getCursorSemanticParent(self.0)), PhantomData)
     }
 
@@ -173,7 +297,7 @@ impl<'a> Cursor<'a> {
 
     /// In bytes.
     pub(super) fn offset(self) -> Option<u64> {
-        u64::try_from(ask!(clang_Cursor_getOffsetOfField(self.0))).ok().map(|bits| bits / 8)
+        u64::try_from(self.bit_offset()).ok().map(|bits| bits / 8)
     }
 
     /// Whether clang found an error in it. It then puts `int` in place of the type.
@@ -204,7 +328,7 @@ impl<'a> Cursor<'a> {
         let is_special = self.kind() == sys::CXCursor_Destructor
             || ask!(clang_CXXConstructor_isCopyConstructor(self.0)) != 0
             || ask!(clang_CXXConstructor_isMoveConstructor(self.0)) != 0;
-        is_special && ask!(clang_CXXMethod_isDefaulted(self.0)) == 0
+        is_special && !self.is_defaulted()
     }
 }
 
@@ -222,16 +346,44 @@ impl<'a> Type<'a> {
         Self(ask!(clang_getCanonicalType(self.0)), PhantomData)
     }
 
-    pub(super) fn declaration(self) -> Cursor<'a> {
+    pub(crate) fn declaration(self) -> Cursor<'a> {
         Cursor(ask!(clang_getTypeDeclaration(self.0)), PhantomData)
     }
 
-    pub(super) fn pointee(self) -> Self {
+    pub(crate) fn pointee(self) -> Self {
         Self(ask!(clang_getPointeeType(self.0)), PhantomData)
     }
 
     pub(super) fn element(self) -> Self {
         Self(ask!(clang_getArrayElementType(self.0)), PhantomData)
+    }
+
+    /// Without typedefs and arrays.
+    pub(crate) fn innermost(self) -> Self {
+        if self.is_array() { self.canonical().element().innermost() } else { self.canonical() }
+    }
+
+    pub(crate) fn is_array(self) -> bool {
+        let kinds =
+            [sys::CXType_ConstantArray, sys::CXType_IncompleteArray, sys::CXType_VariableArray];
+        kinds.contains(&self.canonical().kind())
+    }
+
+    /// A reference counts too.
+    pub(crate) fn is_pointer(self) -> bool {
+        let kinds = [sys::CXType_Pointer, sys::CXType_LValueReference, sys::CXType_RValueReference];
+        kinds.contains(&self.canonical().kind())
+    }
+
+    pub(crate) fn is_function(self) -> bool {
+        [sys::CXType_FunctionProto, sys::CXType_FunctionNoProto].contains(&self.canonical().kind())
+    }
+
+    pub(crate) fn is_signed(self) -> bool {
+        match self.canonical().kind() {
+            sys::CXType_Enum => self.canonical().declaration().enum_type().is_signed(),
+            kind => (sys::CXType_Char_S..=sys::CXType_Int128).contains(&kind),
+        }
     }
 
     pub(super) fn length(self) -> u64 {
@@ -262,7 +414,7 @@ impl<'a> Type<'a> {
         list
     }
 
-    pub(super) fn is_const(self) -> bool {
+    pub(crate) fn is_const(self) -> bool {
         ask!(clang_isConstQualifiedType(self.canonical().0)) != 0
     }
 

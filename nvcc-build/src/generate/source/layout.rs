@@ -1,96 +1,103 @@
-//! Has the real compiler confirm what libclang says of each type, before Rust asserts the same.
+//! Writes down how a type lies in memory, so that two readings of it can be compared.
+//!
+//! The text has no type's name in it. `uint16_t` for one compiler and `__half` for another is the
+//! same to Rust, and so are `void *` and a pointer to anything.
 
-use super::{Reading, Side};
-use crate::base::{Result, fs};
-use crate::cuda::Archs;
-use crate::engine::{Lane, Step};
-use crate::generate::error;
-use crate::plan::{Language, Product};
-use std::collections::BTreeMap;
+use super::clang::Type;
+use crate::base::Digest;
+use clang_sys as sys;
 
-/// What libclang holds true of a type.
-#[derive(Default)]
-pub(crate) struct Claim {
-    /// The size and the alignment.
-    pub(super) layout: (u64, u64),
-    pub(super) offsets: Vec<(String, u64)>,
-    /// Whether a host function takes or returns it as C would.
-    pub(super) is_passed: bool,
+const ANY_POINTER: &str = "*";
+
+/// Whether what Rust is told by the first layout holds for the second.
+pub(crate) fn agree(first: &str, second: &str) -> bool {
+    let (first, second): (Vec<_>, Vec<_>) =
+        (first.split(' ').collect(), second.split(' ').collect());
+    let is_vague = |a: &str, b: &str| a == ANY_POINTER && b.starts_with(ANY_POINTER);
+    first.len() == second.len()
+        && first.iter().zip(second).all(|(a, b)| *a == b || is_vague(a, b) || is_vague(b, a))
 }
 
-/// By the type, as the source would write it.
-pub(super) type Claims = BTreeMap<String, Claim>;
+pub(super) fn of_type(ty: Type) -> String {
+    let mut words = Vec::new();
+    whole(ty, true, &mut words);
+    words.join(" ")
+}
 
-/// Compiles the source once more, with assertions at its end. Most sources make no claim.
-pub(crate) fn confirm_layouts(
-    Reading { context, task, unit }: &Reading,
-    lane: &mut Lane,
-    side: Side,
-    claims: &Claims,
-) -> Result<()> {
-    if claims.is_empty() {
-        return Ok(());
+/// Two fields of one type that change places leave all else as it was.
+pub(super) fn of_record(ty: Type) -> String {
+    let mut words = vec![of_type(ty)];
+    // The system's headers name their padding differently for C and for C++.
+    if !ty.declaration().is_in_system_header() {
+        field_names(ty, &mut words);
     }
-    let config = context.config;
-    let (mut probe, guard) = match side {
-        Side::Host => (unit.uncompressed(Product::Object, unit.archs.lowest_as_ptx()), "ifndef"),
-        Side::Device(arch) => (unit.uncompressed(Product::Ptx, Archs::only_ptx([arch])), "ifdef"),
-    };
-    let is_cuda = unit.language == Language::Cuda;
-    let file = task.scratch()?.join(if is_cuda { "layouts.cu" } else { "layouts.c" });
-    let source = config.paths.root.join(&unit.source);
-    let assertions = assertions(claims, unit.language == Language::C);
-    let text =
-        format!("#include \"{}\"\n#{guard} __CUDA_ARCH__\n{assertions}#endif\n", source.display());
-    fs::write(&file, text)?;
-    probe.source = fs::utf8(&file)?.to_owned();
+    words.join(" ")
+}
 
-    let mut command = probe.compile(config, &file.with_extension("out"), None).arg("-w");
-    if is_cuda && config.tools.toolkit.version().at_least(12, 9) {
-        command = command.arg("--fdevice-syntax-only");
-    }
-    let finished = task.attempt(lane, &Step::heavy("confirm layouts", 0.0), |_| command.clone())?;
-    if finished.status.success() {
-        Ok(())
-    } else {
-        Err(error(format!(
-            "the compiler does not confirm libclang's reading of a type in {}",
-            unit.source
-        ))
-        .tool_output(&finished.output)
-        .help("if a flag changes layouts, as -fshort-enums does, give it to `clang_arg(..)` too")
-        .help("or `block(..)` the functions that use the type"))
+pub(super) fn of_function(function: Type) -> String {
+    let mut words = Vec::new();
+    signature(function, true, &mut words);
+    words.join(" ")
+}
+
+fn field_names(ty: Type, words: &mut Vec<String>) {
+    for field in ty.fields() {
+        match field.name() {
+            name if name.is_empty() || name.contains('(') => {
+                field_names(field.ty().canonical(), words)
+            }
+            name => words.push(name),
+        }
     }
 }
 
-fn assertions(claims: &Claims, is_c: bool) -> String {
-    let (assert, align_of) =
-        if is_c { ("_Static_assert", "_Alignof") } else { ("static_assert", "alignof") };
-    let mut text =
-        format!("#include <stddef.h>\n{}", if is_c { "" } else { "#include <type_traits>\n" });
-    for (number, (spelling, claim)) in claims.iter().enumerate() {
-        // An alias has no comma that `offsetof` would split at.
-        let alias = format!("nvcc_build_type{number}");
-        let (size, align) = claim.layout;
-        let mut facts = vec![
-            (format!("sizeof({alias}) == {size}"), format!("has the size {size}")),
-            (format!("{align_of}({alias}) == {align}"), format!("has the alignment {align}")),
-        ];
-        facts.extend(claim.offsets.iter().map(|(field, offset)| {
-            (format!("offsetof({alias}, {field}) == {offset}"), format!("has {field} at {offset}"))
-        }));
-        if claim.is_passed && !is_c {
-            let traits = ["copy_constructible", "destructible"];
-            let traits = traits.map(|name| format!("std::is_trivially_{name}<{alias}>::value"));
-            facts.push((traits.join(" && "), "can be passed by value as in C".to_owned()));
-        }
-        text += &format!("typedef {spelling} {alias};\n");
-        for (condition, words) in facts {
-            text += &format!(
-                "{assert}({condition}, {:?});\n",
-                format!("libclang says that {spelling} {words}")
-            );
-        }
+/// Pointers are followed once, since a struct may point to itself.
+fn whole(ty: Type, follows_pointers: bool, words: &mut Vec<String>) {
+    let ty = ty.canonical();
+    // For a reference, libclang gives the size of what it refers to.
+    let layout = if ty.is_pointer() { Some((8, 8)) } else { ty.layout() };
+    words.extend(layout.map(|(size, align)| format!("{size}/{align}")));
+    scalars(ty, 0, follows_pointers, words);
+}
+
+fn signature(function: Type, follows_pointers: bool, words: &mut Vec<String>) {
+    whole(function.result(), follows_pointers, words);
+    for argument in function.canonical().arguments() {
+        words.push(",".to_owned());
+        whole(argument, follows_pointers, words);
     }
-    text
+    words.extend(function.is_variadic().then(|| "...".to_owned()));
+}
+
+/// Each number or pointer in a type, after its offset in bits.
+fn scalars(ty: Type, offset: i64, follows_pointers: bool, words: &mut Vec<String>) {
+    let ty = ty.canonical();
+    if ty.is_pointer() {
+        let mut target = Vec::new();
+        if follows_pointers && ty.pointee().kind() == sys::CXType_FunctionProto {
+            signature(ty.pointee(), false, &mut target);
+        } else if follows_pointers && ty.pointee().layout().is_some() {
+            whole(ty.pointee(), false, &mut target);
+        }
+        let hash = if target.is_empty() { String::new() } else { Digest::of_parts(target).short() };
+        words.extend([offset.to_string(), format!("{ANY_POINTER}{hash}")]);
+    } else if ty.is_array() {
+        scalars(ty.element(), offset, follows_pointers, words);
+        words.push(format!("x{}", ty.length()));
+    } else if let Some((size, _)) = ty.layout() {
+        let class = match ty.kind() {
+            sys::CXType_Record => return fields(ty, offset, follows_pointers, words),
+            sys::CXType_Float | sys::CXType_Double | sys::CXType_LongDouble => 'f',
+            _ if ty.is_signed() => 'i',
+            _ => 'u',
+        };
+        words.extend([offset.to_string(), format!("{class}{size}")]);
+    }
+}
+
+fn fields(record: Type, start: i64, follows_pointers: bool, words: &mut Vec<String>) {
+    for field in record.fields() {
+        scalars(field.ty(), start + field.bit_offset(), follows_pointers, words);
+        words.extend(field.is_bit_field().then(|| format!(":{}", field.bit_width())));
+    }
 }

@@ -1,10 +1,12 @@
 //! Structs, classes and unions: field by field where `repr(C)` gives their layout, or else as bytes.
 
-use super::types::{Definition, Problem, Reader, Spelled, is_array, is_unnamed, source_spelling};
-use super::{Cursor, Type};
-use crate::base::Result;
-use crate::generate::items::{MARK, TypeKind};
-use crate::generate::names;
+use super::clang::{Cursor, Type};
+use super::layout;
+use super::parsed::without_tag;
+use super::types::{Problem, Reader, Spelled, is_unnamed, source_spelling};
+use crate::generate::declarations::MARK;
+use crate::generate::indent;
+use crate::generate::items::{Definition, Kind};
 use crate::generate::names::Scope;
 use clang_sys as sys;
 
@@ -19,7 +21,7 @@ const SMALL_FLOATS: [(&str, &str, u64); 5] = [
 ];
 
 pub(super) struct Field {
-    name: String,
+    doc: String,
     rust_name: String,
     rust_type: String,
     offset: u64,
@@ -31,7 +33,7 @@ impl Reader<'_> {
         if is_unnamed(ty) {
             return Err(Problem::Unsupported("it uses a struct that has no name".to_owned()));
         }
-        self.named(ty, |reader, name| reader.define(declaration, name))
+        self.named(ty, &|reader, name| reader.define(declaration, name))
     }
 
     fn define(&mut self, declaration: Cursor, name: &str) -> Result<Definition, Problem> {
@@ -43,21 +45,30 @@ impl Reader<'_> {
             let code = format!(
                 "#[repr(C)]\n#[derive(Debug)]\npub struct {name} {{\n    _opaque: [u8; 0],\n}}\n"
             );
-            return Ok((TypeKind::Opaque, code, String::new()));
+            return Ok(Definition { kind: Kind::Opaque, code, ..Definition::default() });
         };
         if let Some(bits) = small_float(ty) {
             let derives =
                 format!("#[derive(Clone, Copy, Debug, Default{})]", self.more_derives(&[bits]));
             let code =
                 format!("#[repr(C)]\n{derives}\npub struct {name} {{\n    pub bits: {bits},\n}}\n");
-            return Ok((TypeKind::Record, code, self.claim(ty, name, &[])));
+            let (checks, layout) = (self.claim(ty, name, &[]), layout::of_type(ty));
+            return Ok(Definition {
+                kind: Kind::SmallFloat,
+                code,
+                checks,
+                layout,
+                ..Default::default()
+            });
         }
         let fields = match self.fields(declaration) {
             Ok(fields) => fields,
             Err(Problem::Unsupported(_)) => Vec::new(),
             Err(misread) => return Err(misread),
         };
-        let line = |field: &Field| format!("    pub {}: {},\n", field.rust_name, field.rust_type);
+        let line = |Field { doc, rust_name, rust_type, .. }: &Field| {
+            indent(&format!("{doc}pub {rust_name}: {rust_type},\n"))
+        };
         let body: String = if fields.is_empty() {
             format!("    pub bytes: [u8; {size}],\n")
         } else {
@@ -79,7 +90,14 @@ impl Reader<'_> {
                 "#[repr({repr})]\n#[derive(Clone, Copy, Debug{more})]\npub struct {name} {{\n{body}}}\n"
             )
         };
-        Ok((TypeKind::Record, code, self.claim(ty, name, &fields)))
+        Ok(Definition {
+            kind: Kind::Record,
+            code,
+            checks: self.claim(ty, name, &fields),
+            layout: layout::of_record(ty),
+            conversions: conversions(ty, name, &fields),
+            ..Definition::default()
+        })
     }
 
     /// Each after a comma. A struct of bytes has no fields, and gets none, since some are padding.
@@ -98,20 +116,19 @@ impl Reader<'_> {
             return element.starts_with('*')
                 || !element.contains("Option<") && (!is_float || derive.starts_with("Partial"));
         };
-        let found = self.found.types.iter().find(|found| found.name == name);
-        let Some(found) = found.filter(|_| !self.mapped.contains_key(name)) else {
+        let Some(found) = self.found.definition(name).filter(|it| it.kind != Kind::Users) else {
             return false;
         };
-        match found.definition.split_once(" = ").filter(|_| found.kind == TypeKind::Alias) {
+        match found.code.split_once(" = ").filter(|_| found.kind == Kind::Alias) {
             Some((_, aliased)) => self.implements(aliased, derive),
             None => {
-                let list = found.definition.lines().find(|line| line.starts_with("#[derive("));
+                let list = found.code.lines().find(|line| line.starts_with("#[derive("));
                 list.is_some_and(|list| list.split([' ', ',', ')']).any(|word| word == derive))
             }
         }
     }
 
-    fn fields(&mut self, declaration: Cursor) -> Result<Vec<Field>, Problem> {
+    pub(super) fn fields(&mut self, declaration: Cursor) -> Result<Vec<Field>, Problem> {
         let ty = declaration.ty();
         if !has_c_layout(declaration) {
             return Err(Problem::Unsupported(format!(
@@ -121,9 +138,13 @@ impl Reader<'_> {
         }
         let mut scope = Scope::default();
         let read = |field: Cursor| {
-            let name = field.name();
-            let (rust_name, offset) = (scope.claim(&name), field.offset().unwrap_or(0));
-            Ok(Field { rust_type: self.spell(field.ty())?, name, rust_name, offset })
+            let (rust_name, offset) = (scope.claim(&field.name()), field.offset().unwrap_or(0));
+            Ok(Field {
+                rust_type: self.spell(field.ty())?,
+                doc: self.files.doc(field),
+                rust_name,
+                offset,
+            })
         };
         ty.fields().into_iter().map(read).collect()
     }
@@ -133,10 +154,12 @@ impl Reader<'_> {
         let Some(layout @ (size, align)) = ty.layout() else {
             return String::new();
         };
-        if small_float(ty).is_none() {
-            let claim = self.claims.entry(source_spelling(ty)).or_default();
+        if !is_small_float(ty) && can_be_named(ty.declaration()) {
+            let claim = self.claims.types.entry(claimed_spelling(ty)).or_default();
             claim.layout = layout;
-            claim.offsets = fields.iter().map(|field| (field.name.clone(), field.offset)).collect();
+            // bindgen shows the fields of a struct that is only bytes to us, so all are confirmed.
+            let all = ty.canonical().fields().into_iter().filter(|field| has_address(*field));
+            claim.offsets = all.filter_map(|field| Some((field.name(), field.offset()?))).collect();
         }
         let whole =
             [format!("size_of::<{name}>() == {size}"), format!("align_of::<{name}>() == {align}")];
@@ -147,40 +170,66 @@ impl Reader<'_> {
             facts.map(|fact| format!("    assert!(::core::mem::{fact});\n")).collect();
         format!("#[cfg(target_pointer_width = \"64\")]\nconst _: () = {{\n{lines}}};\n")
     }
+}
 
-    /// Which registers hold a struct depends on its fields, so all of them have to be known.
-    pub(super) fn check_passable(&mut self, ty: Type) -> Result<(), Problem> {
-        let canonical = ty.canonical();
-        if canonical.kind() != sys::CXType_Record || small_float(canonical).is_some() {
-            return Ok(());
-        }
-        let declaration = canonical.declaration();
-        let (ty, spelling) = (declaration.ty(), source_spelling(declaration.ty()));
-        self.record(declaration)?;
-        let refuse =
-            |why: &str| Problem::Unsupported(format!("it passes {spelling} by value, and {why}"));
-        if declaration.children().iter().any(|member| member.copies_or_destroys()) {
-            return Err(refuse("that has a copy constructor or a destructor"));
-        }
-        // The user answers for a type that is mapped.
-        if !self.mapped.contains_key(&names::identifier(&spelling)) {
-            self.fields(declaration).map_err(|problem| match problem {
-                Problem::Unsupported(why) => refuse(&why),
-                misread => misread,
-            })?;
-        }
-        for field in ty.fields() {
-            let mut inner = field.ty().canonical();
-            while is_array(inner) {
-                inner = inner.element();
-            }
-            self.check_passable(inner)?;
-        }
-        if let Some(claim) = self.claims.get_mut(&spelling) {
-            claim.is_passed = true;
-        }
-        Ok(())
+/// A struct such as `float4` passes for a row of its numbers, and cudarc has a tensor map of its own.
+fn conversions(ty: Type, name: &str, fields: &[Field]) -> String {
+    let Some(first) = fields.first() else {
+        return String::new();
+    };
+    if ty.spelling() == "CUtensorMap_st" {
+        let theirs = "::cudarc::driver::sys::CUtensorMap";
+        return format!(
+            "impl ::core::convert::From<{theirs}> for {name} {{\n    \
+             fn from({theirs} {{ opaque: nvcc_build_bits }}: {theirs}) -> Self {{\n        \
+             Self {{ opaque: nvcc_build_bits }}\n    }}\n}}\n"
+        );
     }
+    let is_lane = |(field, lane): (&Field, &str)| {
+        field.rust_name == lane && field.rust_type == first.rust_type
+    };
+    let lanes = fields.iter().zip(["x", "y", "z", "w"]).filter(|pair| is_lane(*pair)).count();
+    let has_no_padding = fields
+        .get(1)
+        .zip(ty.layout())
+        .is_some_and(|(second, (size, _))| second.offset * lanes as u64 == size);
+    if lanes < fields.len() || !has_no_padding {
+        return String::new();
+    }
+    format!(
+        "impl super::launch::Vector for {name} {{\n    type Element = {};\n}}\n",
+        first.rust_type
+    )
+}
+
+/// With its tag where it has one, since a function of the same name would hide it.
+pub(super) fn claimed_spelling(ty: Type) -> String {
+    let (spelling, declaration) = (source_spelling(ty), ty.declaration());
+    // Such an identity means that only a typedef names it.
+    let has_no_tag = ["@SA@", "@UA@", "@EA@"].iter().any(|it| declaration.identity().contains(it));
+    let tag = match declaration.kind() {
+        _ if has_no_tag => return spelling,
+        sys::CXCursor_StructDecl | sys::CXCursor_ClassDecl => "struct",
+        sys::CXCursor_UnionDecl => "union",
+        sys::CXCursor_EnumDecl => "enum",
+        _ => return spelling,
+    };
+    format!("{tag} {}", without_tag(&spelling))
+}
+
+/// The layout of a private type is confirmed with that of the class which holds it.
+fn can_be_named(declaration: Cursor) -> bool {
+    let parent = declaration.parent();
+    declaration.is_public() && (parent.ty().kind() != sys::CXType_Record || can_be_named(parent))
+}
+
+fn has_address(field: Cursor) -> bool {
+    let name = field.name();
+    field.is_public() && !field.is_bit_field() && !name.is_empty() && !name.contains('(')
+}
+
+pub(super) fn is_small_float(ty: Type) -> bool {
+    small_float(ty).is_some()
 }
 
 fn small_float(ty: Type) -> Option<&'static str> {
@@ -206,8 +255,7 @@ fn has_c_layout(declaration: Cursor) -> bool {
             return false;
         };
         let offset = if is_union { 0 } else { end.next_multiple_of(align.max(1)) };
-        let is_plain = field.is_public() && !field.is_bit_field() && !field.name().is_empty();
-        if !is_plain || field.offset() != Some(offset) {
+        if !has_address(field) || field.offset() != Some(offset) {
             return false;
         }
         end = end.max(offset + size);

@@ -1,10 +1,14 @@
 //! Spells C++ types in Rust, and defines the named ones on the way.
 
-use super::layout::Claims;
-use super::{Cursor, Type};
+use super::claims::Claims;
+use super::clang::{Cursor, Type};
+use super::files::Files;
+use super::layout;
+use super::parsed::without_tag;
 use crate::base::Result;
+use crate::generate::declarations::{Declarations, MARK};
 use crate::generate::filter::Filter;
-use crate::generate::items::{self, Declarations, Item, MARK, Parameter, Passing, TypeKind};
+use crate::generate::items::{Definition, Kind};
 use crate::generate::names::Scope;
 use crate::plan::Settings;
 use clang_sys as sys;
@@ -35,75 +39,47 @@ pub(crate) enum Problem {
     Misread(String),
 }
 
+impl Problem {
+    pub(crate) fn reason(self) -> String {
+        match self {
+            Self::Unsupported(why) => why,
+            Self::Misread(what) => format!("libclang cannot read {what}"),
+        }
+    }
+}
+
 pub(super) type Spelled = Result<String, Problem>;
 
 pub(crate) struct Reader<'a> {
-    pub(super) mapped: &'a BTreeMap<String, String>,
-    pub(super) filter: &'a Filter,
+    pub(super) settings: &'a Settings,
+    pub(crate) files: &'a Files,
+    filter: Filter,
     pub(super) derives: Vec<&'static str>,
+    /// Whether the host's global variables are wanted, as a header's are.
+    pub(crate) binds_variables: bool,
+    /// Whether clang found an error in a type that was wanted for its own sake.
+    pub(crate) has_misread: bool,
     /// The Rust name of each type that has been met, by its C++ name.
     known: BTreeMap<String, Spelled>,
-    scope: Scope,
+    pub(super) scope: Scope,
     pub(crate) found: Declarations,
     pub(crate) claims: Claims,
 }
 
-/// The kind, the definition and the checks of a type.
-pub(super) type Definition = (TypeKind, String, String);
-
 impl<'a> Reader<'a> {
-    pub(crate) fn new(settings: &'a Settings, filter: &'a Filter) -> Self {
-        Self {
-            mapped: &settings.bindings.mapped,
-            filter,
+    pub(crate) fn new(settings: &'a Settings, files: &'a Files) -> Result<Self> {
+        Ok(Self {
+            settings,
+            files,
+            filter: Filter::new(settings)?,
             derives: crate::generate::derives::wanted(settings),
+            binds_variables: false,
+            has_misread: false,
             known: BTreeMap::new(),
             scope: Scope::default(),
             found: Declarations::default(),
-            claims: Claims::new(),
-        }
-    }
-
-    pub(crate) fn host_function(&mut self, function: Cursor) -> Result<Item, Problem> {
-        let parameters = function.parameters();
-        if function.is_invalid() || parameters.iter().any(|parameter| parameter.is_invalid()) {
-            return Err(Problem::Misread("the declaration".to_owned()));
-        }
-        let named = parameters.iter().map(|parameter| (parameter.name(), parameter.ty()));
-        Ok(Item { symbol: function.name(), ..self.function(function.ty(), named.collect())? })
-    }
-
-    fn function(
-        &mut self,
-        function: Type,
-        parameters: Vec<(String, Type)>,
-    ) -> Result<Item, Problem> {
-        if !function.has_c_convention() {
-            return Err(Problem::Unsupported("its calling convention is not C's".to_owned()));
-        }
-        let mut item = Item { is_variadic: function.is_variadic(), ..Item::default() };
-        for (name, ty) in parameters {
-            self.check_passable(ty)?;
-            let rust_type = self.parameter(ty)?;
-            item.parameters.push(Parameter { name, passing: Passing::Value, rust_type });
-        }
-        if function.result().canonical().kind() != sys::CXType_Void {
-            self.check_passable(function.result())?;
-            item.result = self.spell(function.result())?;
-        }
-        Ok(item)
-    }
-
-    /// As a parameter, an array or a function is a pointer.
-    fn parameter(&mut self, ty: Type) -> Spelled {
-        match ty.canonical().kind() {
-            _ if is_array(ty) => {
-                let (element, is_const) = Self::target(ty)?.unwrap_or((ty, false));
-                self.pointer(element, is_const)
-            }
-            sys::CXType_FunctionProto | sys::CXType_FunctionNoProto => self.pointer(ty, false),
-            _ => self.spell(ty),
-        }
+            claims: Claims::default(),
+        })
     }
 
     /// What a parameter points to, if it is a pointer, and whether that is `const`.
@@ -114,34 +90,33 @@ impl<'a> Reader<'a> {
             bare = aliased(bare.declaration())?;
         }
         let bare = if bare.kind() == canonical.kind() { bare } else { canonical };
-        Ok(match canonical.kind() {
-            _ if is_array(ty) => Some((bare.element(), bare.element().is_const() || ty.is_const())),
-            sys::CXType_Pointer | sys::CXType_LValueReference | sys::CXType_RValueReference => {
-                Some((bare.pointee(), bare.pointee().is_const()))
-            }
-            _ => None,
+        Ok(if ty.is_array() {
+            Some((bare.element(), bare.element().is_const() || ty.is_const()))
+        } else {
+            ty.is_pointer().then(|| (bare.pointee(), bare.pointee().is_const()))
         })
+    }
+
+    pub(crate) fn standard_type(&self, ty: Type) -> Option<String> {
+        let spelling = ty.spelling();
+        let last_word = spelling.rsplit([' ', ':']).next()?;
+        let (_, rust, bytes) = STANDARD.iter().find(|(name, ..)| *name == last_word)?;
+        (ty.canonical().layout()?.0 == *bytes).then(|| rust.to_string())
     }
 
     /// The Rust type, with each name between `MARK`s.
     pub(crate) fn spell(&mut self, ty: Type) -> Spelled {
-        let (canonical, spelling) = (ty.canonical(), ty.spelling());
-        let last_word = spelling.rsplit([' ', ':']).next().unwrap_or_default();
-        let size = || canonical.layout().map(|(size, _)| size);
-        if let Some((_, rust, _)) =
-            STANDARD.iter().find(|(name, _, bytes)| *name == last_word && size() == Some(*bytes))
-        {
-            return Ok(rust.to_string());
+        if let Some(rust) = self.standard_type(ty) {
+            return Ok(rust);
         }
         if is_typedef(ty.declaration()) {
             return self.typedef(ty.declaration());
         }
+        let canonical = ty.canonical();
         let bare = if ty.kind() == canonical.kind() { ty } else { canonical };
         match canonical.kind() {
-            sys::CXType_Pointer | sys::CXType_LValueReference | sys::CXType_RValueReference => {
-                self.pointer(bare.pointee(), bare.pointee().is_const())
-            }
-            _ if is_array(ty) => {
+            _ if ty.is_pointer() => self.pointer(bare.pointee(), bare.pointee().is_const()),
+            _ if ty.is_array() => {
                 Ok(format!("[{}; {}]", self.spell(bare.element())?, bare.length()))
             }
             sys::CXType_Record => self.record(canonical.declaration()),
@@ -150,19 +125,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn pointer(&mut self, target: Type, is_const: bool) -> Spelled {
-        if ![sys::CXType_FunctionProto, sys::CXType_FunctionNoProto]
-            .contains(&target.canonical().kind())
-        {
-            return Ok(format!(
-                "*{} {}",
-                if is_const { "const" } else { "mut" },
-                self.spell(target)?
-            ));
+    pub(super) fn pointer(&mut self, target: Type, is_const: bool) -> Spelled {
+        if target.is_function() {
+            let signature = self.function(target, &target.arguments())?.signature(&[]);
+            return Ok(format!("::core::option::Option<unsafe extern \"C\" fn{signature}>"));
         }
-        let parameters = target.arguments().into_iter().map(|ty| (String::new(), ty));
-        let signature = self.function(target, parameters.collect())?.signature(&[]);
-        Ok(format!("::core::option::Option<unsafe extern \"C\" fn{signature}>"))
+        Ok(format!("*{} {}", if is_const { "const" } else { "mut" }, self.spell(target)?))
     }
 
     fn typedef(&mut self, declaration: Cursor) -> Spelled {
@@ -179,15 +147,13 @@ impl<'a> Reader<'a> {
         if is_member || is_namesake {
             return self.spell(target);
         }
-        self.named(declaration.ty(), |reader, name| {
-            Ok((
-                TypeKind::Alias,
-                format!("pub type {name} = {};\n", reader.spell(target)?),
-                String::new(),
-            ))
+        self.named(declaration.ty(), &|reader, name| {
+            let code = format!("pub type {name} = {};\n", reader.spell(target)?);
+            Ok(Definition { code, layout: layout::of_type(target), ..Definition::default() })
         })
     }
 
+    /// A scoped enum wraps an integer, since the GPU may write bits that no Rust enum could hold.
     fn enumeration(&mut self, declaration: Cursor) -> Spelled {
         let ty = declaration.ty();
         if declaration.is_invalid() {
@@ -201,19 +167,38 @@ impl<'a> Reader<'a> {
         if is_unnamed(ty) {
             return Ok(integer.to_owned());
         }
-        self.named(ty, |reader, name| {
-            let is_signed = integer.starts_with('i') || integer.ends_with("c_long");
-            let mut code = format!("pub type {name} = {integer};\n");
-            for constant in declaration.children() {
-                if constant.kind() == sys::CXCursor_EnumConstantDecl {
-                    let (variant, value) = (constant.name(), constant.enum_value(is_signed));
-                    if constant.is_invalid() {
-                        return Err(Problem::Misread(format!("the value of {variant}")));
-                    }
-                    code += &format!("pub const {name}_{variant}: {name} = {value};\n");
+        self.named(ty, &|reader, name| {
+            let is_scoped = declaration.is_scoped_enum();
+            let (mut constants, mut members) = (String::new(), String::new());
+            let (mut layout, mut scope) = (layout::of_type(ty), Scope::default());
+            let is_constant = |child: &Cursor| child.kind() == sys::CXCursor_EnumConstantDecl;
+            for constant in declaration.children().into_iter().filter(is_constant) {
+                let (variant, value) = (constant.name(), constant.enum_value(ty.is_signed()));
+                if constant.is_invalid() {
+                    return Err(Problem::Misread(format!("the value of {variant}")));
                 }
+                layout += &format!(" {variant}={value}");
+                let doc = reader.files.doc(constant);
+                let rust = if is_scoped { format!("{name}({value})") } else { value.to_string() };
+                constants += &format!("{doc}pub const {name}_{variant}: {name} = {rust};\n");
+                // `None` is a common variant, and within an `impl` it hides nothing.
+                let is_prelude = ["None", "Some", "Ok", "Err"].contains(&variant.as_str());
+                let member = if is_prelude { variant } else { scope.claim(&variant) };
+                members += &format!("{doc}pub const {member}: Self = Self({value});\n");
             }
-            Ok((TypeKind::Alias, code, reader.claim(ty, name, &[])))
+            let mut definition =
+                Definition { checks: reader.claim(ty, name, &[]), layout, ..Definition::default() };
+            definition.code = format!("pub type {name} = {integer};\n{constants}");
+            if is_scoped {
+                definition.kind = Kind::ScopedEnum;
+                definition.code = format!(
+                    "#[repr(transparent)]\n\
+                     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]\n\
+                     pub struct {name}(pub {integer});\nimpl {name} {{\n{}}}\n{constants}",
+                    crate::generate::indent(&members)
+                );
+            }
+            Ok(definition)
         })
     }
 
@@ -221,7 +206,7 @@ impl<'a> Reader<'a> {
     pub(super) fn named(
         &mut self,
         ty: Type,
-        define: impl FnOnce(&mut Self, &str) -> Result<Definition, Problem>,
+        define: &dyn Fn(&mut Self, &str) -> Result<Definition, Problem>,
     ) -> Spelled {
         let spelling = source_spelling(ty);
         if let Some(known) = self.known.get(&spelling) {
@@ -231,19 +216,23 @@ impl<'a> Reader<'a> {
         let marked = format!("{MARK}{name}{MARK}");
         // A struct may point to itself.
         self.known.insert(spelling.clone(), Ok(marked.clone()));
-        let definition = match self.mapped.get(&name) {
-            Some(rust) => Ok((
-                TypeKind::Alias,
-                format!("pub type {marked} = {rust};\n"),
-                self.claim(ty, &marked, &[]),
-            )),
-            None if self.filter.blocks(&name) => {
-                Ok((TypeKind::Alias, String::new(), self.claim(ty, &marked, &[])))
-            }
-            None => define(self, &marked),
+        let mapped = self.settings.bindings.mapped.get(&name);
+        let definition = if mapped.is_some() || self.filter.blocks(&name) {
+            Ok(Definition {
+                kind: Kind::Users,
+                code: mapped
+                    .map(|rust| format!("pub type {marked} = {rust};\n"))
+                    .unwrap_or_default(),
+                checks: self.claim(ty, &marked, &[]),
+                layout: layout::of_type(ty),
+                ..Definition::default()
+            })
+        } else {
+            let doc = self.files.doc(ty.declaration());
+            define(self, &marked).map(|definition| Definition { doc, ..definition })
         };
-        let outcome = definition.map(|(kind, definition, checks)| {
-            self.found.types.push(items::Type { name, kind, definition, checks });
+        let outcome = definition.map(|definition| {
+            self.found.definitions.push(Definition { name, ..definition });
             marked
         });
         self.known.insert(spelling, outcome.clone());
@@ -288,11 +277,6 @@ fn aliased(typedef: Cursor<'_>) -> Result<Type<'_>, Problem> {
     }
 }
 
-pub(super) fn is_array(ty: Type) -> bool {
-    let kinds = [sys::CXType_ConstantArray, sys::CXType_IncompleteArray, sys::CXType_VariableArray];
-    kinds.contains(&ty.canonical().kind())
-}
-
 /// clang writes such a type as `(unnamed struct at k.cu:1:1)`.
 pub(super) fn is_unnamed(ty: Type) -> bool {
     let spelling = source_spelling(ty);
@@ -302,11 +286,4 @@ pub(super) fn is_unnamed(ty: Type) -> bool {
 /// How the end of the source can name a type.
 pub(super) fn source_spelling(ty: Type) -> String {
     ty.spelling().replace("(anonymous namespace)::", "")
-}
-
-fn without_tag(spelling: &str) -> &str {
-    ["struct ", "union ", "enum "]
-        .iter()
-        .find_map(|tag| spelling.strip_prefix(tag))
-        .unwrap_or(spelling)
 }
