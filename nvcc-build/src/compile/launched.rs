@@ -127,7 +127,7 @@ fn make_if_known(
             finished => return finished,
         },
     };
-    replay::vouch(context, task, lane, unit)?;
+    replay::check_plan(context, task, lane, unit)?;
     *method = Some(Method::Nvcc(reason));
     let width = width.min(unit.archs.all().len());
     Ok(whole::compile(context, task, lane, unit, *estimate, width)?)

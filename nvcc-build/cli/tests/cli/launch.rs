@@ -182,6 +182,14 @@ fn one_source_with_no_external_symbol_links_with_itself_from_another_folder() {
         link.args(["-ccbin", "g++-12", "-arch=sm_80", "-dlink", "--cudadevrt=none"]);
         link.args(objects).exits(0);
     }
+
+    // With an external symbol the folder has no part in the id, so the device code serves both.
+    sandbox.write("k.cu", "__global__ void k() {}");
+    for (folder, is_reused) in [("13.0a", false), ("13.0b", true)] {
+        launch(&sandbox).current_dir(sandbox.path(folder)).args(["-c", "../k.cu"]).exits(0);
+        let ran = steps_run(&sandbox, folder);
+        assert_eq!(ran.iter().all(|step| !step.starts_with("cicc")), is_reused, "{ran:?}");
+    }
 }
 
 #[test]
