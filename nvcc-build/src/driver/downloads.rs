@@ -23,9 +23,12 @@ fn fetch_all(request: &Request, libraries: &[String], toolkit: Toolkit) -> Resul
         dependency.provide(cargo)?;
     }
     let target = settings.resolve_target(cargo);
-    let mut names = Vec::from_iter(libraries);
-    // cuSOLVER brings cuBLAS along, which then needs no download of its own.
-    names.sort_by_key(|name| !name.eq_ignore_ascii_case("cusolver"));
+    let mut names = Vec::new();
+    for name in libraries {
+        // cuSOLVER brings cuBLAS along, which then needs no download of its own.
+        let is_first = name.eq_ignore_ascii_case("cusolver");
+        names.insert(if is_first { 0 } else { names.len() }, name);
+    }
     let mut found = Some(toolkit);
     for name in names {
         let Some(toolkit) = &found else { break };

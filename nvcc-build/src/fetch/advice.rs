@@ -126,9 +126,11 @@ impl Advisor<'_> {
     fn conda_command(&self, package: &Package, is_static: bool) -> Cmd {
         let Self { cargo, toolkit, .. } = self;
         // In an activated shell these programs are functions, and need not be on `PATH`.
-        let named = ["CONDA_EXE", "MAMBA_EXE"].into_iter().filter_map(|name| cargo.peek(name));
-        let mut names = named.chain(["conda", "mamba", "micromamba"].map(String::from));
-        let program = names.find_map(|name| cargo.find_program(&name));
+        let named = |variable| cargo.find_program(&cargo.peek(variable)?);
+        let mut program = named("CONDA_EXE").or(named("MAMBA_EXE"));
+        for name in ["conda", "mamba", "micromamba"] {
+            program = program.or(cargo.find_program(name));
+        }
         let name = match package.stem {
             stem @ ("nccl" | "cuda-profiler-api") => stem.to_owned(),
             stem if is_static || stem == "cuda-culibos" => format!("{stem}-static"),
@@ -143,16 +145,16 @@ impl Advisor<'_> {
     }
 }
 
-/// The library in our own message that one is missing, or in CMake's about a target `CUDA::NAME`.
+/// The library in our own message that one is missing, or in CMake's about its target or variable.
 fn missing_library(report: &str) -> Option<&str> {
-    // CMake breaks its sentences into lines.
-    let text = Vec::from_iter(report.split_whitespace()).join(" ");
-    let (_, rest) = match report.split_once("error: the library ") {
-        Some(ours) => ours,
-        None if text.contains("target was not found") => report.split_once("CUDA::")?,
-        None => return None,
-    };
-    rest.split(|c: char| c.is_whitespace() || c == '"').next()
+    if let Some((_, rest)) = report.split_once("error: the library ") {
+        return rest.split(' ').next();
+    }
+    if let Some((start, _)) = report.split_once("but the target was not found") {
+        return start.split_whitespace().next_back()?.trim_matches('"').strip_prefix("CUDA::");
+    }
+    let (start, _) = report.split_once("set to NOTFOUND")?.1.split_once("_LIBRARY")?;
+    start.split_whitespace().next_back()?.strip_prefix("CUDA_")
 }
 
 /// The header in gcc's, clang's or MSVC's message that one is missing.
@@ -174,6 +176,18 @@ fn missing_header(line: &str) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn cmake_names_a_missing_library_in_three_ways() {
+        for report in [
+            "Target \"k\" links to:\n  CUDA::cublas\n  but the target was not found.",
+            "CUDA::cudart; links to target \"CUDA::cublas\" but the target was not found.",
+            "but they are set to NOTFOUND.\nCUDA_cublas_LIBRARY (ADVANCED)",
+        ] {
+            assert_eq!(missing_library(report), Some("cublas"), "{report}");
+        }
+        assert_eq!(missing_library("CUDA::cublas; mine but the target was not found"), None);
+    }
 
     #[test]
     fn each_compilers_message_names_the_header_and_an_echo_does_not() {

@@ -73,7 +73,10 @@ impl Download<'_> {
             .env("LC_ALL", "C");
         // A question on the terminal would stop the build for ever.
         git = git.env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "force");
-        Ok(git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])))
+        for setting in SETTINGS {
+            git = git.option("-c", setting);
+        }
+        Ok(git)
     }
 
     fn of_git(&self, url: &str, output: &str) -> Error {

@@ -4,6 +4,7 @@ use super::archs;
 use crate::cmake::module::{assert_both_find, assert_same_archs, choose};
 use crate::compatibility::products::cli;
 use crate::support::{Project, run, tools};
+use std::path::PathBuf;
 
 /// An A100 and an H100, whose driver is for this release of CUDA.
 fn with_gpus(release: &str) -> Project {
@@ -24,15 +25,20 @@ fn with_gpus(release: &str) -> Project {
     project
 }
 
+/// Returns a toolkit whose device query is for the test to write. The real one would answer for a
+/// real GPU of such an index.
+fn with_own_device_query(project: &mut Project) -> PathBuf {
+    let toolkit = project.outside("toolkit");
+    run(project.command("cp").arg("-as").arg(tools::toolkit("13.0")).arg(&toolkit)).ok();
+    std::fs::remove_file(toolkit.join("bin/__nvcc_device_query")).unwrap();
+    project.set("CUDA_HOME", &toolkit);
+    toolkit
+}
+
 #[test]
 fn only_the_visible_gpus_count() {
     let mut project = with_gpus("13.0");
-    // The toolkit's query would answer for a real GPU of such an index.
-    let (real, toolkit) = (tools::toolkit("13.0"), project.outside("toolkit"));
-    for part in ["bin/nvcc", "bin/nvcc.profile", "include", "lib", "nvvm"] {
-        project.link(toolkit.join(part), real.join(part));
-    }
-    project.set("CUDA_HOME", &toolkit);
+    with_own_device_query(&mut project);
     let (a100, h100, both) = ("sm_80 compute_80", "sm_90 compute_90", "sm_80 sm_90 compute_90");
     let fallback = ["fallback_archs=75-real"];
     for (list, expected) in [
@@ -130,4 +136,18 @@ fn a_script_learns_whether_its_tests_have_a_gpu() {
     assert!(without.stdout.contains("gpu: false") && without.directives("rustc-cfg").is_empty());
     assert_eq!(without.directives("rustc-check-cfg"), ["cfg(cuda_gpu)"]);
     assert!(without.directives("rerun-if-env-changed").contains(&"NVCC_BUILD_REQUIRE_GPU"));
+}
+
+#[test]
+fn a_launched_native_compile_is_not_reused_for_another_visible_gpu() {
+    let mut project = with_gpus("13.0");
+    project.write("k.cu", "__global__ void kernel() {}");
+    let nvcc = with_own_device_query(&mut project).join("bin/nvcc");
+    project
+        .program("toolkit/bin/__nvcc_device_query", "printf $((80 + 10 * CUDA_VISIBLE_DEVICES))");
+    for (index, sass) in [("0", "80"), ("1", "90")] {
+        project.set("CUDA_VISIBLE_DEVICES", index);
+        cli(&project, &format!("launch {} -arch=native -c k.cu", nvcc.display())).ok();
+        assert_eq!(tools::images(&project.root.join("k.o")).0, sass);
+    }
 }

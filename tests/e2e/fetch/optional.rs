@@ -1,20 +1,43 @@
 //! An optional build that went without CUDA runs again when it can have it, and not before.
 
 use crate::support::{Project, Run, run, tools};
+use std::path::Path;
+
+/// A program that prints whether a crate from git was built with CUDA. That crate's build script
+/// runs `script` with these calls.
+fn with_a_crate_from_git(calls: &[&str]) -> Project {
+    let mut project = Project::new(&[("src/main.rs", r#"fn main() { print!("{}", k::BUILT); }"#)]);
+    let upstream = project.outside("upstream");
+    let manifest = |name| format!("[package]\nname = {name:?}\nedition = \"2021\"\n");
+    let script = format!(
+        "fn main() {{ assert!(std::process::Command::new({:?}).args({calls:?}).status().unwrap().success()); }}",
+        env!("CARGO_BIN_EXE_script")
+    );
+    project.write(upstream.join("Cargo.toml"), manifest("k"));
+    project.write(upstream.join("build.rs"), script);
+    project.write(upstream.join("src/lib.rs"), "pub const BUILT: bool = cfg!(cuda_built);");
+    project.write(upstream.join("k.c"), "int k;");
+    let commit = "git init && git add . && git -c user.name=test -c user.email=test@example.invalid commit -m k";
+    run(project.command("sh").args(["-c", commit]).current_dir(&upstream)).ok();
+
+    let dependency = format!("[dependencies]\nk = {{ git = \"file://{}\" }}", upstream.display());
+    project.write("Cargo.toml", manifest("app") + &dependency);
+    project.set("RUSTC", Path::new(env!("CARGO")).with_file_name("rustc"));
+    project.set("CARGO_HOME", project.outside("cargo"));
+    run(project.command(env!("CARGO")).arg("fetch")).ok();
+    project.set("PATH", format!("{}:/usr/bin", project.outside("bin").display()));
+    project.hide_system_cuda().unset("CUDA_HOME");
+    project
+}
 
 fn cargo_run(project: &Project) -> Run {
-    run(&mut project.cargo(&["run"])).ok()
+    run(project.command(env!("CARGO")).arg("run")).ok()
 }
 
 /// A script copies a toolkit where pip would download one, if the file `online` is there.
 #[test]
-fn a_fetched_crate_whose_download_failed_tries_again() {
-    let mut project = Project::new(&[
-        ("k.c", "int k;"),
-        ("src/main.rs", r#"fn main() { print!("{}", cfg!(cuda_built)); }"#),
-    ]);
-    let calls = r#"nvcc_build::Build::new().file("k.c").optional(true).fetch(true).compile("k");"#;
-    project.package(".", "optional-fetch", "", calls);
+fn a_download_that_failed_is_tried_again() {
+    let mut project = with_a_crate_from_git(&["file=k.c", "optional", "fetch", "compile=k"]);
     let online = project.outside("online");
     let pip = format!(
         "case \"$*\" in *--version*) exit;; esac\n\
@@ -22,41 +45,21 @@ fn a_fetched_crate_whose_download_failed_tries_again() {
          cp -r {:?} wheels",
         tools::installed("cuda-13.0")
     );
-    let bin = project.program("bin/python3", &pip).with_file_name("");
-    project.hide_system_cuda().unset("CUDA_HOME");
-    project.set("PATH", format!("{}:/usr/bin", bin.display()));
+    project.program("bin/python3", &pip);
 
-    let forbidden = cargo_run(project.set("CARGO_NET_OFFLINE", "true"));
-    assert!(forbidden.stdout == "false" && forbidden.stderr.contains("CARGO_NET_OFFLINE"));
+    assert_eq!(cargo_run(project.set("CARGO_NET_OFFLINE", "true")).stdout, "false");
     assert!(!cargo_run(&project).stderr.contains("Compiling"));
-    let offline = cargo_run(project.unset("CARGO_NET_OFFLINE"));
-    assert!(offline.stdout == "false" && offline.stderr.contains("pip is offline"), "{offline:?}");
-
-    // Cargo passes over each watched path below the sources of a crate from git or a registry.
-    let directives = project.build(&["file=k.c", "optional", "fetch"]).ok();
-    let watched = directives.directives("rerun-if-changed").into_iter().map(std::path::Path::new);
-    let missing: Vec<_> = watched.filter(|path| !path.exists()).collect();
-    assert!(missing.len() == 1 && missing[0].starts_with(&project.out_dir), "{missing:?}");
-
+    assert_eq!(cargo_run(project.unset("CARGO_NET_OFFLINE")).stdout, "false");
     project.write(online, "");
     assert_eq!(cargo_run(&project).stdout, "true");
 }
 
 #[test]
 fn a_toolkit_that_is_installed_later_is_noticed() {
-    let mut project = Project::new(&[
-        ("k.c", "int k;"),
-        ("src/main.rs", r#"fn main() { print!("{}", cfg!(cuda_built)); }"#),
-    ]);
-    let calls = r#"let mut build = nvcc_build::Build::new();
-        println!("cargo::rustc-check-cfg=cfg(cuda_built)");
-        if build.optional(true).toolkit().is_some() { build.file("k.c").compile("k"); }"#;
-    project.package(".", "optional-install", "", calls);
+    let mut project = with_a_crate_from_git(&["file=k.c", "optional", "compile=k"]);
     let [bin, venv] = ["bin", "venv"].map(|name| project.outside(name));
     let packages = venv.join("lib/python3.12/site-packages");
-    project.write(packages.join("other.py"), "");
-    project.hide_system_cuda().unset("CUDA_HOME").set("VIRTUAL_ENV", venv);
-    project.set("PATH", format!("{}:/usr/bin", bin.display()));
+    project.set("VIRTUAL_ENV", venv).write(packages.join("other.py"), "");
     project.write(bin.join("other"), "");
 
     for (place, installed) in [
@@ -64,13 +67,22 @@ fn a_toolkit_that_is_installed_later_is_noticed() {
         (packages.join("nvidia"), tools::installed("cuda-13.0/nvidia")),
         (project.cache().join("toolkits/13.0.2"), tools::installed("cuda-13.0")),
     ] {
-        // The edit stands for a new checkout, which has not seen the last toolkit.
-        project.edit("build.rs", "fn main", "fn main");
         assert_eq!(cargo_run(&project).stdout, "false");
         project.write(bin.join("unrelated"), "");
         assert!(!cargo_run(&project).stderr.contains("Compiling"));
         project.link(&place, installed);
         assert_eq!(cargo_run(&project).stdout, "true", "{place:?}");
         std::fs::remove_file(place).unwrap();
+        std::fs::remove_dir_all(project.root.join("target")).unwrap();
     }
+}
+
+/// Many scripts ask first, and call `compile` only if there is a toolkit.
+#[test]
+fn a_question_alone_waits_for_a_toolkit_too() {
+    let project = with_a_crate_from_git(&["optional", "toolkit"]);
+    cargo_run(&project);
+    assert!(!cargo_run(&project).stderr.contains("Compiling"));
+    project.link(project.outside("bin/nvcc"), tools::toolkit("13.0").join("bin/nvcc"));
+    assert!(cargo_run(&project).stderr.contains("Compiling k"));
 }

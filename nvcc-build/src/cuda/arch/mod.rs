@@ -192,14 +192,17 @@ impl Archs {
 
     /// `kind` is `sm`, or `lto` for objects whose code is generated at the device link.
     pub(crate) fn gencodes(&self, kind: &str) -> Vec<String> {
-        let sass = self.sass.iter();
-        let sass = sass.map(|(real, from)| (*from, format!("{kind}_{real}")));
-        let ptx = self.ptx.iter().map(|arch| (*arch, format!("compute_{arch}")));
-        let mut codes: Vec<_> = sass.chain(ptx).collect();
+        let mut flags = Vec::new();
         // nvcc takes the host stubs from the last one, which should be the most capable.
-        codes.sort_by_key(|(from, _)| *from);
-        let flag = |(from, code)| format!("-gencode=arch=compute_{from},code={code}");
-        codes.into_iter().map(flag).collect()
+        for from in self.virtuals() {
+            for (real, _) in self.sass.iter().filter(|(_, its)| **its == from) {
+                flags.push(format!("-gencode=arch=compute_{from},code={kind}_{real}"));
+            }
+            if self.ptx.contains(&from) {
+                flags.push(format!("-gencode=arch=compute_{from},code=compute_{from}"));
+            }
+        }
+        flags
     }
 
     /// Each image by its name, with the first and the last number of GPUs that it runs on. It comes
@@ -223,12 +226,16 @@ impl Archs {
     }
 
     pub(crate) fn all(&self) -> BTreeSet<Arch> {
-        self.sass.keys().chain(&self.ptx).copied().collect()
+        let mut all = self.ptx.clone();
+        all.extend(self.sass.keys());
+        all
     }
 
     /// One for each run of nvcc's device front end.
     pub(crate) fn virtuals(&self) -> BTreeSet<Arch> {
-        self.sass.values().chain(&self.ptx).copied().collect()
+        let mut virtuals = self.ptx.clone();
+        virtuals.extend(self.sass.values());
+        virtuals
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -291,9 +298,9 @@ impl Archs {
 /// As nvcc names the images: `sm_80 sm_90 compute_90`.
 impl fmt::Display for Archs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sass = self.sass.keys().map(|arch| format!("sm_{arch}"));
-        let ptx = self.ptx.iter().map(|arch| format!("compute_{arch}"));
-        f.write_str(&sass.chain(ptx).collect::<Vec<_>>().join(" "))
+        let mut names = Vec::from_iter(self.sass.keys().map(|arch| format!("sm_{arch}")));
+        names.extend(self.ptx.iter().map(|arch| format!("compute_{arch}")));
+        f.write_str(&names.join(" "))
     }
 }
 

@@ -109,11 +109,13 @@ impl Resolver<'_> {
                 vec![self.check(&entry.typed, arch)?]
             }
             Which::Family(numbers) => {
-                let check = |&number: &u32| self.check(&entry.typed, Arch::plain(number));
-                let (known, unknown): (Vec<_>, _) =
-                    numbers.iter().map(check).partition(Result::is_ok);
-                let verdicts = if known.is_empty() { unknown } else { known };
-                verdicts.into_iter().collect::<Result<_>>()?
+                // A toolkit need not know the whole family.
+                let mut known = Vec::from_iter(numbers.iter().copied().map(Arch::plain));
+                known.retain(|arch| self.supported.archs.contains(arch));
+                if known.is_empty() {
+                    self.check(&entry.typed, Arch::plain(numbers[0]))?;
+                }
+                known
             }
             Which::All => self.plain().collect(),
             Which::AllMajor => {

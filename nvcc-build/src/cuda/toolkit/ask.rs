@@ -21,11 +21,12 @@ pub(super) fn profile(nvcc: &Path) -> (Option<PathBuf>, Layout) {
     };
     let folders = |name, flag| folders_after(flag, setting(name).unwrap_or_default());
     let file = |name, file| fs::real_path(&Path::new(setting(name)?.trim()).join(file)).ok();
-    let parts = [file("CICC_PATH", "cicc"), file("NVVMIR_LIBRARY_DIR", "libdevice.10.bc")];
+    let mut parts = Vec::from_iter(file("CICC_PATH", "cicc"));
+    parts.extend(file("NVVMIR_LIBRARY_DIR", "libdevice.10.bc"));
     let told = Layout {
         include_dirs: [folders("INCLUDES", "-I"), folders("SYSTEM_INCLUDES", "-isystem")].concat(),
         lib_dirs: folders("LIBRARIES", "-L"),
-        parts: parts.into_iter().flatten().collect(),
+        parts,
     };
     (setting("_HERE_").map(|bin| bin.trim().into()), told)
 }

@@ -49,8 +49,8 @@ impl Toolkit {
             return Ok(nvcc);
         };
         let places = [&[libdevice.with_file_name("lib")], self.lib_dirs()].concat();
-        let mut files = places.iter().flat_map(|place| fs::children(place));
-        let library = files.find(|file| fs::file_name(file).starts_with("libnvvm.so"));
+        let is_nvvm = |file: &PathBuf| fs::file_name(file).starts_with("libnvvm.so");
+        let library = places.iter().find_map(|place| fs::children(place).into_iter().find(is_nvvm));
         let is_in_place = libdevice.with_file_name("lib64").join("libnvvm.so").exists();
         let Some(library) = library.filter(|_| !is_in_place) else {
             return Ok(nvcc);
@@ -78,6 +78,10 @@ impl Toolkit {
 /// Links what the originals hold into one folder. Of two that share a name, the earlier wins.
 fn mirror(originals: &[PathBuf], folder: &Path) -> Result<()> {
     fs::create_dir(folder)?;
-    let mut children = originals.iter().rev().flat_map(|original| fs::children(original));
-    children.try_for_each(|child| fs::link(&child, &folder.join(fs::file_name(&child))))
+    for original in originals.iter().rev() {
+        for child in fs::children(original) {
+            fs::link(&child, &folder.join(fs::file_name(&child)))?;
+        }
+    }
+    Ok(())
 }

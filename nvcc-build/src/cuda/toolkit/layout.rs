@@ -1,6 +1,6 @@
 //! Where each kind of installation keeps its parts, as tables relative to nvcc's root.
 
-use crate::base::fs;
+use crate::base::{Version, fs};
 use crate::cuda::Target;
 use std::path::{Path, PathBuf};
 
@@ -55,38 +55,39 @@ pub(super) struct Layout {
 impl Layout {
     /// `told` is what nvcc says of itself, if it was asked.
     pub(super) fn of(root: &Path, release: &str, target: &Target, told: Self) -> Self {
-        let existing = |patterns: &[&str]| -> Vec<PathBuf> {
-            let names = nvidia_names(target).iter();
-            let filled = patterns.iter().flat_map(|pattern| {
-                names.clone().map(move |name| {
-                    let windows = if target.cpu() == "aarch64" { "arm64" } else { "x64" };
-                    (pattern.replace("{target}", name).replace("{windows}", windows))
-                        .replace("{multiarch}", &target.multiarch())
-                        .replace("{release}", release)
-                })
-            });
-            filled.map(|relative| below(root, &relative)).filter(|path| path.exists()).collect()
+        let windows = if target.cpu() == "aarch64" { "arm64" } else { "x64" };
+        let existing = |patterns: &[&str]| {
+            let mut paths = Vec::new();
+            for pattern in patterns {
+                let pattern = (pattern.replace("{windows}", windows).replace("{release}", release))
+                    .replace("{multiarch}", &target.multiarch());
+                for name in nvidia_names(target) {
+                    paths.push(below(root, &pattern.replace("{target}", name)));
+                }
+            }
+            paths.retain(|path| path.exists());
+            paths
         };
         let is_debian = root.ends_with(DEBIAN_ROOT);
         let if_debian = |patterns: &[&str]| existing(if is_debian { patterns } else { &[] });
 
         let headers = [existing(&HEADERS), if_debian(&[DEBIAN_HEADERS]), told.include_dirs.clone()];
-        let mut headers = headers.into_iter().flatten();
         let mut include_dirs = Vec::new();
-        if let Some(main) = headers.find(|dir| dir.join("cuda_runtime.h").is_file()) {
-            let cccl = Some(main.join("cccl")).filter(|dir| dir.is_dir());
-            include_dirs.extend([main].into_iter().chain(cccl));
-            include_dirs.extend(existing(&EXTRA_HEADERS).into_iter().chain(told.include_dirs));
+        if let Some(main) = headers.concat().iter().find(|it| it.join("cuda_runtime.h").is_file()) {
+            let own = vec![main.clone(), main.join("cccl")];
+            include_dirs = [own, existing(&EXTRA_HEADERS), told.include_dirs].concat();
         }
 
         let mut lib_dirs = [existing(&LIBRARIES), if_debian(&[DEBIAN_LIBRARIES])].concat();
         if !target.is_cross() {
-            lib_dirs.extend(existing(&NATIVE_LIBRARIES).into_iter().chain(told.lib_dirs));
+            lib_dirs = [lib_dirs, existing(&NATIVE_LIBRARIES), told.lib_dirs].concat();
         }
 
-        let programs = PROGRAMS.map(|program| [program.to_owned(), format!("{program}.exe")]);
-        let programs: Vec<_> = programs.iter().flatten().map(String::as_str).collect();
-        let parts = [existing(&programs), existing(&DATA), if_debian(&DEBIAN_PROGRAMS), told.parts];
+        let mut programs = Vec::new();
+        for program in PROGRAMS {
+            programs.extend(existing(&[program, &format!("{program}.exe")]));
+        }
+        let parts = [programs, existing(&DATA), if_debian(&DEBIAN_PROGRAMS), told.parts];
         Self {
             include_dirs: distinct(include_dirs),
             lib_dirs: distinct(lib_dirs),
@@ -123,7 +124,7 @@ fn below(root: &Path, relative: &str) -> PathBuf {
     path
 }
 
-/// Without the paths that are another name for an earlier one.
+/// Without the paths that are missing, or are another name for an earlier one.
 pub(super) fn distinct(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     let mut seen = std::collections::BTreeSet::new();
     paths.retain(|path| fs::real_path(path).is_ok_and(|real| seen.insert(real)));
@@ -166,24 +167,20 @@ pub(super) fn nvcc_in(bin: &Path) -> Option<PathBuf> {
 
 /// The paths that match a pattern in which a name may end in `*`, the highest version first.
 pub(super) fn expand(base: &Path, pattern: &str) -> Vec<PathBuf> {
-    let mut paths = vec![base.to_owned()];
-    for name in pattern.split('/') {
-        let step = |path: PathBuf| {
-            let Some(prefix) = name.strip_suffix('*') else {
-                return vec![path.join(name)];
-            };
-            let mut matches = fs::children(&path);
-            matches.retain(|child| fs::file_name(child).starts_with(prefix));
-            matches.sort_by_key(|child| {
-                let version =
-                    fs::file_name(child).trim_start_matches(|c: char| !c.is_ascii_digit());
-                std::cmp::Reverse(crate::base::version::Version::parse(version))
-            });
-            matches
-        };
-        paths = paths.into_iter().flat_map(step).collect();
+    let (name, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
+    let mut matches = vec![base.join(name)];
+    if let Some(prefix) = name.strip_suffix('*') {
+        matches = fs::children(base);
+        matches.retain(|child| fs::file_name(child).starts_with(prefix));
+        matches.sort_by_key(|child| {
+            let version = fs::file_name(child).trim_start_matches(|c: char| !c.is_ascii_digit());
+            std::cmp::Reverse(Version::parse(version))
+        });
     }
-    paths
+    if rest.is_empty() {
+        return matches;
+    }
+    Vec::from_iter(matches.iter().map(|folder| expand(folder, rest))).concat()
 }
 
 #[cfg(test)]

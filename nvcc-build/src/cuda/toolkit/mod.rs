@@ -31,8 +31,8 @@ pub struct Toolkit {
     pub(crate) supported: Supported,
     /// Whether `nvcc` is a script or a launcher in front of the real one.
     pub(crate) is_wrapped: bool,
-    /// Whether the host compiler told where the runtime is.
-    is_scattered: bool,
+    /// Whether only the host compiler knows where the runtime is, as on Nix.
+    has_runtime_elsewhere: bool,
     pub(crate) has_random_seed: bool,
     /// Whether the build is for this machine's GPUs, and their driver cannot compile its PTX.
     pub(crate) has_ptx_too_new_for_driver: bool,
@@ -114,13 +114,13 @@ impl Toolkit {
     }
 
     pub(crate) fn watch(&self, cargo: &Cargo) -> Result<()> {
-        if self.is_scattered {
+        if self.has_runtime_elsewhere {
             // Nix's compilers take their folders from these.
             cargo.get("NIX_CFLAGS_COMPILE")?;
             cargo.get("NIX_LDFLAGS")?;
         }
-        let files = std::iter::once(&self.nvcc).chain(self.parts());
-        for path in files.chain(&self.links) {
+        cargo.watch(&self.nvcc);
+        for path in &[self.parts(), &self.links].concat() {
             cargo.watch(path);
         }
         if self.folder_of_wheels().is_some() {

@@ -1,6 +1,6 @@
 //! Asks one nvcc what it is. Each question takes a millisecond, so no answer is kept to go stale.
 
-use super::layout::{DEBIAN_ROOT, Layout, has_profile};
+use super::layout::{Layout, has_profile};
 use super::{Toolkit, ask};
 use crate::base::{Cmd, Result, Version, fs, os};
 use crate::cuda::{Arch, Supported, Target, args};
@@ -21,32 +21,33 @@ pub(super) fn probe(found: &Path, origin: &str, target: &Target) -> Result<Toolk
         return Err("`nvcc --list-gpu-code` names no architecture".into());
     }
 
-    let Location { root, layout, added_include_dirs, is_wrapped, is_scattered } =
-        locate(&nvcc, version, target)?;
-    let toolkit = Toolkit {
-        layout,
-        supported: Supported {
-            release: version.release(),
-            whereabouts: format!("{} ({origin})", root.display()),
-            archs,
-        },
-        added_include_dirs,
+    let root = root_above(&nvcc.with_file_name(""))?;
+    let mut toolkit = Toolkit {
+        layout: Layout::of(&root, &version.release(), target, Layout::default()),
+        supported: Supported { release: version.release(), whereabouts: String::new(), archs },
         origin: origin.to_owned(),
         has_random_seed: help.contains("--frandom-seed"),
+        is_wrapped: !has_profile(&nvcc) || hidden_nvcc(&nvcc).is_some(),
+        has_runtime_elsewhere: false,
         has_ptx_too_new_for_driver: false,
-        links: links_to_root(found, &root),
-        is_wrapped,
-        is_scattered,
+        added_include_dirs: Vec::new(),
+        links: Vec::new(),
         nvcc,
         root,
         version,
     };
+    if toolkit.is_wrapped || !toolkit.layout.has_runtime() || toolkit.part("cicc").is_none() {
+        ask_for_parts(&mut toolkit, target)?;
+    }
+    toolkit.supported.whereabouts = format!("{} ({origin})", toolkit.root.display());
+    toolkit.links = links_to_root(found, &toolkit.root);
+
     if toolkit.include_dirs().is_empty() {
         return Err("it has no cuda_runtime.h, which is in the package cuda-cudart-dev, \
                     or nvidia-cuda-runtime for pip"
             .into());
     }
-    if !is_wrapped && toolkit.part("cicc").is_none() && toolkit.part("ptxas").is_some() {
+    if !toolkit.is_wrapped && toolkit.part("cicc").is_none() && toolkit.part("ptxas").is_some() {
         return Err(
             "it has no cicc, which is in the package cuda-nvvm, or nvidia-nvvm for pip".into()
         );
@@ -54,55 +55,36 @@ pub(super) fn probe(found: &Path, origin: &str, target: &Target) -> Result<Toolk
     Ok(toolkit)
 }
 
-struct Location {
-    root: PathBuf,
-    layout: Layout,
-    added_include_dirs: Vec<PathBuf>,
-    is_wrapped: bool,
-    is_scattered: bool,
+fn root_above(bin: &Path) -> Result<PathBuf, String> {
+    fs::real_path(&bin.join("..")).map_err(|cause| format!("{}: {cause}", bin.display()))
 }
 
-/// Goes by the tables where they explain the toolkit, and otherwise asks nvcc.
-fn locate(nvcc: &Path, version: Version, target: &Target) -> Result<Location, String> {
-    let root_above = |bin: &Path| {
-        fs::real_path(&bin.join("..")).map_err(|cause| format!("{}: {cause}", bin.display()))
-    };
-    // Nix gives nvcc this name, and puts a small program in its place.
-    let hidden = fs::real_path(nvcc).ok().map(|real| real.with_file_name(".nvcc-wrapped"));
-    let hidden = hidden.filter(|hidden| hidden.is_file());
-    let root = root_above(&nvcc.with_file_name(""))?;
-    let mut found = Location {
-        layout: Layout::of(&root, &version.release(), target, Layout::default()),
-        root,
-        added_include_dirs: Vec::new(),
-        is_wrapped: !has_profile(nvcc) || hidden.is_some(),
-        is_scattered: false,
-    };
-    if !found.is_wrapped && found.layout.has_runtime() && found.layout.part("cicc").is_some() {
-        return Ok(found);
-    }
+/// Nix gives nvcc this name, and puts a small program in its place.
+fn hidden_nvcc(nvcc: &Path) -> Option<PathBuf> {
+    Some(fs::real_path(nvcc).ok()?.with_file_name(".nvcc-wrapped")).filter(|it| it.is_file())
+}
 
-    let (bin, mut told) = ask::profile(nvcc);
+/// For a toolkit that the tables do not explain.
+fn ask_for_parts(toolkit: &mut Toolkit, target: &Target) -> Result<(), String> {
+    let (bin, mut told) = ask::profile(&toolkit.nvcc);
     if let Some(bin) = bin {
-        found.root = root_above(&bin)?;
+        toolkit.root = root_above(&bin)?;
     }
-    told.parts.extend(hidden);
+    told.parts.extend(hidden_nvcc(&toolkit.nvcc));
     // Debian's headers are among the system's, which every compiler searches.
-    let is_debians = found.root.ends_with(DEBIAN_ROOT);
-    found.is_scattered = !told.has_runtime() && !is_debians && !os::IS_WINDOWS;
-    if found.is_scattered {
-        let of_host = ask::host_compiler(nvcc, version);
+    toolkit.has_runtime_elsewhere = !told.has_runtime() && !toolkit.is_debians() && !os::IS_WINDOWS;
+    if toolkit.has_runtime_elsewhere {
+        let of_host = ask::host_compiler(&toolkit.nvcc, toolkit.version);
         told.include_dirs.extend(of_host.include_dirs);
         told.lib_dirs.extend(of_host.lib_dirs);
     }
-    let searched = told.clone();
-    found.layout = Layout::of(&found.root, &version.release(), target, told);
-    if found.is_scattered && !searched.has_runtime() {
+    toolkit.layout = Layout::of(&toolkit.root, &toolkit.version.release(), target, told.clone());
+    if toolkit.has_runtime_elsewhere && !told.has_runtime() {
         // Nix's `cudatoolkit` links all packages into one tree, of which its nvcc knows nothing.
-        found.added_include_dirs.clone_from(&found.layout.include_dirs);
-        found.added_include_dirs.retain(|folder| !searched.include_dirs.contains(folder));
+        toolkit.added_include_dirs.clone_from(&toolkit.layout.include_dirs);
+        toolkit.added_include_dirs.retain(|folder| !told.include_dirs.contains(folder));
     }
-    Ok(found)
+    Ok(())
 }
 
 /// nvcc looks for its parts beside the path that it is called by, so a lone symlink to it fails.
@@ -126,11 +108,14 @@ fn is_conda_target(folder: &Path) -> bool {
 fn supported_archs(list: &str, help: &str) -> BTreeSet<Arch> {
     let read = |word: &str| Arch::parse(word.strip_prefix("sm_")?);
     let listed: BTreeSet<_> = list.split_whitespace().filter_map(read).collect();
-    let quoted = crate::base::bytes::find_all(help.as_bytes(), "'sm_");
-    let in_help = quoted.filter_map(|at| read(help[at + 1..].split('\'').next()?));
-    let is_variant =
-        |arch: &Arch| listed.is_empty() || listed.contains(&Arch::plain(arch.number()));
-    in_help.filter(is_variant).chain(listed.iter().copied()).collect()
+    let mut archs = listed.clone();
+    for at in crate::base::bytes::find_all(help.as_bytes(), "'sm_") {
+        let arch = help[at + 1..].split('\'').next().and_then(read);
+        archs.extend(
+            arch.filter(|it| listed.is_empty() || listed.contains(&Arch::plain(it.number()))),
+        );
+    }
+    archs
 }
 
 /// Cargo sees that a symlink was repointed only if it watches that very link.

@@ -92,7 +92,8 @@ pub(crate) fn watch_for_installation(cargo: &Cargo, mut folders: Vec<PathBuf>) -
     for folder in folders {
         bins.extend(bin_folders(&folder));
     }
-    for bin in bins.iter().flat_map(std::path::absolute) {
+    for bin in bins {
+        let bin = std::path::absolute(&bin).unwrap_or(bin);
         cargo.watch(&bin.join("nvcc"));
         cargo.watch_for(&bin.join("nvcc"));
         if nvcc_in(&bin).is_some() {
