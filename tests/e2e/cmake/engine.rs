@@ -34,7 +34,8 @@ fn files_get_the_cache_the_steps_and_the_modes_and_are_judged_by_contents() {
 
     project.write("native/k.cu", format!("// A comment.\n{KERNEL}"));
     build(&project);
-    assert!(ran(&project, "preprocess") && !ran(&project, "cicc"), "{:?}", project.steps_run());
+    let was_reused = !ran(&project, "ptxas") && !ran(&project, "host compile");
+    assert!(ran(&project, "preprocess") && was_reused, "{:?}", project.steps_run());
 
     // Make has nothing to do. The file is in the report all the same, and warns as before.
     let unchanged = build(&project);
