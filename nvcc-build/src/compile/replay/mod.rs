@@ -32,8 +32,6 @@ use crate::cuda::args;
 use crate::cuda::{Family, Role};
 use crate::engine::{Lane, Made, Step, Task};
 use crate::plan::{Config, Context, Unit};
-#[cfg(any(feature = "cli", feature = "cmake"))]
-pub(super) use check_plan as vouch;
 use recipe::Recipe;
 use std::path::Path;
 
