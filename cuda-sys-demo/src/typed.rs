@@ -1,6 +1,6 @@
 //! The same kernels with no launcher: fat binaries that cudarc loads, behind generated methods.
-//! A launch whose arguments differ from the kernel's in number or in size does not compile. With the
-//! feature `bindgen`, neither does one with other types.
+//! A launch whose arguments differ from the kernel's in number or in size does not compile. With
+//! `WrapperKind::Source`, neither would one with other types.
 
 // In a build that is skipped the modules have no methods, and `load` fails.
 #![cfg_attr(not(cuda_built), allow(unused))]

@@ -108,6 +108,16 @@ impl Merged {
                 }
             }
         }
+        for name in ambiguous {
+            let new_names = merged.new_names(name);
+            if new_names.iter().all(|it| merged.definitions[*it].kind == Kind::Value) {
+                let code =
+                    format!("// {name} is left out: the sources have {}.\n", new_names.join(", "));
+                let note =
+                    Definition { name: name.into(), kind: Kind::Value, code, ..Default::default() };
+                merged.definitions.insert(name.to_owned(), note);
+            }
+        }
         merged
     }
 

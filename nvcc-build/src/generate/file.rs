@@ -65,5 +65,8 @@ fn has_other_value(bindings: &str, constant: &Definition) -> bool {
         let line = code.split_once(&start)?.1.lines().next()?;
         line.split_once(" = ")?.1.trim_end_matches(';').parse().ok()
     };
+    if bindings.contains(&format!("// {} is left out:", constant.name)) {
+        return constant.code.contains(&start);
+    }
     integer_in(bindings).is_some_and(|own| integer_in(&constant.code) != Some(own))
 }

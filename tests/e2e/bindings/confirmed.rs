@@ -5,6 +5,7 @@ use crate::support::Project;
 
 const HEADER: &str = r#"
 #pragma once
+#include <stdarg.h>
 #include <stdint.h>
 #ifdef __CUDACC__
 #include <cuda_fp16.h>
@@ -27,6 +28,7 @@ struct ALIGNED inner { int32_t x; };
 typedef struct { char tag; struct inner in; } aligned;
 typedef struct { int32_t values[LENGTH]; int32_t last; } row;
 typedef struct { unsigned low : 3; union { int32_t i; float f; }; half_t h; } same;
+void vlog(const char *format, va_list values);
 int32_t read_aligned(const aligned *a);
 int32_t read_row(const row *r);
 REAL twice(REAL x);
@@ -130,11 +132,12 @@ pub fn fake(); */
         __half narrow(float);
         Made make();
         float first(const __half2 *pair);
+        void launch(dim3);
         int second(Pair<int> pair);
         }"#;
     let source = "#include \"api.hpp\"\n__half narrow(float x) { return x; }\nint second(Pair<int> pair) { return pair.b; }";
-    let project = Project::new(&[("api.hpp", header), ("k.cpp", source)]);
-    let built = project.build(&["file=k.cpp", "header=api.hpp"]).ok();
+    let project = Project::new(&[("api.hpp", header), ("k.cu", source)]);
+    let built = project.build(&["file=k.cu", "header=api.hpp"]).ok();
     let warnings = built.warnings();
     let mut refused: Vec<_> = warnings.lines().filter_map(|line| line.split(' ').next()).collect();
     refused.sort();
@@ -151,6 +154,8 @@ pub fn fake(); */
             .iter()
             .all(|name| code.contains(&format!("fn {name}(")))
     );
+    // The toolkit's structs are the same to both readers, so bindgen's text stands.
+    assert!(code.contains("fn launch(arg1: dim3)"), "{code}");
     for name in ["narrow", "make"] {
         assert!(
             code.contains(&format!("#[cfg(not(target_env = \"msvc\"))]\n    pub fn {name}(")),

@@ -58,7 +58,7 @@ __global__ void mapped(const __grid_constant__ CUtensorMap map) {}
 
 const LAUNCHERS: &str = r#"
 #include "shared.cuh"
-constexpr int ONLY_HERE = 7;
+constexpr int ONLY_HERE = 7, TILE = 16;
 extern "C" int act_of(Params params) { return int(params.act); }
 extern "C" cudaError_t sum(const float *x, Params *out, void *scratch, size_t *bytes, cudaStream_t stream) { return cudaSuccess; }
 "#;
@@ -118,7 +118,7 @@ const MISTAKES: [(&str, &str); 15] = [
     ("m.tables_weights(s).unwrap().set(&[0.0; 3])", "with a size of 4"),
     ("cudarc_launchers::on_hopper(&y, s)", "Output<f32>"),
     ("cudarc_launchers::on_hopper(&mut d, s)", "DevicePtrMut<f32>"),
-    ("types::TILE", "cannot find value `TILE`"),
+    ("let _: i32 = types::TILE", "expected `i32`, found `()`"),
     ("types::STAGES", "cannot find value `STAGES`"),
     ("types::PAIR", "cannot find value `PAIR`"),
 ];

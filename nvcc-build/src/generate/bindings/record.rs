@@ -32,17 +32,21 @@ pub(super) struct Record(pub(super) BTreeMap<String, String>);
 
 impl Record {
     pub(super) fn of(request: &Request, files: &[PathBuf], code: &str) -> Result<Self> {
-        let bases = request.base_folders();
+        let mut all = request.base_folders();
+        for folder in &request.from_variables {
+            all.push((SEARCHED.to_owned(), folder.clone()));
+        }
         // clang may name a file by its real path.
-        let searched = request.from_variables.iter().map(|it| (SEARCHED.to_owned(), it.clone()));
-        let mut all: Vec<_> = bases.iter().cloned().chain(searched).collect();
-        let real =
-            |(name, folder): &(String, PathBuf)| Some((name.clone(), fs::real_path(folder).ok()?));
-        all.extend(all.clone().iter().filter_map(real));
+        for (name, folder) in all.clone() {
+            if let Ok(real) = fs::real_path(&folder) {
+                all.push((name, real));
+            }
+        }
         let mut record = Self(BTreeMap::new());
-        let files = request.named_files().chain(files.iter().cloned());
+        let mut files = [&request.named_files(), files].concat();
         // A `#line` may name a file that does not exist.
-        for file in files.filter(|file| !request.is_toolkits(file) && file.is_file()) {
+        files.retain(|file| !request.is_toolkits(file) && file.is_file());
+        for file in files {
             if let Some(name) = portable(&all, &file) {
                 record.0.insert(name, hash_text(&fs::read(&file)?));
             }
@@ -51,9 +55,8 @@ impl Record {
         record.0.insert(SETTINGS.to_owned(), shorten(request.digest()));
         record.0.extend(request.built_groups.map(|groups| (GROUPS.to_owned(), shorten(groups))));
         record.0.insert(MACROS.to_owned(), record.macros(request));
-        if request.settings.cmake.source_dir.is_some() {
-            record.0.insert(PROJECT_MACROS.to_owned(), record.project_macros(request));
-        }
+        // Even with no project, since a crate may build with CMake too and use the same copy.
+        record.0.insert(PROJECT_MACROS.to_owned(), record.project_macros(request));
         if !request.is_skipped() {
             record.0.insert(CONFIRMED_WITH.to_owned(), record.confirming_flags(request));
         }
@@ -125,7 +128,7 @@ impl Record {
             let name = portable(&bases, file).filter(|_| !request.is_toolkits(file));
             name.is_some_and(|name| !self.0.contains_key(&name))
         };
-        if let Some(file) = request.named_files().find(is_new) {
+        if let Some(file) = request.named_files().into_iter().find(is_new) {
             return Err(format!("{} was not read for them", file.display()));
         }
         if self.0.get(SAME_NAMES) == Some(&self.same_names(request)) {
@@ -149,7 +152,12 @@ impl Record {
     }
 
     fn texts(&self, request: &Request) -> Vec<u8> {
-        self.files(request).iter().flat_map(|file| fs::read(file)).collect::<Vec<_>>().join(&b'\n')
+        let mut text = Vec::new();
+        for file in self.files(request) {
+            text.extend_from_slice(&fs::read(&file).unwrap_or_default());
+            text.push(b'\n');
+        }
+        text
     }
 
     pub(super) fn macros(&self, request: &Request) -> String {
@@ -179,7 +187,7 @@ impl Record {
         let text = self.texts(request);
         let is_mentioned =
             |arg: &&ParsingArg| arg.option == "-D" && contains(&text, macro_name(&arg.value));
-        let macros = request.of_project.iter().flatten().filter(is_mentioned);
+        let macros = request.of_project.as_deref().unwrap_or_default().iter().filter(is_mentioned);
         shorten(Digest::of_parts(BTreeSet::from_iter(macros.map(ParsingArg::word))))
     }
 
@@ -226,10 +234,10 @@ impl Record {
     /// files' own folders hold under it, in the order of the search.
     pub(super) fn same_names(&self, request: &Request) -> String {
         let files = self.files(request);
-        let includes = request.includes.iter().map(|folder| request.paths.root.join(folder));
-        let parents = files.iter().filter_map(|file| Some(file.parent()?.to_owned()));
-        let folders: Vec<_> =
-            includes.chain(parents).chain(request.from_variables.clone()).collect();
+        let mut folders: Vec<_> =
+            request.includes.iter().map(|it| request.paths.root.join(it)).collect();
+        folders.extend(files.iter().filter_map(|file| Some(file.parent()?.to_owned())));
+        folders.extend_from_slice(&request.from_variables);
         let mut found = Vec::new();
         for (name, _) in self.file_hashes() {
             for (slash, _) in name.match_indices('/') {

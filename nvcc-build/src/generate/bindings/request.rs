@@ -51,7 +51,10 @@ impl<'a> Request<'a> {
         let own =
             own_parsing_args(settings.std.as_deref(), &includes, &plan::defines(settings, None));
         let parsing = args.for_group(None).parsing(own);
-        let headers = wanted.headers.iter().map(|path| paths.spell(path)).collect::<Result<_>>()?;
+        let mut headers = Vec::new();
+        for path in &wanted.headers {
+            headers.push(paths.spell(path)?);
+        }
         let sources = if wanted.launchers { sources.to_vec() } else { Vec::new() };
         let built_groups =
             context.filter(|_| wanted.launchers).map(|BuildContext { options, .. }| {
@@ -61,9 +64,14 @@ impl<'a> Request<'a> {
             });
         let toolkit = context.map(|context| context.config.tools.toolkit.clone());
         let of_project = project.map(|project| {
-            let folders = project.include_dirs.iter().map(|it| ("-I", it.to_string_lossy()));
-            let defines = project.defines.iter().map(|define| ("-D", define.into()));
-            folders.chain(defines).map(|(option, value)| ParsingArg::new(option, &value)).collect()
+            let mut args = Vec::new();
+            for folder in &project.include_dirs {
+                args.push(ParsingArg::new("-I", &folder.to_string_lossy()));
+            }
+            for define in &project.defines {
+                args.push(ParsingArg::new("-D", define));
+            }
+            args
         });
         let mut request = Self {
             of_project,
@@ -137,12 +145,17 @@ impl<'a> Request<'a> {
     /// The standard, and how items are read and chosen. Checked-in files hold hashes of these lists.
     pub(super) fn choices(&self) -> [Digest; 5] {
         let wanted = &self.settings.bindings;
+        let mut mapped = Vec::new();
+        for (name, rust) in &wanted.mapped {
+            mapped.push(name.clone());
+            mapped.push(rust.clone());
+        }
         [
             Digest::of_parts(&self.settings.std),
             Digest::of_parts(&wanted.clang_args),
             Digest::of_parts(&wanted.allow),
             Digest::of_parts(&wanted.block),
-            Digest::of_parts(wanted.mapped.iter().flat_map(|(name, rust)| [name, rust])),
+            Digest::of_parts(&mapped),
         ]
     }
 
@@ -171,20 +184,23 @@ impl<'a> Request<'a> {
     /// The folders of the project's files, under names that hold wherever the package is.
     pub(super) fn base_folders(&self) -> Vec<(String, PathBuf)> {
         let root = &self.paths.root;
-        let folder_of = |header| root.join(header).parent().unwrap_or(root).to_owned();
-        let project = self.settings.cmake.source_dir.iter();
-        let headers = (1..).zip(&self.headers);
-        let includes = (1..).zip(&self.includes);
-        let sources = (1..).zip(self.sources.iter().map(|source| &source.path));
-        (headers.map(|(number, header)| (format!("$HEADER{number}"), folder_of(header))))
-            .chain(
-                includes.map(|(number, folder)| (format!("$INCLUDE{number}"), root.join(folder))),
-            )
-            .chain(sources.map(|(number, source)| (format!("$SOURCE{number}"), folder_of(source))))
-            .chain([("$OUT_DIR".to_owned(), self.paths.out_dir.clone())])
-            .chain([("$PACKAGE".to_owned(), root.clone())])
-            .chain(project.map(|folder| ("$PROJECT".to_owned(), root.join(folder))))
-            .collect()
+        let folder_of = |file: &String| root.join(file).parent().unwrap_or(root).to_owned();
+        let mut bases = Vec::new();
+        for (index, header) in self.headers.iter().enumerate() {
+            bases.push((format!("$HEADER{}", index + 1), folder_of(header)));
+        }
+        for (index, folder) in self.includes.iter().enumerate() {
+            bases.push((format!("$INCLUDE{}", index + 1), root.join(folder)));
+        }
+        for (index, source) in self.sources.iter().enumerate() {
+            bases.push((format!("$SOURCE{}", index + 1), folder_of(&source.path)));
+        }
+        bases.push(("$OUT_DIR".to_owned(), self.paths.out_dir.clone()));
+        bases.push(("$PACKAGE".to_owned(), root.clone()));
+        if let Some(folder) = &self.settings.cmake.source_dir {
+            bases.push(("$PROJECT".to_owned(), root.join(folder)));
+        }
+        bases
     }
 
     pub(super) fn is_skipped(&self) -> bool {
@@ -210,22 +226,28 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn is_toolkits(&self, file: &Path) -> bool {
-        let mut folders = self.toolkit.iter().flat_map(Toolkit::include_dirs);
-        folders.any(|folder| file.starts_with(folder))
+        let folders = self.toolkit.as_ref().map_or(&[][..], Toolkit::include_dirs);
+        folders.iter().any(|folder| file.starts_with(folder))
     }
 
     /// The headers and sources that were named.
-    pub(super) fn named_files(&self) -> impl Iterator<Item = PathBuf> {
-        let sources = self.sources.iter().map(|source| &source.path);
-        self.headers.iter().chain(sources).map(|file| self.paths.root.join(file))
+    pub(super) fn named_files(&self) -> Vec<PathBuf> {
+        let mut files: Vec<_> = self.headers.iter().map(|it| self.paths.root.join(it)).collect();
+        for source in &self.sources {
+            files.push(self.paths.root.join(&source.path));
+        }
+        files
     }
 
     /// Folders are watched too, since a new file in one could be found ahead of a header.
     pub(super) fn watch(&self, files: &[PathBuf]) {
-        let bases = self.base_folders().into_iter().filter(|(name, _)| name != "$PACKAGE");
-        let folders: Vec<_> =
-            bases.map(|(_, folder)| folder).chain(self.from_variables.clone()).collect();
-        let files: Vec<_> = self.named_files().chain(files.iter().cloned()).collect();
+        let mut folders = self.from_variables.clone();
+        for (name, folder) in self.base_folders() {
+            if name != "$PACKAGE" {
+                folders.push(folder);
+            }
+        }
+        let files = [&self.named_files(), files].concat();
         self.cargo.watch_headers(&files, folders.iter().map(PathBuf::as_path));
     }
 }
@@ -239,10 +261,9 @@ fn folders_from_variables(
     let args = ParsingArg::among(&words).into_iter().filter(ParsingArg::names_a_search_folder);
     let mut folders: Vec<_> = args.map(|arg| paths.root.join(arg.value)).collect();
     for name in plan::SEARCH_VARIABLES {
-        let list = cargo.get(name)?;
-        folders.extend(
-            list.iter().flat_map(std::env::split_paths).map(|folder| paths.root.join(folder)),
-        );
+        if let Some(list) = cargo.get(name)? {
+            folders.extend(std::env::split_paths(&list).map(|folder| paths.root.join(folder)));
+        }
     }
     folders.retain(|folder| !folder.starts_with("/usr/include") && !folder.starts_with("/usr/lib"));
     Ok(folders)

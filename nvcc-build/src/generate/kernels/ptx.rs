@@ -45,14 +45,16 @@ pub(super) fn entries(bytes: &[u8]) -> Result<Vec<Entry>, String> {
         let heading = text(at + ".entry ".len(), end);
         let body = end + find(&bytes[end..], b"{").unwrap_or(0);
         let (name, list) = heading.split_once('(').ok_or("a kernel has no list of parameters")?;
-        let read = |item: &str| {
-            parameter(item).ok_or(format!("the parameter `{}` is of no known form", item.trim()))
-        };
-        let items = list.split(',').filter(|item| !item.trim().is_empty());
+        let mut parameters = Vec::new();
+        for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+            parameters.push(
+                parameter(item).ok_or(format!("the parameter `{item}` is of no known form"))?,
+            );
+        }
         entries.push(Entry {
             target: target.split(',').next().unwrap_or_default().trim().to_owned(),
             name: name.trim().to_owned(),
-            parameters: items.map(read).collect::<Result<_, _>>()?,
+            parameters,
             bounds: [".maxntid", ".minnctapersm"].map(|name| directive(&text(end, body), name)),
             body,
         });

@@ -52,8 +52,8 @@ fn text(string: sys::CXString) -> String {
 }
 
 impl TranslationUnit {
-    /// Skips the bodies of functions. `None` if libclang crashed, which it survives.
-    pub(super) fn parse(contents: &[u8], args: &[String]) -> Option<Self> {
+    /// `None` if libclang crashed, which it survives.
+    pub(super) fn parse(contents: &[u8], args: &[String], reads_bodies: bool) -> Option<Self> {
         let args: Vec<_> =
             args.iter().map(|arg| CString::new(&**arg).ok()).collect::<Option<_>>()?;
         let pointers: Vec<_> = args.iter().map(|arg| arg.as_ptr()).collect();
@@ -62,9 +62,8 @@ impl TranslationUnit {
             Contents: contents.as_ptr().cast(),
             Length: contents.len().try_into().ok()?,
         };
-        let options = sys::CXTranslationUnit_SkipFunctionBodies
-            | sys::CXTranslationUnit_KeepGoing
-            | sys::CXTranslationUnit_Incomplete;
+        let bodies = if reads_bodies { 0 } else { sys::CXTranslationUnit_SkipFunctionBodies };
+        let options = bodies | sys::CXTranslationUnit_KeepGoing | sys::CXTranslationUnit_Incomplete;
         let count = pointers.len().try_into().ok()?;
         let index = ask!(clang_createIndex(0, 0));
         // SAFETY: the arguments and the contents outlive the call, which copies them.
@@ -99,6 +98,10 @@ impl TranslationUnit {
             ask!(clang_disposeDiagnostic(diagnostic));
         }
         errors
+    }
+
+    pub(super) fn has_errors(&self) -> bool {
+        ask!(clang_getNumDiagnostics(self.unit)) > 0
     }
 
     pub(super) fn included_files(&self) -> Vec<String> {
@@ -212,8 +215,9 @@ impl<'a> Cursor<'a> {
     /// The members of a class. libclang shows none for an instance, so those are its template's.
     pub(super) fn members(self) -> Vec<Self> {
         let (own, template) = (self.children(), ask!(clang_getSpecializedCursorTemplate(self.0)));
-        if own.is_empty() && ask!(clang_Cursor_isNull(template)) == 0 {
-            return Self(template, PhantomData).children();
+        let has_own = own.iter().any(|child| ask!(clang_isDeclaration(child.kind())) != 0);
+        if !has_own && ask!(clang_Cursor_isNull(template)) == 0 {
+            return Self(ask!(clang_getCursorDefinition(template)), PhantomData).children();
         }
         own
     }

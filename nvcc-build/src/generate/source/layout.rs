@@ -2,18 +2,21 @@
 //!
 //! The text has no type's name in it. `uint16_t` for one compiler and `__half` for another is the
 //! same to Rust, and so are `void *` and a pointer to anything.
+//!
+//! Checked-in bindings hold hashes of this text, by which they share their types with kernels.
 
 use super::clang::Type;
 use crate::base::Digest;
 use clang_sys as sys;
 
-const ANY_POINTER: &str = "*";
+/// Alone, it agrees with every word that starts with it.
+const ANY: &str = "*";
 
 /// Whether what Rust is told by the first layout holds for the second.
 pub(crate) fn agree(first: &str, second: &str) -> bool {
     let (first, second): (Vec<_>, Vec<_>) =
         (first.split(' ').collect(), second.split(' ').collect());
-    let is_vague = |a: &str, b: &str| a == ANY_POINTER && b.starts_with(ANY_POINTER);
+    let is_vague = |a: &str, b: &str| a == ANY && b.starts_with(ANY);
     first.len() == second.len()
         && first.iter().zip(second).all(|(a, b)| *a == b || is_vague(a, b) || is_vague(b, a))
 }
@@ -24,14 +27,13 @@ pub(super) fn of_type(ty: Type) -> String {
     words.join(" ")
 }
 
-/// Two fields of one type that change places leave all else as it was.
-pub(super) fn of_record(ty: Type) -> String {
-    let mut words = vec![of_type(ty)];
-    // The system's headers name their padding differently for C and for C++.
-    if !ty.declaration().is_in_system_header() {
-        field_names(ty, &mut words);
-    }
-    words.join(" ")
+/// With the names of its fields if it is the project's own, since two of one type may change places.
+/// The system's headers name their padding differently for C and for C++.
+pub(super) fn of_record(ty: Type, is_own: bool) -> String {
+    let mut names = Vec::new();
+    field_names(ty, &mut names);
+    let hash = if is_own { Digest::of_parts(names).short() } else { String::new() };
+    format!("{} {ANY}{hash}", of_type(ty))
 }
 
 pub(super) fn of_function(function: Type) -> String {
@@ -80,7 +82,7 @@ fn scalars(ty: Type, offset: i64, follows_pointers: bool, words: &mut Vec<String
             whole(ty.pointee(), false, &mut target);
         }
         let hash = if target.is_empty() { String::new() } else { Digest::of_parts(target).short() };
-        words.extend([offset.to_string(), format!("{ANY_POINTER}{hash}")]);
+        words.extend([offset.to_string(), format!("{ANY}{hash}")]);
     } else if ty.is_array() {
         scalars(ty.element(), offset, follows_pointers, words);
         words.push(format!("x{}", ty.length()));

@@ -27,13 +27,18 @@ impl Parsed {
     pub(crate) fn new(cargo: &Cargo, label: &str, text: &[u8], args: &[String]) -> Result<Self> {
         libclang::load(cargo)?;
         let tolerant = ["-w", "-ferror-limit=0", "-fno-spell-checking"].map(String::from);
-        let Some(unit) = TranslationUnit::parse(text, &[&tolerant, args].concat()) else {
+        let Some(unit) = TranslationUnit::parse(text, &[&tolerant, args].concat(), false) else {
             return Err(error(format!("libclang crashed on {label}, or refused its arguments"))
                 .note(format!("version: {}", clang::version()))
                 .note(format!("arguments: {}", args.join(" ")))
                 .help("point LIBCLANG_PATH at a newer libclang, or declare this file's functions in a C `header(..)`"));
         };
         Ok(Self { errors: unit.errors(), unit })
+    }
+
+    /// Whether clang finds no error in the files that these arguments include, nor in their functions' bodies.
+    pub(crate) fn is_flawless(args: &[String]) -> bool {
+        TranslationUnit::parse(b"", args, true).is_some_and(|unit| !unit.has_errors())
     }
 
     /// All that a namespace or a class declares, but for what lies within one of a system header.

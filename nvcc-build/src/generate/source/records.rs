@@ -94,7 +94,7 @@ impl Reader<'_> {
             kind: Kind::Record,
             code,
             checks: self.claim(ty, name, &fields),
-            layout: layout::of_record(ty),
+            layout: layout::of_record(ty, self.files.of(declaration).is_some()),
             conversions: conversions(ty, name, &fields),
             ..Definition::default()
         })
@@ -217,10 +217,13 @@ pub(super) fn claimed_spelling(ty: Type) -> String {
     format!("{tag} {}", without_tag(&spelling))
 }
 
-/// The layout of a private type is confirmed with that of the class which holds it.
+/// The layout of a private type is confirmed with that of the class which holds it. One that is in
+/// no file, such as that of `va_list`, is clang's own.
 fn can_be_named(declaration: Cursor) -> bool {
     let parent = declaration.parent();
-    declaration.is_public() && (parent.ty().kind() != sys::CXType_Record || can_be_named(parent))
+    !declaration.location().file.is_empty()
+        && declaration.is_public()
+        && (parent.ty().kind() != sys::CXType_Record || can_be_named(parent))
 }
 
 fn has_address(field: Cursor) -> bool {

@@ -62,6 +62,9 @@ pub(super) fn plan(
     let label = request.headers.join(", ");
     sources.push(Source { label, stem: "header".to_owned(), is_built: true, found });
     let (mut functions, mut refused) = functions(request, &header, &sources, &overruled);
+    // bindgen has these under other names, such as a struct that a C struct declares within itself.
+    let mut renamed: BTreeSet<_> = header.found.definitions.iter().map(|it| &it.name).collect();
+    renamed.retain(|name| header.language.is_some() && !header.by_bindgen.names.contains(*name));
     let by_bindgen = match header.language {
         Some(language) if !withheld.names.is_empty() => bindgen::run(request, language, &withheld)?,
         _ => header.by_bindgen,
@@ -74,7 +77,7 @@ pub(super) fn plan(
         let found = &mut source.found;
         let own = functions.iter().filter(|function| function.source == index);
         found.items = own.map(|function| function.item.clone()).collect();
-        found.roots.retain(|name| !by_bindgen.names.contains(name));
+        found.roots.retain(|name| !by_bindgen.names.contains(name) && !renamed.contains(name));
         for definition in &mut found.definitions {
             if let Some(own) = header.found.definition(&definition.name) {
                 if !overruled.contains(&own.name) {

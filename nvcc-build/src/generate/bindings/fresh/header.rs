@@ -25,33 +25,27 @@ pub(super) struct Header {
     pub(super) claims: Claims,
     /// All that was read.
     pub(super) files: Vec<PathBuf>,
-    /// The real paths of the headers that the script names.
-    #[cfg_attr(not(feature = "cmake"), expect(dead_code))]
-    pub(super) named: BTreeSet<PathBuf>,
-    /// Those, and the project's that they include.
+    /// The real paths of the headers that the script names, and of the project's that they include.
     pub(super) own_files: BTreeSet<PathBuf>,
 }
 
 impl Header {
     pub(super) fn read(request: &Request) -> Result<Self> {
         libclang::load(request.cargo)?;
-        let run = |language| {
-            bindgen::run(request, language, &Withheld::default()).map(|output| (language, output))
-        };
         // A `.h` file may be either, and as C++ a C header's functions would get mangled names.
         let may_be_c = request.headers.iter().all(|header| header.ends_with(".h"));
-        let as_c = if may_be_c { run(Language::C).ok() } else { None };
-        match as_c.map_or_else(|| run(Language::Cpp), Ok) {
-            Ok((language, output)) => Ok(Self::parse(request, language, output)?.0),
-            // bindgen accepts no error, and clang finds some in any device code.
-            Err(cause) if request.toolkit.is_some() => {
-                match Self::parse(request, Language::Cuda, Output::default()) {
-                    Ok((header, true)) => Ok(header),
-                    _ => Err(cause),
-                }
+        let is_flawless =
+            |language| parser_args(request, language).map(|args| Parsed::is_flawless(&args));
+        let language =
+            if may_be_c && is_flawless(Language::C)? { Language::C } else { Language::Cpp };
+        // bindgen accepts no error, and clang finds some in most device code.
+        if language == Language::Cpp && request.toolkit.is_some() && !is_flawless(language)? {
+            if let Ok((header, true)) = Self::parse(request, Language::Cuda, Output::default()) {
+                return Ok(header);
             }
-            Err(cause) => Err(cause),
         }
+        let output = bindgen::run(request, language, &Withheld::default())?;
+        Ok(Self::parse(request, language, output)?.0)
     }
 
     /// Also returns whether all files were found, and one of the project's has device code.
@@ -71,10 +65,7 @@ impl Header {
         };
         let known_files = [&request.headers[..], &by_bindgen.files].concat();
         let (macros, probes) = macro_probes(&files, &known_files, wanted);
-        let mut args = parser_args(request, language)?;
-        for header in &request.headers {
-            args.extend(["-include".to_owned(), header.clone()]);
-        }
+        let args = parser_args(request, language)?;
         let label = request.headers.join(", ");
         let symbols = by_bindgen.functions.keys().map(String::as_str).collect();
         let symbols = (!is_cuda).then_some(&symbols);
@@ -109,7 +100,6 @@ impl Header {
             claims: reader.claims,
             files: all.iter().map(|file| root.join(file)).collect(),
             own_files: own.iter().map(|file| file.path.clone()).chain(named.clone()).collect(),
-            named,
             by_bindgen,
         };
         Ok((header, has_device_code && !parsed.lacks_a_file()))
@@ -168,7 +158,7 @@ fn functions<'a>(
     all
 }
 
-/// bindgen's arguments, with those that it adds by itself.
+/// bindgen's arguments, with those that it adds by itself. They include the headers.
 fn parser_args(request: &Request, language: Language) -> Result<Vec<String>> {
     let target = request.settings.resolve_target(request.cargo);
     let mut args = vec![format!("--target={}", target.triple)];
@@ -182,5 +172,8 @@ fn parser_args(request: &Request, language: Language) -> Result<Vec<String>> {
         if language == Language::C { it.c_search_paths } else { it.cpp_search_paths }
     });
     args.extend(folders.iter().flatten().map(|folder| format!("-isystem{}", folder.display())));
+    for header in &request.headers {
+        args.extend(["-include".to_owned(), header.clone()]);
+    }
     Ok(args)
 }

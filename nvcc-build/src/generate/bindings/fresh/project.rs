@@ -8,11 +8,11 @@ use crate::engine::Step;
 use crate::generate::bindings::request::Request;
 use crate::generate::source::{Files, Pass, Reading};
 use crate::plan::{Language, ProjectCommand};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-/// A project may have hundreds of sources with the same flags, so the first that includes the header
-/// speaks for them. `None` if none does.
+/// A project may have hundreds of sources with the same flags, so the one that includes most of
+/// the header's files speaks for them. `None` if none includes any.
 pub(super) fn read(
     request: &Request,
     header: &Header,
@@ -27,9 +27,12 @@ pub(super) fn read(
     let parsing = ParsingArg::among(&words);
     let search = parsing.iter().filter(|arg| arg.names_a_search_folder());
     let search: Vec<_> = search.map(|arg| folder.join(&arg.value)).collect();
-    let mut seen = BTreeSet::new();
-    let Some(source) = of.sources.iter().find(|it| includes(files, it, &search, header, &mut seen))
-    else {
+    let mut includes = Includes { files, search, known: BTreeMap::new() };
+    let mut counted = Vec::new();
+    for source in of.sources.iter().rev() {
+        counted.push((includes.of(source).intersection(&header.own_files).count(), source));
+    }
+    let Some((1.., source)) = counted.into_iter().max_by_key(|(count, _)| *count) else {
         return Ok(None);
     };
 
@@ -63,24 +66,33 @@ pub(super) fn read(
     Ok(Some(Source { label, stem, is_built: true, found: found? }))
 }
 
-/// Follows every `#include` line, whatever `#if` it is under. Files in `seen` do not lead there.
-fn includes(
-    files: &Files,
-    path: &Path,
-    search: &[PathBuf],
-    header: &Header,
-    seen: &mut BTreeSet<PathBuf>,
-) -> bool {
-    let file = files.get(&path.to_string_lossy());
-    if header.named.contains(&file.path) {
-        return true;
+/// Follows every `#include` line, whatever `#if` it is under.
+struct Includes<'a> {
+    files: &'a Files,
+    search: Vec<PathBuf>,
+    /// What each file names itself.
+    known: BTreeMap<PathBuf, Vec<PathBuf>>,
+}
+
+impl Includes<'_> {
+    /// The real paths of the source and of all that it may include.
+    fn of(&mut self, source: &Path) -> BTreeSet<PathBuf> {
+        let file = |path: &Path| self.files.get(&path.to_string_lossy());
+        let (mut all, mut pending) = (BTreeSet::new(), vec![file(source).path.clone()]);
+        while let Some(path) = pending.pop() {
+            let find = |name: &str| {
+                let folders =
+                    path.parent().into_iter().chain(self.search.iter().map(PathBuf::as_path));
+                let found = folders.map(|folder| folder.join(name)).find(|it| it.is_file())?;
+                Some(file(&found).path.clone())
+            };
+            if all.insert(path.clone()) {
+                let named = || file(&path).includes().into_iter().filter_map(find).collect();
+                pending.extend_from_slice(self.known.entry(path.clone()).or_insert_with(named));
+            }
+        }
+        all
     }
-    seen.insert(file.path.clone())
-        && file.includes().iter().any(|name| {
-            let folders = path.parent().into_iter().chain(search.iter().map(PathBuf::as_path));
-            let found = folders.map(|folder| folder.join(name)).find(|it| it.is_file());
-            found.is_some_and(|found| includes(files, &found, search, header, seen))
-        })
 }
 
 /// nvcc preprocesses only for one.
