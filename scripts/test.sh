@@ -14,7 +14,7 @@ lints() {
     git ls-files -z '*.py' | PYTHONPATH=$tools/mypy xargs -0 python3 -m mypy --strict --cache-dir=target/mypy
     PATH=$PATH:$tools/cargo-deny/bin cargo deny --locked check licenses bans sources
     cargo clippy --locked --workspace --all-targets --test '*' --all-features -- -D warnings
-    for features in "" bindgen cmake; do
+    for features in "" bindgen cli cmake; do
         cargo clippy --locked --package nvcc-build --features "$features" -- -D warnings
     done
     RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --all-features --no-deps

@@ -10,8 +10,6 @@
 //! profiles and checkouts. Start at [`Build`]; the manual is in the repository's `docs` folder.
 
 #![warn(missing_docs, clippy::print_stdout)]
-// Some code that serves only `api::internal` is not behind its feature yet.
-#![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
 // A folder imports only from the rows below its own. docs/design.md tells one build through them.
 mod api;

@@ -64,6 +64,7 @@ impl Paths {
 
     /// For a command of another build tool, which runs in `root`. Its paths reach the compiler as
     /// they are, so only our temporary files count as generated and have a mark.
+    #[cfg(any(feature = "cli", feature = "cmake"))]
     pub(crate) fn for_command_in(&self, root: &Path) -> Result<Self> {
         Ok(Self {
             root: root.to_owned(),

@@ -19,6 +19,7 @@ pub(crate) enum Method {
     /// With the reason why its steps were not replayed.
     Nvcc(String),
     /// Another build tool's command that goes to nvcc unchanged, with the reason.
+    #[cfg_attr(not(any(feature = "cli", feature = "cmake")), expect(dead_code))]
     HandedOn(String),
     Host,
 }

@@ -49,6 +49,7 @@ pub(crate) struct Dialect {
     pub(crate) quote: fn(&str) -> String,
 
     pub(crate) archive: Words,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the CLI reads it"))]
     pub(crate) program: Words,
     pub(crate) system_library: &'static str,
     /// The variables that change what the compiler makes.

@@ -1,10 +1,12 @@
 //! The places that compilers' messages name, in the form that terminals and editors open.
 
+#[cfg(feature = "cli")]
 use super::diagnostics;
 use super::headlines::{place, without_number};
 use std::path::{Component, Path, PathBuf};
 
 /// An error or a warning.
+#[cfg(feature = "cli")]
 pub struct Message {
     /// Otherwise it is a warning.
     pub is_error: bool,
@@ -21,6 +23,7 @@ pub struct Message {
 }
 
 /// Those that name a place, each once.
+#[cfg(feature = "cli")]
 pub fn messages(output: &str) -> Vec<Message> {
     let read = |whole: &str| {
         whole.lines().filter(|line| !line.starts_with(char::is_whitespace)).find_map(|line| {

@@ -34,7 +34,7 @@ struct Name {
 static NAMES: LazyLock<Guarded<BTreeMap<PathBuf, Name>>> = LazyLock::new(Guarded::default);
 
 /// One call's share of a name.
-pub(super) struct Claim<'a> {
+pub(super) struct Reservation<'a> {
     name: &'a str,
     product: &'static str,
     settings: &'a Settings,
@@ -42,7 +42,7 @@ pub(super) struct Claim<'a> {
     shared: Paths,
 }
 
-impl<'a> Claim<'a> {
+impl<'a> Reservation<'a> {
     /// Also returns the folders for this call.
     pub(super) fn new(
         cargo: &Cargo,

@@ -1,6 +1,6 @@
 //! One call of a script, checked as far as it can be with no tool at hand.
 
-use super::names::Claim;
+use super::names::Reservation;
 use super::{Goal, checks, unused, workspace};
 use crate::base::{Cargo, Error, Paths, Result};
 use crate::cuda::NvccArgs;
@@ -12,7 +12,7 @@ pub(super) struct Request<'a> {
     pub(super) name: &'a str,
     pub(super) paths: Paths,
     pub(super) args: NvccArgs,
-    pub(super) claim: Claim<'a>,
+    pub(super) reservation: Reservation<'a>,
 }
 
 impl<'a> Request<'a> {
@@ -24,11 +24,11 @@ impl<'a> Request<'a> {
     ) -> Result<Self> {
         checks::request(settings, name, goal)?;
         unused::settings(&cargo, settings, goal);
-        let (claim, paths) = Claim::new(&cargo, settings, name, goal)?;
+        let (reservation, paths) = Reservation::new(&cargo, settings, name, goal)?;
         let args = settings.read_args(&cargo, &paths.root)?;
         checks::own_flags(&cargo, settings, &args)?;
         export_headers(&cargo, settings, &paths, name)?;
-        Ok(Self { cargo, settings, name, paths, args, claim })
+        Ok(Self { cargo, settings, name, paths, args, reservation })
     }
 
     /// Adds what the environment tells of a tool's error, and names its files as rustc would.

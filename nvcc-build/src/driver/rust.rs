@@ -90,6 +90,6 @@ impl<'a> Rust<'a> {
 
     pub(super) fn write(self, request: &Request) -> Result<()> {
         let bindings = self.bindings.map(Bindings::finish).transpose()?;
-        request.claim.finish(&request.cargo, RustParts { bindings, modules: self.modules })
+        request.reservation.finish(&request.cargo, RustParts { bindings, modules: self.modules })
     }
 }

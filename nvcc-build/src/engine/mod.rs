@@ -21,11 +21,6 @@ pub(crate) use action::{Action, Done, Made};
 pub(crate) use history::StepRecord;
 pub(crate) use inputs::Reads;
 pub(crate) use schedule::{Jobs, Lane, MEMORY_FOLDER_VARIABLE};
-#[cfg(feature = "cmake")]
-#[allow(unused_imports)]
-pub(crate) mod jobs {
-    pub(crate) use super::Jobs;
-}
 pub(crate) use stored::{Reader, Stored, stored_fields, stored_variants};
 pub(crate) use task::{Step, Task};
 

@@ -47,7 +47,7 @@ impl Step {
 
     /// Waits for a slot and for memory, for a process that the caller starts. The lane holds both.
     #[cfg(any(feature = "cli", feature = "cmake"))]
-    pub(crate) fn wait_for_room(&self, lane: &mut Lane) -> Result<()> {
+    pub(crate) fn wait_for_slot(&self, lane: &mut Lane) -> Result<()> {
         let Self { urgency, memory_guess: memory, .. } = *self;
         lane.acquire(Need { urgency, memory, width: 1, memory_to_widen: 0 }).map(drop)
     }
@@ -237,7 +237,7 @@ impl<'a> Task<'a> {
     }
 
     /// Does work that belongs to no source's compile, such as linking, as a task of its own.
-    pub(crate) fn aside<T>(
+    pub(crate) fn standalone<T>(
         engine: &'a Engine,
         name: &str,
         label: &str,

@@ -57,7 +57,7 @@ pub(super) fn compile(
         });
         Ok(Made { value: fs::read(&output)?, reads })
     };
-    let done = Task::aside(engine, &format!("{}-list", unit.name), &unit.label(), |task| {
+    let done = Task::standalone(engine, &format!("{}-list", unit.name), &unit.label(), |task| {
         task.run(lane, &action, |lane| make(task, lane))
     });
     cargo.watch(&config.paths.root.join(&unit.source));

@@ -40,9 +40,10 @@ pub(crate) fn objects(
     if context.options.settings.links_device_code() {
         definitions::check_device_code(&built.compiled)?;
         let added = objects.files[built.compiled.len()..].to_vec();
-        let linked = Task::aside(context.engine, "device-link", &context.config.name, |task| {
-            device::link(context, task, &built.compiled, &added, runtime)
-        })?;
+        let linked =
+            Task::standalone(context.engine, "device-link", &context.config.name, |task| {
+                device::link(context, task, &built.compiled, &added, runtime)
+            })?;
         if let Some(object) = linked {
             let file = objects.files[0]
                 .with_file_name(fill(context.config.dialect().object, "device-link"));
@@ -67,7 +68,7 @@ pub(crate) fn library(
     let file_name = |shared| commands::library_file_name(config, &config.name, shared);
     // The linker would prefer one of the other kind that an earlier build left.
     paths.remove_output(&file_name(!settings.shared))?;
-    let path = Task::aside(engine, "link", &config.name, |task| {
+    let path = Task::standalone(engine, "link", &config.name, |task| {
         paths.make_output(&file_name(settings.shared), &mut |path| {
             if settings.shared {
                 shared(context, task, &runtime, &objects.files, path)

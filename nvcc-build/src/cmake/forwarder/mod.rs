@@ -14,8 +14,7 @@ pub(crate) use server::{Answer, Compiler};
 use super::definitions::Definitions;
 use super::file_api::Target;
 use crate::base::{Cmd, Error, ErrorKind, Result, fs};
-use crate::engine::jobs::Jobs;
-use crate::engine::{Action, Step, Task};
+use crate::engine::{Action, Jobs, Step, Task};
 use crate::plan::Context;
 use server::Server;
 use std::env::consts::EXE_EXTENSION;
@@ -102,7 +101,7 @@ fn compile(Context { cargo, config, engine, identity }: Context) -> Result<Vec<u
         .with("rustc for the forwarder", version)
         .with_list("the linker", &linker);
     let action = Action { is_local: true, ..Action::new("forwarder", description) };
-    let done = Task::aside(engine, "forwarder", "the forwarder", |task| {
+    let done = Task::standalone(engine, "forwarder", "the forwarder", |task| {
         task.run(&mut engine.jobs.lane(), &action, |lane| {
             let [source, program] = ["forward.rs", "forward.exe"];
             let folder = task.scratch()?;

@@ -4,8 +4,7 @@ use super::client::{FAILED, HAND_ON, MEMORY_VARIABLE, SUCCEEDED};
 use super::command::{Forwarded, Variables};
 use crate::base::size::MIB;
 use crate::base::{Digest, Result};
-use crate::engine::Step;
-use crate::engine::jobs::Jobs;
+use crate::engine::{Jobs, Step};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
@@ -173,7 +172,7 @@ fn hand_on(mut client: TcpStream, jobs: &Jobs, words: &[String]) -> io::Result<(
         step.memory_guess = HOST_COMPILER_MEMORY;
     }
     let mut lane = jobs.lane();
-    step.wait_for_room(&mut lane).map_err(io::Error::other)?;
+    step.wait_for_slot(&mut lane).map_err(io::Error::other)?;
     client.write_all(&[HAND_ON])?;
     client.read(&mut [0]).map(drop)
 }

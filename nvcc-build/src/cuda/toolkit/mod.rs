@@ -27,7 +27,7 @@ pub struct Toolkit {
     /// Those of `include_dirs` that nvcc does not search by itself.
     pub(crate) added_include_dirs: Vec<PathBuf>,
     /// How it was found, such as `found on PATH`.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the CLI reads it"))]
     pub(crate) origin: String,
     pub(crate) supported: Supported,
     /// Whether `nvcc` is a script or a launcher in front of the real one.

@@ -71,7 +71,7 @@ pub(crate) fn in_fetched_folder(folder: &Path, target: &Target) -> Result<Toolki
 }
 
 /// The toolkit of an nvcc that another build tool has chosen. `Err` says why it is unusable.
-#[cfg(any(feature = "cli", feature = "cmake"))]
+#[cfg(feature = "cli")]
 pub(crate) fn behind(nvcc: &Path, target: &Target) -> Result<Toolkit, String> {
     probe(nvcc, "named by the command", target)
 }

@@ -47,7 +47,7 @@ pub fn run(program: &OsString, args: &[OsString]) -> Result<Option<ExitStatus>> 
         }
         Ok(None) => {
             let mut lane = engine.jobs.lane();
-            Step::heavy("nvcc", 0.0).wait_for_room(&mut lane).and_then(|()| supervise(&mut plain))
+            Step::heavy("nvcc", 0.0).wait_for_slot(&mut lane).and_then(|()| supervise(&mut plain))
         }
         // Only nvcc knows all that it would print, and its exit status. Most errors come early.
         Err(error) if super::fault_in_source(&error).is_some() => supervise(&mut plain),

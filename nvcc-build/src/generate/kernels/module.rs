@@ -82,8 +82,11 @@ impl Module {
         // Unoptimised, reading a large PTX takes a second.
         let description =
             Description::default().and(&context.identity.whole).with("the PTX", Digest::of(ptx));
-        let done =
-            Task::aside(context.engine, &format!("{}-writes", unit.name), &unit.label(), |task| {
+        let done = Task::standalone(
+            context.engine,
+            &format!("{}-writes", unit.name),
+            &unit.label(),
+            |task| {
                 let make =
                     |_: &mut Lane| Ok(self.kernels.iter().map(find).collect::<Vec<_>>().into());
                 task.run::<Vec<Vec<bool>>, crate::base::Error>(
@@ -91,7 +94,8 @@ impl Module {
                     &Action::new("writes", description),
                     make,
                 )
-            })?;
+            },
+        )?;
         for (index, item) in &mut self.wrappers {
             for (parameter, is_written) in item.parameters.iter_mut().zip(&done.value[*index]) {
                 if parameter.passing == Passing::Word && !is_written {

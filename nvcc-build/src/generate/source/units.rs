@@ -63,7 +63,7 @@ pub(crate) fn read_unit(
         let reads = engine.inputs.reads(reading.entered.iter().map(String::as_str));
         Ok(Made { value, reads: Some(reads) })
     };
-    Task::aside(engine, &format!("{}-{what}", unit.name), &unit.label(), |task| {
+    Task::standalone(engine, &format!("{}-{what}", unit.name), &unit.label(), |task| {
         task.run(lane, &action, |lane| make(task, lane))
     })
 }
