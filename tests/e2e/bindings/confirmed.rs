@@ -28,6 +28,7 @@ struct ALIGNED inner { int32_t x; };
 typedef struct { char tag; struct inner in; } aligned;
 typedef struct { int32_t values[LENGTH]; int32_t last; } row;
 typedef struct { unsigned low : 3; union { int32_t i; float f; }; half_t h; } same;
+static const unsigned long INNER_SIZE = sizeof(struct inner);
 void vlog(const char *format, va_list values);
 int32_t read_aligned(const aligned *a);
 int32_t read_row(const row *r);
@@ -56,19 +57,19 @@ fn the_macros_of_nvcc_and_of_a_group_reach_rust_and_checked_in_bindings_follow_t
         (a.in_.x, r.last) = (42, 43);
         s.set_low(5);
         let stream: *mut std::ffi::c_void = std::ptr::null_mut();
-        unsafe { print!("{} {} {} {} {LENGTH}", read_aligned(&a), read_row(&r), twice(1.5f64), read_same(s, stream)) }"#;
+        unsafe { print!("{} {} {} {} {LENGTH} {INNER_SIZE}", read_aligned(&a), read_row(&r), twice(1.5f64), read_same(s, stream)) }"#;
 
     // A skipped build has no compiler to ask, so a later one does not trust what it wrote.
     project.set("NVCC_BUILD_SKIP", "1").set("NVCC_BUILD_BINDINGS", "update").build(&calls).ok();
     let built = project.unset("NVCC_BUILD_SKIP").unset("NVCC_BUILD_BINDINGS").build(&calls).ok();
     assert!(built.warnings().contains("no compiler has confirmed"), "{}", built.warnings());
-    assert_eq!(run_rust(&project, &built, main), "42 43 3 5 5");
+    assert_eq!(run_rust(&project, &built, main), "42 43 3 5 5 16");
 
     project.set("NVCC_BUILD_BINDINGS", "update").build(&calls).ok();
     let built = hide_libclang(project.set("NVCC_BUILD_BINDINGS", "check")).build(&calls).ok();
     assert_eq!(
         (built.warnings(), run_rust(&project, &built, main)),
-        (String::new(), "42 43 3 5 5".into())
+        (String::new(), "42 43 3 5 5 16".into())
     );
     project
         .build(&[&calls[..], &["group.define=LENGTH=6"]].concat())

@@ -75,7 +75,8 @@ impl Claims {
                     &assertion(traits.join(" && "), name, "can be passed by value as in C".into());
             }
         }
-        for (name, value) in &self.values {
+        // In C, a `const` variable cannot stand in an assertion.
+        for (name, value) in self.values.iter().filter(|_| !is_c) {
             let condition = format!("(unsigned long long)({name}) == {}ull", *value as u64);
             text += &assertion(condition, name, format!("is {value}"));
         }
