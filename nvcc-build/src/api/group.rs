@@ -1,5 +1,6 @@
 //! The setters of a group of files.
 
+use crate::base::collections::IntoVec;
 use crate::plan::{Group, MAX_VARIANTS};
 use std::ffi::OsStr;
 use std::path::Path;
@@ -82,7 +83,7 @@ impl Group {
         // One more than the limit is enough to refuse a list, even an endless one.
         let values = values.into_iter().take(MAX_VARIANTS + 1).map(|value| value.to_string());
         self.varied.retain(|(earlier, _)| earlier != name);
-        self.varied.push((name.to_owned(), values.collect()));
+        self.varied.push((name.to_owned(), values.into_vec()));
         self
     }
 

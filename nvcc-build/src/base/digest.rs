@@ -1,6 +1,7 @@
 //! Content hashes, and the labelled description from which a cache key is made.
 
 use crate::base::Result;
+use crate::base::collections::SortedSet;
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
@@ -115,14 +116,15 @@ impl Description {
     /// The labels whose values are not those of an earlier description.
     pub(crate) fn changed_since(&self, earlier: &str) -> Vec<String> {
         let now = self.to_text();
-        let lines = |text| str::lines(text).collect::<std::collections::BTreeSet<_>>();
+        let lines = |text| SortedSet::from_iter(str::lines(text));
         let (now, earlier) = (lines(&now), lines(earlier));
-        let differing = now.symmetric_difference(&earlier);
-        let mut labels: Vec<_> =
-            differing.filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect();
-        labels.sort();
-        labels.dedup();
-        labels
+        let mut labels = SortedSet::new();
+        for line in now.iter().chain(&earlier) {
+            if now.contains(line) != earlier.contains(line) {
+                labels.extend(line.split_once(' ').map(|(_, label)| label.to_owned()));
+            }
+        }
+        labels.to_vec()
     }
 }
 

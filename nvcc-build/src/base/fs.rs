@@ -1,5 +1,6 @@
 //! File operations that name the file when they fail, and that a crash cannot leave half done.
 
+use crate::base::collections::{IntoVec, sort};
 use crate::base::{Error, Result, os};
 use std::collections::HashSet;
 use std::fs::Metadata;
@@ -61,8 +62,8 @@ pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
     let Ok(entries) = fs::read_dir(folder) else {
         return Vec::new();
     };
-    let mut paths: Vec<_> = entries.filter_map(|entry| Some(entry.ok()?.path())).collect();
-    paths.sort();
+    let mut paths = entries.filter_map(|entry| Some(entry.ok()?.path())).into_vec();
+    sort(&mut paths);
     paths
 }
 

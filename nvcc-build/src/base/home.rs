@@ -1,6 +1,7 @@
 //! The folder that holds the cache and the fetched toolkits, each in an area of its own.
 
 use crate::base::cargo::starts_with_home;
+use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Error, Result, fs, os};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -31,7 +32,7 @@ pub(crate) fn create_area(home: &Path, name: &str) -> io::Result<PathBuf> {
     let area = home.join(name);
     // A folder that has other things in it is the user's, and must stay in their backups.
     let is_new = |folder: &&Path| fs::children(folder).is_empty();
-    let new: Vec<_> = [home, &area].into_iter().filter(is_new).collect();
+    let new = [home, &area].into_iter().filter(is_new).into_vec();
     os::create_private_dir(&area)?;
     for folder in new {
         std::fs::write(folder.join("CACHEDIR.TAG"), TAG)?;

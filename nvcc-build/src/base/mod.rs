@@ -2,6 +2,7 @@
 
 pub(crate) mod bytes;
 pub(crate) mod cargo;
+pub(crate) mod collections;
 pub(crate) mod digest;
 pub(crate) mod elf;
 pub(crate) mod encoding;

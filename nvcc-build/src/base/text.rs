@@ -1,5 +1,6 @@
 //! Tests on the text that users hand us.
 
+use crate::base::collections::IntoVec;
 use crate::base::{Error, Result, os};
 
 /// Whether a word passes a shell unchanged, even unquoted.
@@ -35,7 +36,7 @@ pub(crate) fn split_words(text: &str) -> Vec<String> {
     if os::IS_WINDOWS {
         return split_for_windows(&text);
     }
-    shlex::split(&text).unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect())
+    shlex::split(&text).unwrap_or_else(|| text.split_whitespace().map(str::to_owned).into_vec())
 }
 
 /// Double quotes group. Backslashes are literal, except that before a quote each pair stands for
@@ -67,7 +68,7 @@ fn split_for_windows(text: &str) -> Vec<String> {
 pub(crate) fn quote_for_windows(word: &str) -> String {
     let doubled_at_end =
         |piece: &str| piece.to_owned() + &piece[piece.trim_end_matches('\\').len()..];
-    let pieces: Vec<_> = word.split('"').map(doubled_at_end).collect();
+    let pieces = word.split('"').map(doubled_at_end).into_vec();
     format!("\"{}\"", pieces.join("\\\""))
 }
 

@@ -1,5 +1,6 @@
 //! `compile_commands.json` for clangd. It cannot read nvcc's options, so a `.cu` file gets clang's.
 
+use crate::base::collections::IntoVec;
 use crate::base::{Json, Result, fs};
 use crate::cuda::{ParsingArg, dialect};
 use crate::plan::{Config, Language, Unit};
@@ -44,7 +45,7 @@ fn arguments(config: &Config, unit: &Unit) -> Vec<String> {
         words.extend(unit.parsing_args(config).iter().map(ParsingArg::word));
     } else {
         let command = unit.invocation(config);
-        words = command.words().map(String::from).collect();
+        words = command.words().map(String::from).into_vec();
         if let Some(file) = command.response_file {
             words.retain(|word| *word != file.word());
             words.extend(file.args);

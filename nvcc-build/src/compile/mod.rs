@@ -13,6 +13,7 @@ pub(crate) use record::{Method, Outcome, UnitRecord};
 pub(crate) use replay::refusal as why_no_steps;
 
 use crate::base::bytes::contains;
+use crate::base::collections::{SortedMap, sort_by};
 use crate::base::{Description, Guarded, Result, fs};
 use crate::cuda::diagnostics;
 use crate::engine::Reads;
@@ -20,7 +21,6 @@ use crate::engine::inputs::{Inputs, PathsHeld};
 use crate::engine::{Action, Done, Engine, Lane, Made, Task, stored_fields};
 use crate::plan::{Built, Compiled, Config, Context, Language, Unit};
 use replay::Halt;
-use std::collections::BTreeMap;
 
 /// What is stored of a compiled unit.
 struct Artifact {
@@ -49,9 +49,9 @@ struct Run<'a> {
     /// Estimated seconds of the units that have not finished.
     outstanding: Guarded<f64>,
     /// These three by the unit's index.
-    records: Guarded<BTreeMap<usize, UnitRecord>>,
-    finished: Guarded<BTreeMap<usize, (Compiled, String)>>,
-    reads: Guarded<BTreeMap<usize, Reads>>,
+    records: Guarded<SortedMap<usize, UnitRecord>>,
+    finished: Guarded<SortedMap<usize, (Compiled, String)>>,
+    reads: Guarded<SortedMap<usize, Reads>>,
 }
 
 /// Builds all units. What was done is put into `records` even if one fails.
@@ -133,7 +133,7 @@ impl<'a> Run<'a> {
                 None => misses.push(job),
             }
         }
-        misses.sort_by(|a, b| b.estimate.total_cmp(&a.estimate));
+        sort_by(&mut misses, &|a, b| b.estimate.total_cmp(&a.estimate));
         *self.outstanding.lock() = misses.iter().map(|job| job.estimate).sum();
 
         let Engine { progress, jobs, .. } = self.context.engine;

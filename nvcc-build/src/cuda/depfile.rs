@@ -1,5 +1,6 @@
 //! The lists of headers that compilers write.
 
+use crate::base::collections::IntoVec;
 use crate::base::{fs, os};
 use std::path::Path;
 
@@ -9,7 +10,7 @@ const MAX_LENGTH: usize = 64 << 20;
 /// The paths in a depfile. `None` if it is missing, or `parse` refuses it.
 pub(crate) fn read(path: &Path, parse: fn(&str) -> Option<Vec<String>>) -> Option<Vec<String>> {
     let paths = parse(&os::decode_file(&std::fs::read(path).ok()?))?;
-    Some(if os::IS_WINDOWS { paths.iter().map(|path| respell(path)).collect() } else { paths })
+    Some(if os::IS_WINDOWS { paths.iter().map(|path| respell(path)).into_vec() } else { paths })
 }
 
 /// Folders are told apart by their text. On Windows nvcc writes slashes, and cl lower case.
@@ -28,7 +29,7 @@ pub(crate) fn parse_nvcc(text: &str) -> Option<Vec<String>> {
     };
     let paths = prerequisites(text, " : ")?.lines().map(path);
     // `-MP` adds a rule for each header after an empty line.
-    Some(paths.take_while(|path| !path.is_empty()).collect())
+    Some(paths.take_while(|path| !path.is_empty()).into_vec())
 }
 
 /// clang writes each byte that is not ASCII as `\303` or the like, and nvcc copies that.
@@ -69,13 +70,13 @@ pub(crate) fn parse_msvc(text: &str) -> Option<Vec<String>> {
     // No Windows path holds a quote, so the quotes pair up and a backslash is the only escape.
     let source = prerequisites(text, "\"Source\":")?.split('"').nth(1)?;
     let pieces = prerequisites(text, "\"Includes\":")?.split('"');
-    let between_and_strings: Vec<_> = pieces.collect();
+    let between_and_strings = pieces.into_vec();
     let includes = between_and_strings
         .chunks_exact(2)
         .take_while(|pair| !pair[0].contains(']'))
         .map(|pair| pair[1]);
     let paths = std::iter::once(source).chain(includes);
-    Some(paths.map(|path| path.replace("\\\\", "\\")).collect())
+    Some(paths.map(|path| path.replace("\\\\", "\\")).into_vec())
 }
 
 fn prerequisites<'a>(text: &'a str, after: &str) -> Option<&'a str> {

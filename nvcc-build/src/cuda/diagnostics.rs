@@ -1,9 +1,10 @@
 //! Makes the compilers' output readable: each message once, with a hint where we know the fix.
 
 use super::headlines::{Headline, headlines};
+use crate::base::collections::SortedSet;
 use crate::base::encoding::Encoding;
 use crate::base::{Error, ErrorKind, os};
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 const RDC: &str = "device code that spans files, and a launch from a kernel, need `rdc(true)`";
 
@@ -88,7 +89,7 @@ fn is_among(lines: &[Headline], sign: &str) -> bool {
 
 /// A relative path starts at the working folder, which is the compilers' too.
 fn misencoded_file<'a>(lines: &[Headline<'a>]) -> Option<(&'a str, Encoding)> {
-    let files: BTreeSet<_> = lines.iter().filter_map(|line| line.file).collect();
+    let files: SortedSet<_> = lines.iter().filter_map(|line| line.file).collect();
     let mut encodings = files.into_iter().map(|file| (file, Encoding::of_file(file.as_ref())));
     encodings.find(|(_, encoding)| encoding.is_wide())
 }

@@ -1,6 +1,7 @@
 //! How each kind of host toolchain spells things. In these templates `{}` stands for a value.
 
 use super::depfile;
+use crate::base::collections::IntoVec;
 use crate::base::text::quote_for_windows;
 use std::path::Path;
 
@@ -154,7 +155,7 @@ pub(crate) fn unless_chosen(defaults: Defaults, words: &[&String]) -> Vec<String
         .iter()
         .filter(|(_, signs)| !is_chosen(signs))
         .map(|(flag, _)| flag.to_string())
-        .collect()
+        .into_vec()
 }
 
 /// Whether a word names a standard, as gcc, nvcc or cl spells it.
@@ -179,7 +180,7 @@ pub(crate) fn fill(template: &str, value: impl AsRef<Path>) -> String {
 }
 
 pub(crate) fn fill_all(templates: Words, value: impl AsRef<Path>) -> Vec<String> {
-    templates.iter().map(|template| fill(template, &value)).collect()
+    templates.iter().map(|template| fill(template, &value)).into_vec()
 }
 
 fn quote_for_gcc(arg: &str) -> String {

@@ -1,8 +1,8 @@
 //! The GPUs of this machine, and the newest CUDA that their driver runs.
 
+use crate::base::collections::SortedSet;
 use crate::base::{Cargo, Cmd, Guarded, Version, fs};
 use crate::cuda::Arch;
-use std::collections::BTreeSet;
 use std::path::Path;
 
 const VISIBLE: &str = "CUDA_VISIBLE_DEVICES";
@@ -61,7 +61,7 @@ pub(crate) fn visible(cargo: &Cargo) -> Vec<Gpu> {
 /// The compute capabilities of the visible GPUs, ascending. `device_query` is the program that
 /// nvcc runs for `-arch=native`, which asks the driver itself.
 pub(crate) fn capabilities(cargo: &Cargo, device_query: &Path) -> Vec<u32> {
-    let of = |gpus: Vec<Gpu>| BTreeSet::from_iter(gpus.iter().filter_map(|gpu| gpu.capability));
+    let of = |gpus: Vec<Gpu>| SortedSet::from_iter(gpus.iter().filter_map(|gpu| gpu.capability));
     let (all, mut numbers) = (of(listed(cargo)), of(visible(cargo)));
     let list = cargo.peek_even_if_empty(VISIBLE);
     // Among equal GPUs the choice changes nothing, and each new one would run the script again.

@@ -2,8 +2,8 @@
 //! clang, and `#line 12 "file"` from cl.
 
 use crate::base::bytes::{contains, find, find_all, line_end};
+use crate::base::collections::{IntoVec, SortedSet, sort_by};
 use crate::base::places::{Place, Places};
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 pub(crate) struct Marker<'a> {
@@ -135,14 +135,13 @@ pub(crate) fn local(text: &[u8], places: &Places) -> Vec<u8> {
 fn respell(text: &[u8], places: &Places, old_and_new: fn(&Place) -> [String; 2]) -> Vec<u8> {
     // A marker escapes these, so such a folder is never found in one, and cannot be put into one.
     let plain = places.all().iter().filter(|place| !place.folder.contains(['"', '\\']));
-    let pairs: Vec<_> =
-        plain.map(|place| old_and_new(place).map(|it| format!(" \"{it}"))).collect();
+    let pairs = plain.map(|place| old_and_new(place).map(|it| format!(" \"{it}"))).into_vec();
     let mut found = Vec::new();
     for [old, new] in &pairs {
         let in_markers = find_all(text, old).filter(|&at| ends_in_a_line_number(&text[..at]));
         found.extend(in_markers.map(|at| (at, old.len(), new)));
     }
-    found.sort_by_key(|(at, ..)| *at);
+    sort_by(&mut found, &|a, b| a.0.cmp(&b.0));
     let (mut respelled, mut done) = (Vec::with_capacity(text.len()), 0);
     for (at, length, new) in found {
         respelled.extend_from_slice(&text[done..at]);
@@ -162,7 +161,7 @@ fn ends_in_a_line_number(mut text: &[u8]) -> bool {
 
 /// The files that any compiler's markers name with their first line, as each does on entering one.
 #[cfg_attr(not(any(test, feature = "bindgen")), expect(dead_code))]
-pub(crate) fn entered_files(text: &[u8]) -> BTreeSet<String> {
+pub(crate) fn entered_files(text: &[u8]) -> SortedSet<String> {
     let starts = ["\n# 1 \"", "\n#line 1 \""].into_iter().flat_map(|start| find_all(text, start));
     let markers = starts.filter_map(|at| Marker::parse(&text[at + 1..line_end(text, at + 1)]));
     // With `-g`, gcc names the working folder, with two slashes at its end.

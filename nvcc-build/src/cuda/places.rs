@@ -1,8 +1,9 @@
 //! The places that compilers' messages name, in the form that terminals and editors open.
 
-#[cfg(feature = "cli")]
 use super::diagnostics;
 use super::headlines::{place, without_number};
+#[cfg(feature = "cli")]
+use crate::base::collections::IntoVec;
 use std::path::{Component, Path, PathBuf};
 
 /// An error or a warning.
@@ -42,7 +43,7 @@ pub fn messages(output: &str) -> Vec<Message> {
         })
     };
     let output = diagnostics::without_repeats(output);
-    diagnostics::messages(&output).into_iter().filter_map(read).collect()
+    diagnostics::messages(&output).into_iter().filter_map(read).into_vec()
 }
 
 /// Rewrites each place as `path:line`. The compiler ran in `package`, and the reader is in `reader`.

@@ -1,5 +1,6 @@
 //! Which list of architectures counts, and what a group makes of it.
 
+use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Error, ErrorKind, Result};
 use crate::cuda::args::{self, ArchFlags};
 use crate::cuda::{ArchSpec, Archs, Target, Toolkit, Unsupported, gpus, toolkit};
@@ -137,7 +138,7 @@ pub(super) fn of_group(group: &Group, build: &Archs, toolkit: &Toolkit) -> Resul
     let archs = match &group.archs {
         Some(list) => {
             let spec = ArchSpec::parse(&format!("the group {}", group.name), list)?;
-            let gpus = || build.all().iter().map(|arch| arch.number()).collect();
+            let gpus = || build.all().iter().map(|arch| arch.number()).into_vec();
             let own = spec.resolve_with(&toolkit.supported, &gpus, Unsupported::Drop)?;
             own.archs.serving(build, toolkit.has_ptx_too_new_for_driver)
         }

@@ -1,5 +1,6 @@
 //! `commands.json`, from which `cargo nvcc check` and `show` run a file's compiler as the build does.
 
+use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Cmd, Json, fs};
 use crate::cuda::args::{self, removal};
 use crate::cuda::{Archs, Family};
@@ -10,7 +11,7 @@ const SEARCH_PATHS: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"
 
 /// It lists every unit, also those that a failed build did not get to. It is no reason to fail.
 pub(super) fn write(cargo: &Cargo, config: &Config, units: &[Unit]) {
-    write_files(cargo, config, units.iter().map(|unit| file(cargo, config, unit)).collect());
+    write_files(cargo, config, units.iter().map(|unit| file(cargo, config, unit)).into_vec());
 }
 
 pub(super) fn write_files(cargo: &Cargo, config: &Config, files: Vec<Json>) {

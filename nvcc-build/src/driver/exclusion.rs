@@ -1,5 +1,7 @@
 //! The patterns of `exclude`, which work as those of a `.gitignore` in the source folder.
 
+use crate::base::collections::IntoVec;
+
 /// Whether the pattern excludes the file that lies at `below` in the source folder `folder`.
 ///
 /// A pattern may spell out the source folder too. The folders above that never match by chance.
@@ -31,7 +33,7 @@ pub(super) fn matches(pattern: &str, folder: &str, below: &str) -> bool {
 const SEPARATORS: [char; 2] = ['/', '\\'];
 
 fn names(path: &str) -> Vec<&str> {
-    path.split(SEPARATORS).filter(|name| !["", "."].contains(name)).collect()
+    path.split(SEPARATORS).filter(|name| !["", "."].contains(name)).into_vec()
 }
 
 /// A folder that matches takes all that is in it.

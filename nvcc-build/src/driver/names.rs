@@ -2,10 +2,10 @@
 //! share a name: each gets a work folder of its own, and `NAME.rs` holds the Rust of all.
 
 use super::Goal;
+use crate::base::collections::SortedMap;
 use crate::base::{Cargo, Digest, Guarded, Paths, Result};
 use crate::generate::file::{self, Modules};
 use crate::plan::Settings;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -31,7 +31,7 @@ struct Name {
 }
 
 /// By the work folder that has the bare name.
-static NAMES: LazyLock<Guarded<BTreeMap<PathBuf, Name>>> = LazyLock::new(Guarded::default);
+static NAMES: LazyLock<Guarded<SortedMap<PathBuf, Name>>> = LazyLock::new(Guarded::default);
 
 /// One call's share of a name.
 pub(super) struct Reservation<'a> {
@@ -61,7 +61,7 @@ impl<'a> Reservation<'a> {
         // A `Cargo` keeps the first folders that it is asked for.
         let shared = settings.cargo().paths(out_dir, name)?;
         let new = Name { first: product, calls: Vec::new() };
-        let is_first = NAMES.lock().entry(shared.work.clone()).or_insert(new).first == product;
+        let is_first = NAMES.lock().get_or_insert(shared.work.clone(), new).first == product;
         let folder = if is_first { name.to_owned() } else { format!("{name}.{product}") };
         Ok((Self { name, product, settings, shared }, cargo.paths(out_dir, &folder)?))
     }
@@ -72,7 +72,7 @@ impl<'a> Reservation<'a> {
         let settings = Digest::of(format!("{:?}", self.settings));
         let mut names = NAMES.lock();
         let new = Name { first: product, calls: Vec::new() };
-        let calls = &mut names.entry(self.shared.work.clone()).or_insert(new).calls;
+        let calls = &mut names.get_or_insert(self.shared.work.clone(), new).calls;
         let replaced =
             calls.iter().position(|call| call.product == product).map(|at| calls.remove(at));
         // A program that is no build script may well build one library over and over.

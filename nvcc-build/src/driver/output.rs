@@ -2,11 +2,11 @@
 
 use super::request::Request;
 use crate::base::Result;
+use crate::base::collections::{IntoVec, SortedMap};
 use crate::cuda::{Archs, Toolkit};
 use crate::generate::info;
 use crate::generate::kernels::Image;
 use crate::plan::{BuildContext, Built, CFG_KEY, Configured, Settings, metadata_key};
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// What a build made, and with what.
@@ -20,7 +20,7 @@ pub struct Output {
     /// Each group's name, and whether it was built.
     pub(crate) groups: Vec<(String, bool)>,
     /// What was compiled for each group, and under `None` for the files that are in none.
-    pub(crate) archs_by_group: BTreeMap<Option<String>, Archs>,
+    pub(crate) archs_by_group: SortedMap<Option<String>, Archs>,
     pub(crate) link_search: Vec<PathBuf>,
     pub(crate) link_libs: Vec<String>,
     pub(crate) link_args: Vec<String>,
@@ -33,11 +33,11 @@ impl Output {
     pub(super) fn of(context: BuildContext, built: &Built) -> Self {
         let groups = context.options.settings.groups.iter().zip(&context.options.group_archs);
         Self {
-            groups: groups.map(|(group, archs)| (group.name.clone(), !archs.is_empty())).collect(),
+            groups: groups.map(|(group, archs)| (group.name.clone(), !archs.is_empty())).into_vec(),
             toolkit: Some(context.config.tools.toolkit.clone()),
             archs: built.archs.clone(),
             archs_by_group: built.archs_by_group(),
-            objects: built.compiled.iter().map(|compiled| compiled.path.clone()).collect(),
+            objects: built.compiled.iter().map(|compiled| compiled.path.clone()).into_vec(),
             ..Self::default()
         }
     }
@@ -45,7 +45,7 @@ impl Output {
     /// For a build that compiles nothing.
     pub(super) fn skipped(settings: &Settings) -> Self {
         let groups = settings.groups.iter().map(|group| (group.name.clone(), false));
-        Self { groups: groups.collect(), ..Self::default() }
+        Self { groups: groups.into_vec(), ..Self::default() }
     }
 
     /// Writes `NAME.info.rs`, and prints all directives.
@@ -62,7 +62,7 @@ impl Output {
         cargo.print(!settings.without_directives)?;
         self.warnings = cargo.warnings();
         let folder = |value: &String| value.trim_start_matches("native=").into();
-        self.link_search = cargo.directives("rustc-link-search").iter().map(folder).collect();
+        self.link_search = cargo.directives("rustc-link-search").iter().map(folder).into_vec();
         self.link_libs = cargo.directives("rustc-link-lib");
         self.link_args = cargo.directives("rustc-link-arg");
         Ok(self)

@@ -2,6 +2,7 @@
 //!
 //! A folder that is left out keeps its path in both, which costs hits on other machines only.
 
+use crate::base::collections::IntoVec;
 use crate::base::{Description, Paths, fs};
 use crate::cuda::dialect::fill;
 use crate::cuda::{NvccArgs, Toolkit};
@@ -119,7 +120,7 @@ pub(super) fn of_command(paths: &Paths, tools: &Toolchain, args: &NvccArgs) -> P
 fn flags(paths: &Paths, tools: &Toolchain, mut maps: Vec<String>) -> Vec<String> {
     maps.push(format!("{}=nvcc-build-tmp", paths.scratch.display()));
     let template = tools.target.dialect().prefix_map;
-    maps.iter().filter_map(|map| Some(fill(template?, map))).collect()
+    maps.iter().filter_map(|map| Some(fill(template?, map))).into_vec()
 }
 
 /// MSVC has no maps, a `=` in a path confuses them, and code that watches the program ignores them.

@@ -1,5 +1,6 @@
 //! `report.json`, the record of a build that `cargo nvcc explain` reads.
 
+use crate::base::collections::IntoVec;
 use crate::base::{Json, fs};
 use crate::compile::{Method, Outcome, UnitRecord};
 use crate::engine::StepRecord;
@@ -9,7 +10,7 @@ const FORMAT: f64 = 1.0;
 
 pub(super) fn write(context: Context, units: &[UnitRecord], succeeded: bool) {
     let files = units.iter().map(|record| file(context.config, record));
-    write_files(context, files.collect(), succeeded);
+    write_files(context, files.into_vec(), succeeded);
 }
 
 /// A report that cannot be written is no reason to fail a build, or to hide why one failed.
@@ -36,7 +37,7 @@ pub(super) fn write_files(
         ("memory_budget", budget.map_or(Json::Null, |bytes| Json::Number(bytes as f64))),
         ("seconds", Json::Number(engine.started.elapsed().as_secs_f64())),
         ("files", Json::List(files)),
-        ("other_steps", Json::List(engine.other_steps.lock().iter().map(step).collect())),
+        ("other_steps", Json::List(engine.other_steps.lock().iter().map(step).into_vec())),
     ]);
     let _ = fs::write_if_changed(&config.paths.work.join("report.json"), format!("{report}\n"));
 }
@@ -67,7 +68,7 @@ pub(super) fn file(config: &Config, record: &UnitRecord) -> Json {
         ("why_not_steps", reason),
         ("output", Json::text(output.display())),
         ("command", Json::texts(unit.compile(config, &output, None).words())),
-        ("steps", Json::List(record.steps.iter().map(step).collect())),
+        ("steps", Json::List(record.steps.iter().map(step).into_vec())),
     ])
 }
 

@@ -2,6 +2,7 @@
 
 use super::request::Request;
 use super::{archs, optional_flags, path_maps, search};
+use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Cmd, Error, Paths, Result, fs};
 use crate::cuda::{NvccArgs, Target, Toolkit, host, shell};
 use crate::plan::{
@@ -118,7 +119,7 @@ pub(super) fn config(request: &Request, options: &Options, tools: Toolchain) -> 
 fn package(cargo: &Cargo) -> String {
     let name = cargo.peek("CARGO_PKG_NAME").unwrap_or("local".into());
     let version = cargo.peek("CARGO_PKG_VERSION").unwrap_or_default();
-    let numbers: Vec<_> = version.split('.').collect();
+    let numbers = version.split('.').into_vec();
     let zeros = numbers.iter().take_while(|number| **number == "0").count();
     format!("{name}-{}", numbers[..numbers.len().min(zeros + 1)].join("."))
 }

@@ -1,5 +1,6 @@
 //! Tells the engine, which knows nothing of CUDA, how a build's compilers behave.
 
+use crate::base::collections::IntoVec;
 use crate::base::{Cargo, fs};
 use crate::cuda::{NvccArgs, diagnostics};
 use crate::engine::Setup;
@@ -31,7 +32,7 @@ pub(super) fn of(
     let text = |path: &Path| path.to_string_lossy().into_owned();
     // The host compiler lists the folders of `CPATH` and its kin as its own.
     let from_variables = SEARCH_VARIABLES.map(|name| cargo.peek_paths(name)).concat();
-    let mut user_dirs: Vec<_> = from_variables.iter().map(|folder| text(folder)).collect();
+    let mut user_dirs = from_variables.iter().map(|folder| text(folder)).into_vec();
     let mut system_dirs = tools.host.search_dirs.clone();
     system_dirs.retain(|folder| !user_dirs.contains(folder) && Path::new(folder).is_absolute());
     system_dirs.extend(tools.toolkit.include_dirs().iter().map(|folder| text(folder)));
@@ -47,7 +48,7 @@ pub(super) fn of(
 
     // gcc names some headers by their real path, and nvcc's start at its own folder.
     let real = system_dirs.iter().filter_map(|folder| fs::real_path(folder.as_ref()).ok());
-    let mut system_aliases: Vec<_> = real.map(|folder| text(&folder)).collect();
+    let mut system_aliases = real.map(|folder| text(&folder)).into_vec();
     system_aliases.push(text(&tools.toolkit.root().join("bin")));
     Search {
         system_aliases,

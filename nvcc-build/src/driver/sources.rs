@@ -1,10 +1,10 @@
 //! The source files of a build: those that were named, and those that `source_dir` finds.
 
 use super::exclusion;
+use crate::base::collections::{IntoVec, SortedSet};
 use crate::base::{Cargo, Error, Paths, Result, fs};
 use crate::cuda::shell;
 use crate::plan::{Language, Settings, Source, Variant};
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// In a stable order. A file may be in several groups, and then is in no other place.
@@ -17,7 +17,7 @@ pub(crate) fn collect(settings: &Settings, paths: &Paths, cargo: &Cargo) -> Resu
     for file in &settings.cuda_files {
         cuda_files.push(real_path(file)?);
     }
-    let mut taken = BTreeSet::new();
+    let mut taken = SortedSet::new();
     let mut sources = Vec::new();
     // The files that are in no group come last.
     for number in 0..=settings.groups.len() {
@@ -63,7 +63,7 @@ fn files_in(
     if !absolute.is_dir() {
         return Err(paths.missing("the source folder", folder));
     }
-    let mut walk = Walk { paths, cargo, seen: BTreeSet::new(), files: Vec::new() };
+    let mut walk = Walk { paths, cargo, seen: SortedSet::new(), files: Vec::new() };
     walk.folder(&absolute)?;
     // As the script typed it, and from the package's root.
     let spellings = [folder.to_string_lossy().into_owned(), paths.spell(folder)?];
@@ -74,7 +74,7 @@ fn files_in(
         };
         settings.excludes.iter().any(matches)
     };
-    Ok(walk.files.into_iter().filter(|file| !is_excluded(file)).collect())
+    Ok(walk.files.into_iter().filter(|file| !is_excluded(file)).into_vec())
 }
 
 fn source(file: &Path, is_cuda: bool, group: Option<usize>, paths: &Paths) -> Result<Source> {
@@ -104,7 +104,7 @@ struct Walk<'a> {
     paths: &'a Paths,
     cargo: &'a Cargo,
     /// Real paths of folders, against symlinks that loop.
-    seen: BTreeSet<PathBuf>,
+    seen: SortedSet<PathBuf>,
     files: Vec<PathBuf>,
 }
 

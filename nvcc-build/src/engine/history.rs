@@ -2,6 +2,7 @@
 
 use super::stored::stored_fields;
 use crate::base::Digest;
+use crate::base::collections::IntoVec;
 use crate::engine::cache::Cache;
 
 #[derive(Clone, Debug, Default)]
@@ -41,8 +42,7 @@ impl History {
 
     pub(super) fn save(&self, cache: &Cache, records: &[StepRecord]) {
         // A run that failed early says little about one that succeeds.
-        let ran: Vec<_> =
-            records.iter().filter(|record| !record.was_cached && record.succeeded).collect();
+        let ran = records.iter().filter(|record| !record.was_cached && record.succeeded).into_vec();
         let mut costs = self.costs.clone();
         for record in &ran {
             costs.retain(|cost| cost.step != record.name);

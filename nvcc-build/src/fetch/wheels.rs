@@ -1,7 +1,7 @@
 //! The proof that a folder of NVIDIA's wheels is one that was fetched, and holds nothing else.
 
+use crate::base::collections::SortedSet;
 use crate::base::{fs, home};
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// A download leaves this file in its folder.
@@ -17,7 +17,7 @@ pub(super) fn were_fetched(area: &Path, folder: &Path) -> bool {
 /// A file below the folder that came with none of the wheels.
 pub(super) fn foreign_file(folder: &Path) -> Option<PathBuf> {
     // uv leaves its lock behind.
-    let mut listed = BTreeSet::from([folder.join(MARK), folder.join(".lock")]);
+    let mut listed = SortedSet::from_iter([folder.join(MARK), folder.join(".lock")]);
     for list in lists_of_files(folder) {
         for line in std::fs::read_to_string(list).unwrap_or_default().lines() {
             // pip writes the list before it moves a wheel's scripts into the folder.

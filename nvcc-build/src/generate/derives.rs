@@ -1,5 +1,6 @@
 //! The traits that `derive` adds to generated structs.
 
+use crate::base::collections::IntoVec;
 use crate::base::{Error, Result};
 use crate::plan::Settings;
 
@@ -26,5 +27,5 @@ pub(crate) fn check(settings: &Settings) -> Result<()> {
 pub(super) fn wanted(settings: &Settings) -> Vec<&'static str> {
     let is_asked = |name: &&str| settings.bindings.derives.iter().any(|asked| asked == name);
     let wanted = TRAITS.iter().filter(|(name, users)| is_asked(name) || users.iter().any(is_asked));
-    wanted.map(|(name, _)| *name).collect()
+    wanted.map(|(name, _)| *name).into_vec()
 }

@@ -1,9 +1,9 @@
 //! Tells the crate's Rust code what was built: as `cfg`s, and as constants in `NAME.info.rs`.
 
 use super::names::Scope;
+use crate::base::collections::{IntoVec, SortedMap};
 use crate::base::{Cargo, Result, Version, fs};
 use crate::cuda::{Arch, Archs};
-use std::collections::BTreeMap;
 use std::path::Path;
 
 /// `version` is `None` if the build was skipped. Each group comes with whether it was built.
@@ -13,7 +13,7 @@ pub(crate) fn emit(
     version: Option<Version>,
     archs: &Archs,
     groups: &[(String, bool)],
-    archs_by_group: &BTreeMap<Option<String>, Archs>,
+    archs_by_group: &SortedMap<Option<String>, Archs>,
 ) -> Result<()> {
     let built = ("cuda_built".to_owned(), version.is_some());
     for (name, is_set) in groups.iter().chain([&built]) {
@@ -38,13 +38,13 @@ pub(crate) fn emit(
              #[allow(dead_code)]\npub const PTX: &[&str] = &{ptx:?};\n"
     );
     // The files of a CMake project are in no group.
-    let in_one = BTreeMap::from([(None, archs.clone())]);
+    let in_one = SortedMap::from_iter([(None, archs.clone())]);
     let by_group = if archs_by_group.is_empty() { &in_one } else { archs_by_group };
     fs::write_if_changed(file, constants + &groups_module(groups, by_group))
 }
 
 /// A group that was left out has its constant too, so that code which asks needs no `cfg`.
-fn groups_module(groups: &[(String, bool)], archs: &BTreeMap<Option<String>, Archs>) -> String {
+fn groups_module(groups: &[(String, bool)], archs: &SortedMap<Option<String>, Archs>) -> String {
     let mut scope = Scope::default();
     let mut constants = String::new();
     for group in [None].into_iter().chain(groups.iter().map(|(name, _)| Some(name.clone()))) {
@@ -62,5 +62,5 @@ fn groups_module(groups: &[(String, bool)], archs: &BTreeMap<Option<String>, Arc
 }
 
 fn names(archs: Vec<Arch>) -> Vec<String> {
-    archs.iter().map(Arch::to_string).collect()
+    archs.iter().map(Arch::to_string).into_vec()
 }

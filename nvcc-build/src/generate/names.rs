@@ -1,6 +1,6 @@
 //! Rust identifiers for C++ names and for files.
 
-use std::collections::BTreeSet;
+use crate::base::collections::{IntoVec, SortedSet};
 
 /// Keywords of every edition, and the names that an item or a parameter must not take over.
 const RESERVED: &str = "_ abstract as async await become box break const continue crate do dyn else \
@@ -13,7 +13,7 @@ const RESERVED: &str = "_ abstract as async await become box break const continu
 /// bindgen: `ns::Pair<int, 2>` is `ns_Pair_int_2`, and `type` is `type_`.
 pub(crate) fn identifier(text: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
+    let name = words.filter(|word| !word.is_empty()).into_vec().join("_");
     match name.chars().next() {
         None => "unnamed".to_owned(),
         Some('0'..='9') => format!("_{name}"),
@@ -24,7 +24,7 @@ pub(crate) fn identifier(text: &str) -> String {
 
 /// The names of one scope.
 #[derive(Default)]
-pub(crate) struct Scope(BTreeSet<String>);
+pub(crate) struct Scope(SortedSet<String>);
 
 impl Scope {
     pub(crate) fn without(taken: &[&str]) -> Self {

@@ -1,5 +1,6 @@
 //! The commands that turn objects into a library.
 
+use crate::base::collections::IntoVec;
 use crate::base::text::is_plain;
 use crate::base::{Cmd, Digest, ResponseFile};
 use crate::cuda::args::{Arg, words_of};
@@ -67,7 +68,7 @@ fn with_objects(config: &Config, command: Cmd, objects: &[String]) -> Cmd {
 /// wherever the second does.
 fn gencodes_for_device_link(archs: &Archs) -> Vec<String> {
     let families = archs.sass().into_iter().filter(|arch| arch.suffix() == Some('f'));
-    let covered: Vec<_> = families.map(|arch| format!("code=sm_{}", arch.number())).collect();
+    let covered = families.map(|arch| format!("code=sm_{}", arch.number())).into_vec();
     let mut flags = archs.nvcc_flags();
     flags.retain(|flag| !covered.iter().any(|ending| flag.ends_with(ending)));
     flags
@@ -121,7 +122,7 @@ pub(crate) fn shared_library(
     output: &Path,
 ) -> Cmd {
     let host = &config.tools.host;
-    let mut args: Vec<_> = objects.iter().map(|path| path.display().to_string()).collect();
+    let mut args = objects.iter().map(|path| path.display().to_string()).into_vec();
     args.extend(runtime.arguments(config.dialect()));
     // gcc's flags may have relative paths, and cl leaves files where it runs.
     let folder =

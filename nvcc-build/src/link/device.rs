@@ -3,6 +3,7 @@
 use super::libraries::{Kind, Library};
 use super::runtime::Runtime;
 use super::{commands, lto_toolkit};
+use crate::base::collections::IntoVec;
 use crate::base::{Error, ErrorKind, Result, fs};
 use crate::cuda::dialect::fill;
 use crate::cuda::{Archs, diagnostics};
@@ -26,16 +27,15 @@ pub(crate) fn link(
 ) -> Result<Option<Vec<u8>>> {
     let BuildContext { cargo, config, engine, identity, options, .. } = context;
 
-    let cuda: Vec<_> =
-        compiled.iter().filter(|object| object.unit.language == Language::Cuda).collect();
+    let cuda = compiled.iter().filter(|object| object.unit.language == Language::Cuda).into_vec();
     if cuda.is_empty() {
         return Ok(None);
     }
     let mut archs = Archs::default();
     cuda.iter().for_each(|object| archs.merge(&object.unit.archs));
-    let mut inputs: Vec<_> = cuda.iter().map(|object| object.path.clone()).collect();
+    let mut inputs = cuda.iter().map(|object| object.path.clone()).into_vec();
     inputs.extend_from_slice(added);
-    let mut names: Vec<_> = inputs.iter().map(|path| fs::file_name(path).to_owned()).collect();
+    let mut names = inputs.iter().map(|path| fs::file_name(path).to_owned()).into_vec();
     let output_name = &fill(config.dialect().object, "device-link");
 
     let toolkit = &config.tools.toolkit;
@@ -57,7 +57,7 @@ pub(crate) fn link(
         names.push(commands::library_file_name(config, &name, false));
         inputs.push(path);
     }
-    let groups: Vec<_> = cuda.iter().filter_map(|object| object.unit.group.as_deref()).collect();
+    let groups = cuda.iter().filter_map(|object| object.unit.group.as_deref()).into_vec();
     let command = |nvcc: &Path| {
         commands::device_link(config, options, nvcc, &archs, &groups, &names, output_name)
     };

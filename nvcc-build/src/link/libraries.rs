@@ -1,6 +1,7 @@
 //! Finds NVIDIA's libraries, always in the toolkit that compiled where it has them.
 
 use super::{import_library, stub};
+use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Error, ErrorKind, Result, fs};
 use crate::cuda::toolkit::Package;
 use crate::cuda::{Target, Toolkit};
@@ -92,7 +93,7 @@ fn folders_for(
     let mut folders = toolkit.lib_dirs().to_vec();
     if is_of_the_driver(name) {
         let stubs = folders.iter().map(|folder| folder.join("stubs"));
-        folders = stubs.chain(folders.clone()).collect();
+        folders = stubs.chain(folders.clone()).into_vec();
     }
     // The runtime has to match the compiler. Others, such as cuDNN, are often installed apart.
     if !name.starts_with("cudart") && name != "cudadevrt" {
@@ -105,11 +106,11 @@ fn folders_for(
 fn other_folders(cargo: &Cargo, toolkit: &Toolkit, target: &Target) -> Result<Vec<PathBuf>> {
     // Some wheels install beside the toolkit's folder, as `nvidia/cudnn`.
     let beside = toolkit.folder_of_wheels().filter(|_| !target.is_cross());
-    let mut folders: Vec<_> = beside
+    let mut folders = beside
         .iter()
         .flat_map(|parent| fs::children(parent))
         .map(|wheel| wheel.join("lib"))
-        .collect();
+        .into_vec();
     let variable = target.dialect().library_path_variable;
     folders.extend(cargo.get(variable)?.iter().flat_map(std::env::split_paths));
     folders.extend(system_folders(target));
@@ -129,7 +130,7 @@ pub(crate) fn system_folders(target: &Target) -> Vec<PathBuf> {
             ["/usr/local/lib", "/usr/lib64", "/usr/lib", "/usr/lib/wsl/lib"].map(String::from),
         );
     }
-    folders.into_iter().map(PathBuf::from).collect()
+    folders.into_iter().map(PathBuf::from).into_vec()
 }
 
 /// The unversioned shared library, else the one with the shortest version, else the archive.

@@ -15,6 +15,7 @@ pub(crate) mod name;
 pub(crate) mod runtime;
 pub(crate) mod stub;
 
+use crate::base::collections::{IntoVec, sort};
 use crate::base::{Digest, Error, ErrorKind, Paths, Result, fs};
 use crate::cuda::dialect::fill;
 use crate::engine::{Action, Step, Task};
@@ -112,8 +113,8 @@ pub(crate) fn project(context: HostContext, built: &Built) -> Result<()> {
 /// The host flags that the objects need at the link.
 fn host_flags(config: &Config, built: &Built) -> Vec<String> {
     let lists = built.compiled.iter().map(|object| object.unit.link_flags(config));
-    let mut lists: Vec<_> = lists.collect();
-    lists.sort();
+    let mut lists = lists.into_vec();
+    sort(&mut lists);
     lists.dedup();
     lists.concat()
 }
@@ -149,7 +150,7 @@ fn emit(
 fn archive(context: BuildContext, task: &Task, objects: &Objects, path: &Path) -> Result<()> {
     let BuildContext { config, engine, identity, archiver, .. } = context;
     let partial = config.paths.work.join(fs::file_name(path));
-    let names: Vec<_> = objects.files.iter().map(|it| fs::file_name(it).to_owned()).collect();
+    let names = objects.files.iter().map(|it| fs::file_name(it).to_owned()).into_vec();
     let folder = definitions::folder(&config.paths);
     let command = commands::archive(config, archiver, &folder, &names, &partial);
     let description = (identity.programs.clone().with("command", command.to_string()))

@@ -2,6 +2,7 @@
 
 use super::libraries::{Kind, Library};
 use super::{host_libraries, libraries};
+use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Error, ErrorKind, Result, fs};
 use crate::cuda::dialect::fill;
 use crate::cuda::host::check_archiver;
@@ -124,8 +125,8 @@ impl Runtime {
     /// The folders that the loader has to be told of.
     pub(crate) fn rpaths(&self, target: &Target) -> Vec<PathBuf> {
         let shared = self.libraries.iter().filter(|library| library.kind == Kind::Shared);
-        let mut folders: Vec<_> =
-            shared.filter_map(|library| Some(library.path.parent()?.to_owned())).collect();
+        let mut folders =
+            shared.filter_map(|library| Some(library.path.parent()?.to_owned())).into_vec();
         let system = libraries::system_folders(target);
         folders.retain(|folder| !system.contains(folder));
         folders.dedup();

@@ -4,11 +4,11 @@
 //! the real library when it starts.
 
 use crate::base::bytes::find_all;
+use crate::base::collections::SortedSet;
 use crate::base::{Error, ErrorKind, Result, fs};
 use crate::cuda::Toolkit;
 use crate::cuda::host::link_line::flags_that_choose_tools;
 use crate::plan::HostContext;
-use std::collections::BTreeSet;
 #[cfg(feature = "cmake")]
 use std::path::Path;
 use std::path::PathBuf;
@@ -112,7 +112,7 @@ pub(crate) fn add_to_completed_toolkit(
 
 impl Interface {
     /// The declared functions, under each name that a macro can give them.
-    fn functions(&self, headers: &str) -> BTreeSet<String> {
+    fn functions(&self, headers: &str) -> SortedSet<String> {
         // Unoptimised code would take a tenth of a second to read all words of cuda.h.
         let words_from = |start: &'static str| {
             find_all(headers.as_bytes(), start).map(|at| {
@@ -121,7 +121,7 @@ impl Interface {
                 [(); 3].map(|()| words.next().unwrap_or_default())
             })
         };
-        let mut functions = BTreeSet::new();
+        let mut functions = SortedSet::new();
         for [_, name, _] in words_from(self.marker) {
             functions.insert(name.to_owned());
         }
@@ -136,7 +136,6 @@ impl Interface {
             let ending = word[PER_THREAD.len()..].to_lowercase();
             functions.extend([name.to_owned(), format!("{name}_pt{ending}")]);
         }
-        functions.retain(|name| name.starts_with(self.prefix));
-        functions
+        functions.into_iter().filter(|name| name.starts_with(self.prefix)).collect()
     }
 }

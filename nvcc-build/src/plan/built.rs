@@ -2,8 +2,8 @@
 
 use super::{Language, Unit};
 use crate::base::Cmd;
+use crate::base::collections::SortedMap;
 use crate::cuda::Archs;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 #[derive(Default)]
@@ -47,13 +47,13 @@ pub(crate) struct ProjectCommand {
 
 impl Built {
     /// Under `None` are those of the files that are in no group, or of a library that came finished.
-    pub(crate) fn archs_by_group(&self) -> BTreeMap<Option<String>, Archs> {
+    pub(crate) fn archs_by_group(&self) -> SortedMap<Option<String>, Archs> {
         if self.compiled.is_empty() {
-            return [(None, self.archs.clone())].into();
+            return SortedMap::from_iter([(None, self.archs.clone())]);
         }
-        let mut all = BTreeMap::<_, Archs>::new();
+        let mut all = SortedMap::new();
         for Compiled { unit, .. } in &self.compiled {
-            all.entry(unit.group.clone()).or_default().merge(&unit.archs);
+            all.get_or_insert(unit.group.clone(), Archs::default()).merge(&unit.archs);
         }
         all
     }

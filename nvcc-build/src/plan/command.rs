@@ -1,6 +1,7 @@
 //! Spells a unit as a command line on which each path and define arrives intact.
 
 use super::{Config, Language, Product, Unit};
+use crate::base::collections::IntoVec;
 use crate::base::text::{is_plain, quote_for_windows};
 use crate::base::{Cmd, Digest, ResponseFile};
 use crate::cuda::dialect::fill_all;
@@ -35,8 +36,8 @@ impl Unit {
     /// The compiler and its options, without the source, the kind of output and its path.
     pub(crate) fn invocation(&self, config: &Config) -> Cmd {
         let includes = self.includes.iter().filter(|it| !self.quiet_includes.contains(it));
-        let includes = includes.map(|folder| format!("-I{folder}")).collect();
-        let defines = self.defines.iter().map(|define| format!("-D{define}")).collect();
+        let includes = includes.map(|folder| format!("-I{folder}")).into_vec();
+        let defines = self.defines.iter().map(|define| format!("-D{define}")).into_vec();
         let host_flags = [self.host_flags.clone(), config.maps.flags.clone()].concat();
         let command = match self.language {
             Language::Cuda => self.for_nvcc(config, includes, defines, host_flags),
@@ -144,8 +145,7 @@ fn through_variable(config: &Config, command: Cmd, args: Vec<String>) -> Cmd {
     let (files, args) = divide(args, &|it| it.starts_with('@'));
     let response_file = response_file(config, args);
     let files = [Vec::from_iter(response_file.as_ref().map(ResponseFile::word)), files].concat();
-    let mut words: Vec<_> =
-        files.iter().map(|it| format!("@{}", quote_for_windows(&it[1..]))).collect();
+    let mut words = files.iter().map(|it| format!("@{}", quote_for_windows(&it[1..]))).into_vec();
     words.extend(config.tools.host.variable("CL").map(str::to_owned));
     Cmd { response_file, ..command.arg(mark).env("CL", words.join(" ")) }
 }

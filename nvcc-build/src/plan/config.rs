@@ -2,10 +2,10 @@
 //! that another build tool hands us.
 
 use super::Mode;
+use crate::base::collections::SortedMap;
 use crate::base::{Description, Paths};
 use crate::cuda::{Archs, Dialect, Host, NvccArgs, Target, Toolkit};
 use crate::engine::inputs::Search;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 #[derive(Clone)]
@@ -17,7 +17,7 @@ pub(crate) struct Config {
     pub(crate) maps: PathMaps,
     pub(crate) tools: Toolchain,
     /// Those that the script sets for the tools.
-    pub(crate) variables: BTreeMap<String, String>,
+    pub(crate) variables: SortedMap<String, String>,
     pub(crate) args: NvccArgs,
     pub(crate) search: Search,
     pub(crate) code: DeviceCode,

@@ -3,10 +3,10 @@
 use super::unit::{random_seed, sanitise};
 use super::{Config, Group, Language, Options, Product, Settings, Source, Unit};
 use crate::base::Digest;
+use crate::base::collections::{IntoVec, SortedMap};
 use crate::cuda::args;
 use crate::cuda::dialect::{is_standard, unless_chosen};
 use crate::cuda::host::link_line::asks_for_lto;
-use std::collections::BTreeMap;
 
 /// The sources of groups that are left out get no unit.
 pub(crate) fn units(
@@ -16,7 +16,7 @@ pub(crate) fn units(
     product: Product,
 ) -> Vec<Unit> {
     let units = sources.iter().map(|source| Unit::new(config, options, source, product));
-    units.filter(|unit| !unit.archs.is_empty()).collect()
+    units.filter(|unit| !unit.archs.is_empty()).into_vec()
 }
 
 impl Unit {
@@ -159,7 +159,7 @@ fn host_flags(
     let host = &config.tools.host;
     let own =
         if language == Language::Cpp { host.args.clone() } else { host.args_without_standard() };
-    let mut flags = [own, flags.into_iter().map(String::from).collect()].concat();
+    let mut flags = [own, flags.into_iter().map(String::from).into_vec()].concat();
     if let (Language::Cpp, Some(std)) = (language, &settings.std) {
         flags.push((dialect.standard)(std));
     }
@@ -183,7 +183,7 @@ fn host_defaults(
     let dialect = config.dialect();
     let for_nvcc = config.args.for_group(group.map(|group| group.name.as_str()));
     let for_nvcc = if language == Language::Cuda { for_nvcc.words() } else { Vec::new() };
-    let given: Vec<_> = flags.iter().chain(&for_nvcc).collect();
+    let given = flags.iter().chain(&for_nvcc).into_vec();
     if language == Language::C {
         return unless_chosen(dialect.c_defaults, &given);
     }
@@ -199,12 +199,12 @@ pub(crate) fn defines(settings: &Settings, source: Option<&Source>) -> Vec<Strin
     let group = source.and_then(|source| source.group).map(|index| &settings.groups[index]);
     let of_group = group.map_or(&[][..], |group| &group.defines);
     let varied = source.map(|source| source.variant.defines()).unwrap_or_default();
-    let mut by_name = BTreeMap::new();
+    let mut by_name = SortedMap::new();
     for (name, value) in &[&settings.main.defines, of_group, &varied].concat() {
         let define = value.as_ref().map_or(name.clone(), |value| format!("{name}={value}"));
         by_name.insert(macro_name(name).to_owned(), define);
     }
-    by_name.into_values().collect()
+    by_name.into_values().into_vec()
 }
 
 /// `cc` lets a name carry parameters and a value, as in `define("N=4", None)`.

@@ -1,5 +1,6 @@
 //! The part of every key that stands for the tools and their environment.
 
+use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Description, Result, fs};
 use crate::cuda::args;
 use crate::engine::Engine;
@@ -86,7 +87,7 @@ impl Identity {
 fn describe(engine: &Engine, files: &[PathBuf]) -> Vec<String> {
     let line =
         |path: &PathBuf| format!("{} {:?}", fs::file_name(path), engine.digest_of_tool(path));
-    files.iter().map(line).collect()
+    files.iter().map(line).into_vec()
 }
 
 fn with_variables(

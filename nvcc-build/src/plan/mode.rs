@@ -1,6 +1,7 @@
 //! How much of nvcc's own result a build gives up for speed.
 
 use super::{DeviceCode, Fingerprints, Mode, Toolchain};
+use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Error, Result};
 use crate::cuda::NvccArgs;
 
@@ -62,7 +63,7 @@ fn choose<T: Copy>(cargo: &Cargo, variable: &str, choices: &[(&str, T)]) -> Resu
     match choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)) {
         Some((_, choice)) => Ok(Some(*choice)),
         None => {
-            let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+            let names = choices.iter().map(|(name, _)| *name).into_vec();
             Err(Error::invalid(format!("{variable}={value:?} is not known"))
                 .help(format!("use one of: {}", names.join(", "))))
         }

@@ -1,6 +1,7 @@
 //! What a script asks of its compiles, once its settings have met the environment and the tools.
 
 use super::{Dependency, Settings};
+use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Paths, Result};
 use crate::cuda::{Archs, Toolkit};
 
@@ -60,7 +61,7 @@ pub(crate) fn quiet_includes(
 ) -> Result<Vec<String>> {
     let trees = Dependency::locate_all(cargo, &settings.dependencies)?;
     let fetched = trees.iter().filter(|tree| !tree.is_local_copy);
-    let mut folders: Vec<_> = fetched.flat_map(|tree| &tree.includes).collect();
+    let mut folders = fetched.flat_map(|tree| &tree.includes).into_vec();
     // nvcc names its own folder with `-I`, which would hide a tree's newer CUB or Thrust. Named as a
     // system's folder too, it moves behind the tree. Debian's is /usr/include, and is behind it already.
     if !folders.is_empty() {

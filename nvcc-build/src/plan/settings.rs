@@ -2,9 +2,9 @@
 
 use super::Dependency;
 use crate::base::Cargo;
+use crate::base::collections::SortedMap;
 use crate::cuda::Target;
 use crate::cuda::args::ArchFlags;
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -33,7 +33,7 @@ pub(crate) struct Settings {
     pub(crate) toolkit_dir: Option<PathBuf>,
     pub(crate) ccbin: Option<PathBuf>,
     pub(crate) archiver: Option<PathBuf>,
-    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) env: SortedMap<String, String>,
     pub(crate) target: Option<String>,
     pub(crate) host: Option<String>,
     pub(crate) out_dir: Option<PathBuf>,
@@ -98,7 +98,7 @@ pub(crate) struct BindingSettings {
     pub(crate) block: Vec<String>,
     pub(crate) derives: Vec<String>,
     /// From the name of a C++ type to the Rust type that stands for it.
-    pub(crate) mapped: BTreeMap<String, String>,
+    pub(crate) mapped: SortedMap<String, String>,
 }
 
 impl Settings {

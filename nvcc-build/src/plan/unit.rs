@@ -1,5 +1,6 @@
 //! A unit: one source, with all that its compiler is told.
 
+use crate::base::collections::IntoVec;
 use crate::base::{Description, Digest};
 #[cfg(any(feature = "cli", feature = "cmake"))]
 use crate::cuda::args::Invocation;
@@ -202,7 +203,7 @@ pub(crate) fn own_parsing_args(
     includes: &[String],
     defines: &[String],
 ) -> Vec<ParsingArg> {
-    let mut args: Vec<_> = includes.iter().map(|folder| ParsingArg::new("-I", folder)).collect();
+    let mut args = includes.iter().map(|folder| ParsingArg::new("-I", folder)).into_vec();
     args.extend(defines.iter().map(|define| ParsingArg::new("-D", define)));
     args.extend(std.map(|std| ParsingArg::new("-std", std)));
     args

@@ -1,6 +1,7 @@
 //! A variant: one combination of the values that `Group::vary` lists.
 
 use super::Group;
+use crate::base::collections::IntoVec;
 use std::fmt;
 use std::path::Path;
 
@@ -33,7 +34,7 @@ impl Variant {
 
     /// `NAME=value` for each macro.
     pub(crate) fn assignments(&self) -> Vec<String> {
-        self.0.iter().map(|(name, value)| format!("{name}={value}")).collect()
+        self.0.iter().map(|(name, value)| format!("{name}={value}")).into_vec()
     }
 
     /// The varied macros, and the one that appends the suffix to a name.
@@ -63,7 +64,7 @@ impl Variant {
         for (_, value) in &self.0 {
             let spoken = value.replace('-', " minus ").replace('*', " ptr ");
             let words = spoken.split(|c: char| !c.is_ascii_alphanumeric());
-            let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+            let words = words.filter(|word| !word.is_empty()).into_vec();
             suffix += &format!("_{}", words.join("_"));
         }
         suffix

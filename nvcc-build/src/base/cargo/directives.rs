@@ -1,6 +1,7 @@
 //! Directives out. Nothing else writes to stdout.
 
 use super::Cargo;
+use crate::base::collections::IntoVec;
 use crate::base::{Error, Guarded, Result, Version, fs};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -128,7 +129,7 @@ impl Cargo {
     /// The values of the directives with this key, such as `rustc-link-lib`, in order.
     pub(crate) fn directives(&self, key: &str) -> Vec<String> {
         let told = self.told.lock();
-        told.lines.iter().filter(|line| line.0 == key).map(|line| line.1.clone()).collect()
+        told.lines.iter().filter(|line| line.0 == key).map(|line| line.1.clone()).into_vec()
     }
 
     fn push(&self, key: &'static str, value: String) {

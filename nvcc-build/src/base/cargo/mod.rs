@@ -10,15 +10,16 @@ mod watch;
 pub(crate) use typed_paths::starts_with_home;
 pub(crate) use variables::{fold_case, parse_switch};
 
+use crate::base::collections::{SortedMap, SortedSet};
 use crate::base::{Error, Guarded, Paths, Result};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 #[derive(Default)]
 pub(crate) struct Cargo {
-    variables: BTreeMap<String, OsString>,
+    variables: SortedMap<String, OsString>,
     /// The folders of the build, once they are known. What lies in its output is not watched.
     paths: OnceLock<Paths>,
     told: Guarded<Told>,
@@ -27,14 +28,14 @@ pub(crate) struct Cargo {
 /// What `print` will tell cargo.
 #[derive(Default)]
 struct Told {
-    variables: BTreeSet<String>,
-    files: BTreeSet<PathBuf>,
+    variables: SortedSet<String>,
+    files: SortedSet<PathBuf>,
     /// Folders that are watched as one, so that nothing in them is named by itself.
-    whole: BTreeSet<PathBuf>,
+    whole: SortedSet<PathBuf>,
     /// Folders of which only the list of entries is watched, each spelled so that cargo does that.
-    listed: BTreeSet<PathBuf>,
+    listed: SortedSet<PathBuf>,
     /// Paths that do not exist, and would matter if they did.
-    awaited: BTreeSet<PathBuf>,
+    awaited: SortedSet<PathBuf>,
     /// The paths that have been searched for symlinks.
     followed: HashSet<PathBuf>,
     lines: Vec<(&'static str, String)>,
@@ -57,7 +58,7 @@ impl Cargo {
         cargo
     }
 
-    pub(crate) fn with_variables(mut self, variables: &BTreeMap<String, String>) -> Self {
+    pub(crate) fn with_variables(mut self, variables: &SortedMap<String, String>) -> Self {
         if !variables.is_empty() {
             let pairs = variables.iter().map(|(name, value)| (fold_case(name), value.into()));
             self.variables.extend(pairs);

@@ -1,6 +1,7 @@
 //! Variables in. Nothing else reads the environment.
 
 use super::Cargo;
+use crate::base::collections::IntoVec;
 use crate::base::{Error, Result, os};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -63,7 +64,7 @@ impl Cargo {
     /// An unwatched list of folders, such as `PATH`.
     pub(crate) fn peek_paths(&self, name: &str) -> Vec<PathBuf> {
         let list = std::env::split_paths(self.raw(name).map_or("".as_ref(), OsString::as_os_str));
-        list.filter(|path| !path.as_os_str().is_empty()).collect()
+        list.filter(|path| !path.as_os_str().is_empty()).into_vec()
     }
 
     /// Where `PATH` has a program. A name with a slash is taken as a path.

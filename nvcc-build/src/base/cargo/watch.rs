@@ -4,9 +4,9 @@
 //! depth, and it reruns the script on every build if a watched path is missing.
 
 use super::Cargo;
+use crate::base::collections::{IntoVec, SortedSet};
 use crate::base::paths::tails;
 use crate::base::{Result, fs, os};
-use std::collections::BTreeSet;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
@@ -123,10 +123,10 @@ impl Cargo {
     pub(crate) fn watch_search<'a>(
         &self,
         folders: impl Iterator<Item = &'a Path>,
-        names: &BTreeSet<&str>,
+        names: &SortedSet<&str>,
     ) {
         let leaves = |name: &&&str| name.contains("..") || Path::new(name).is_absolute();
-        let leading_outside: Vec<_> = names.iter().filter(leaves).collect();
+        let leading_outside = names.iter().filter(leaves).into_vec();
         for folder in folders {
             self.watch(folder);
             self.watch_for(folder);
@@ -145,7 +145,7 @@ impl Cargo {
         folders: impl Iterator<Item = &'a Path>,
     ) {
         files.iter().for_each(|file| self.watch(file));
-        let mut names = BTreeSet::new();
+        let mut names = SortedSet::new();
         for file in files {
             names.extend(tails(file.to_str().unwrap_or_default()).filter(|it| !it.contains("..")));
         }
@@ -160,7 +160,7 @@ impl Cargo {
         }
         let files = &mut self.told.lock().files;
         let mut pending = Vec::from_iter(std::mem::take(files));
-        let mut opened = BTreeSet::new();
+        let mut opened = SortedSet::new();
         while let Some(path) = pending.pop() {
             let real = fs::real_path(&path).unwrap_or(path.clone());
             if unwanted.iter().any(|it| real.starts_with(it)) {
@@ -185,7 +185,7 @@ impl Cargo {
             let leaves = path.iter().any(|name| name == "..");
             !leaves && path.ancestors().any(|folder| told.files.contains(folder))
         };
-        let awaited: Vec<_> = told.awaited.iter().filter(|path| !is_covered(path)).collect();
+        let awaited = told.awaited.iter().filter(|path| !is_covered(path)).into_vec();
         let folder = paths.work.join("awaited");
         fs::create_empty_dir(&folder)?;
         for (number, path) in awaited.iter().enumerate() {
@@ -223,6 +223,6 @@ mod tests {
         for path in [&source, &generated, &out_dir, top.path(), &top.path().join("missing.h")] {
             cargo.watch(path);
         }
-        assert_eq!(cargo.told.lock().files, [source].into());
+        assert_eq!(*cargo.told.lock().files, [source]);
     }
 }

@@ -1,12 +1,12 @@
 //! Reads the sections of a 64-bit little-endian ELF object. The crate `object` does that too, but
 //! every user would have to compile it.
 
+use crate::base::collections::{IntoVec, SortedMap, sort};
+
 mod replace;
 mod symbols;
 
 pub(crate) use symbols::Symbol;
-
-use std::collections::BTreeMap;
 
 const SYMBOL_TABLE: u64 = 2;
 const RELOCATIONS: u64 = 4;
@@ -48,7 +48,7 @@ impl<'a> Elf<'a> {
         let count = number(file, 0x3c, 2).filter(|it| *it != 0).or(number(table, 32, 8))?;
         let names_index =
             number(file, 0x3e, 2).filter(|it| *it != 0xffff).or(number(table, 40, 4))?;
-        let headers: Vec<_> = table.chunks_exact(64).take(count as usize).collect();
+        let headers = table.chunks_exact(64).take(count as usize).into_vec();
         let bytes_of = |header: &[u8]| -> Option<&'a [u8]> {
             let size = if number(header, 4, 4)? == NO_BITS { 0 } else { number(header, 32, 8)? };
             file.get(number(header, 24, 8)? as usize..)?.get(..size as usize)
@@ -78,7 +78,7 @@ impl<'a> Elf<'a> {
     }
 
     /// By the section's name, all that goes into a program: code, data, relocations and symbols.
-    pub(crate) fn loaded_contents(&self) -> Option<BTreeMap<String, Vec<u8>>> {
+    pub(crate) fn loaded_contents(&self) -> Option<SortedMap<String, Vec<u8>>> {
         let table = self.sections.iter().find(|section| section.kind == SYMBOL_TABLE)?;
         let mut symbols = Vec::new();
         for entry in table.bytes.chunks_exact(24) {
@@ -88,20 +88,20 @@ impl<'a> Elf<'a> {
             let name = if entry[4] & 15 == FILE_SYMBOL { "" } else { &name };
             symbols.push(format!("{name} {home:?} {:?} {:?}\n", &entry[4..6], &entry[8..]));
         }
-        let mut contents = BTreeMap::<_, Vec<u8>>::new();
+        let mut contents = SortedMap::<_, Vec<u8>>::new();
         for section in &self.sections {
             if section.is_loaded {
-                let all = contents.entry(section.name.clone()).or_default();
+                let all = contents.get_or_insert(section.name.clone(), Vec::new());
                 all.extend([&section.size.to_le_bytes(), section.bytes].concat());
             } else if section.kind == RELOCATIONS && self.sections.get(section.target)?.is_loaded {
-                let all = contents.entry(section.name.clone()).or_default();
+                let all = contents.get_or_insert(section.name.clone(), Vec::new());
                 for entry in section.bytes.chunks_exact(24) {
                     let symbol = symbols.get(number(entry, 12, 4)? as usize)?;
                     all.extend([&entry[..12], &entry[16..], symbol.as_bytes()].concat());
                 }
             }
         }
-        symbols.sort();
+        sort(&mut symbols);
         contents.insert(table.name.clone(), symbols.concat().into_bytes());
         Some(contents)
     }

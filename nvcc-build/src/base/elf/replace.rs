@@ -1,7 +1,7 @@
 //! Puts other bytes into one section of an ELF file, and lays the rest out anew.
 
 use super::{Elf, number};
-use std::collections::BTreeMap;
+use crate::base::collections::SortedMap;
 
 impl Elf<'_> {
     /// The file with other bytes in one section, and what follows moved up or down. `None` unless each
@@ -16,8 +16,8 @@ impl Elf<'_> {
         let first = self.sections[changed].offset;
         let mut new = self.file.get(..first)?.to_vec();
         // Where each start and each end of a section has moved to. Some sections share their bytes.
-        let (mut starts, mut ends) = (BTreeMap::new(), BTreeMap::new());
-        let mut placed = BTreeMap::new();
+        let (mut starts, mut ends) = (SortedMap::new(), SortedMap::new());
+        let mut placed = SortedMap::new();
         let mut offsets = Vec::new();
         for section in &self.sections {
             if section.offset < first {
@@ -35,8 +35,8 @@ impl Elf<'_> {
             placed.insert((section.offset, content.len()), start);
             offsets.push(start);
             if section.is_loaded {
-                starts.entry(section.offset).or_insert(start);
-                ends.entry(section.offset + section.bytes.len()).or_insert(start + content.len());
+                starts.get_or_insert(section.offset, start);
+                ends.get_or_insert(section.offset + section.bytes.len(), start + content.len());
             }
         }
         let [segments, sections] =
@@ -47,7 +47,7 @@ impl Elf<'_> {
         new.resize(new.len() + tables.checked_sub(end)?, 0);
         let new_tables = new.len();
         new.extend_from_slice(self.file.get(tables..)?);
-        let moved = |old: usize, places: &BTreeMap<usize, usize>| match old.checked_sub(tables) {
+        let moved = |old: usize, places: &SortedMap<usize, usize>| match old.checked_sub(tables) {
             _ if old < first => Some(old),
             Some(distance) if distance > 0 || !places.contains_key(&old) => {
                 Some(new_tables + distance)

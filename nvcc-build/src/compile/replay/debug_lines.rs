@@ -4,6 +4,7 @@
 //! not change. The true numbers are then written into the assembly, whether it is fresh or stored.
 
 use crate::base::bytes::{contains, find, find_all, line_end};
+use crate::base::collections::{IntoVec, sort};
 use crate::cuda::markers::stretches;
 use std::collections::HashMap;
 
@@ -56,10 +57,10 @@ impl Renumbered {
     /// `assembly` was made with `-dA`, whose comments tell a line from any other number.
     pub(super) fn restore(&self, assembly: &[u8]) -> Vec<u8> {
         // Where each line's number starts: `.loc FILE LINE`, or `.long LINE # DW_AT_decl_line`.
-        let mut places: Vec<_> = find_all(assembly, "\n\t.loc ")
+        let mut places = find_all(assembly, "\n\t.loc ")
             .filter_map(|at| Some(at + 8 + find(&assembly[at + 7..], b" ")?))
-            .collect();
-        let mut attributes: Vec<_> = find_all(assembly, "DW_AT_decl_line").collect();
+            .into_vec();
+        let mut attributes = find_all(assembly, "DW_AT_decl_line").into_vec();
         attributes.extend(find_all(assembly, "DW_AT_call_line"));
         for at in attributes {
             let mut start =
@@ -78,7 +79,7 @@ impl Renumbered {
                 );
             }
         }
-        places.sort_unstable();
+        sort(&mut places);
         let (mut restored, mut copied) = (Vec::with_capacity(assembly.len()), 0);
         for at in places {
             let length = assembly[at..].iter().position(u8::is_ascii_whitespace).unwrap_or(0);

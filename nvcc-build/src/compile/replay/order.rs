@@ -21,6 +21,7 @@ use super::runner::Replay;
 use super::{
     Halt, assemble, device, device_preprocess, fatbinary, fingerprint, host_compile, ptxas,
 };
+use crate::base::collections::IntoVec;
 use crate::base::{Result, fs};
 use crate::compile::Artifact;
 use crate::engine::{Lane, Made, Reads};
@@ -76,7 +77,7 @@ impl Order<'_> {
     /// The branch with the host code is the longest, so it comes first.
     fn branches(&self, lane: &mut Lane) -> Result<Vec<Branch>, Halt> {
         let replay = self.replay;
-        let mut passes: Vec<_> = (0..replay.recipe.passes.len()).collect();
+        let mut passes = (0..replay.recipe.passes.len()).into_vec();
         passes.swap(0, self.host.as_ref().map_or(0, |host| host.pass.stubs_from));
         let all = |lane: &mut Lane| lane.fork(&passes, |lane, &pass| self.branch(lane, pass));
         let (Some(host), Some(stubs)) = (&self.host, &self.likely_stubs) else {
@@ -121,7 +122,7 @@ impl Order<'_> {
         mut code: DeviceCode,
     ) -> Result<Branch, Halt> {
         let (replay, stubs) = (self.replay, &code.made.stubs);
-        let mut places: Vec<_> = (0..replay.recipe.images.len()).collect();
+        let mut places = (0..replay.recipe.images.len()).into_vec();
         places.retain(|&place| replay.recipe.images[place].pass == pass);
         let make_images = |lane: &mut Lane| {
             lane.fork(&places, |lane, &place| Ok((place, self.image(lane, place, &code)?)))

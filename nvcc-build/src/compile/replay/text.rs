@@ -2,10 +2,10 @@
 
 use crate::base::Digest;
 use crate::base::bytes::{contains, find_all};
+use crate::base::collections::{SortedSet, sort};
 use crate::cuda::markers::stretches;
 use crate::engine::inputs::EMBEDDING_WORDS;
 use crate::engine::stored_fields;
-use std::collections::BTreeSet;
 
 /// With these, equal tokens on other lines or in other files give other code.
 const POSITION_WORDS: [&str; 4] =
@@ -35,14 +35,14 @@ impl Text {
     pub(super) fn analyse(
         text: &[u8],
         is_system: &dyn Fn(&str) -> bool,
-    ) -> (Self, BTreeSet<String>) {
+    ) -> (Self, SortedSet<String>) {
         let mut tokens = blake3::Hasher::new();
-        let mut files = BTreeSet::new();
+        let mut files = SortedSet::new();
         let mut arch_words = Vec::new();
         for word in ARCH_WORDS {
             arch_words.extend(find_all(text, word));
         }
-        arch_words.sort_unstable();
+        sort(&mut arch_words);
         arch_words.reverse();
         let mut asks_for_arch = false;
 

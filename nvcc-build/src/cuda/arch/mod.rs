@@ -7,8 +7,8 @@ mod tests;
 
 pub(crate) use resolve::{Supported, Unsupported};
 
+use crate::base::collections::{IntoVec, SortedMap, SortedSet};
 use crate::base::{Error, ErrorKind, Result};
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
@@ -147,19 +147,19 @@ impl FromStr for ArchSpec {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Archs {
     /// Each real architecture, with the virtual one that it is compiled from.
-    sass: BTreeMap<Arch, Arch>,
-    ptx: BTreeSet<Arch>,
+    sass: SortedMap<Arch, Arch>,
+    ptx: SortedSet<Arch>,
 }
 
 impl Archs {
     /// The architectures that get machine code, ascending.
     pub fn sass(&self) -> Vec<Arch> {
-        self.sass.keys().copied().collect()
+        self.sass.keys().copied().into_vec()
     }
 
     /// The architectures that get PTX, which the driver compiles for later GPUs, ascending.
     pub fn ptx(&self) -> Vec<Arch> {
-        self.ptx.iter().copied().collect()
+        self.ptx.iter().copied().into_vec()
     }
 
     /// The lowest [`Arch::number`] that code is compiled for, or `None` if the list is empty.
@@ -186,7 +186,7 @@ impl Archs {
             (true, false) => format!("{arch}-real"),
             (false, _) => format!("{arch}-virtual"),
         };
-        let entries: Vec<_> = self.all().into_iter().map(entry).collect();
+        let entries = self.all().into_iter().map(entry).into_vec();
         entries.join(";")
     }
 
@@ -195,7 +195,7 @@ impl Archs {
         let mut flags = Vec::new();
         // nvcc takes the host stubs from the last one, which should be the most capable.
         for from in self.virtuals() {
-            for (real, _) in self.sass.iter().filter(|(_, its)| **its == from) {
+            for (real, _) in self.sass.iter().filter(|(_, its)| *its == from) {
                 flags.push(format!("-gencode=arch=compute_{from},code={kind}_{real}"));
             }
             if self.ptx.contains(&from) {
@@ -225,16 +225,16 @@ impl Archs {
         ranges
     }
 
-    pub(crate) fn all(&self) -> BTreeSet<Arch> {
+    pub(crate) fn all(&self) -> SortedSet<Arch> {
         let mut all = self.ptx.clone();
-        all.extend(self.sass.keys());
+        all.extend(self.sass.keys().copied());
         all
     }
 
     /// One for each run of nvcc's device front end.
-    pub(crate) fn virtuals(&self) -> BTreeSet<Arch> {
+    pub(crate) fn virtuals(&self) -> SortedSet<Arch> {
         let mut virtuals = self.ptx.clone();
-        virtuals.extend(self.sass.values());
+        virtuals.extend(self.sass.values().copied());
         virtuals
     }
 
@@ -244,33 +244,30 @@ impl Archs {
 
     /// PTX for the lowest virtual architecture, which serves the most GPUs.
     pub(crate) fn lowest_as_ptx(&self) -> Self {
-        Self { sass: BTreeMap::new(), ptx: self.virtuals().into_iter().take(1).collect() }
+        Self { sass: SortedMap::new(), ptx: self.virtuals().into_iter().take(1).collect() }
     }
 
     pub(crate) fn only_ptx(archs: impl IntoIterator<Item = Arch>) -> Self {
-        Self { sass: BTreeMap::new(), ptx: archs.into_iter().collect() }
+        Self { sass: SortedMap::new(), ptx: archs.into_iter().collect() }
     }
 
     pub(crate) fn without_ptx(mut self) -> Self {
-        self.ptx.clear();
+        self.ptx = SortedSet::new();
         self
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        self.sass.extend(&other.sass);
-        self.ptx.extend(&other.ptx);
+        self.sass.extend(other.sass.to_vec());
+        self.ptx.extend(other.ptx.to_vec());
     }
 
     /// Leaves out all below `min`, and compiles nothing from a virtual architecture below it.
-    pub(crate) fn starting_at(mut self, min: u32) -> Self {
-        self.sass.retain(|real, _| real.number >= min);
-        for (real, from) in &mut self.sass {
-            if from.number < min {
-                *from = *real;
-            }
+    pub(crate) fn starting_at(self, min: u32) -> Self {
+        let mut sass = SortedMap::new();
+        for &(real, from) in self.sass.iter().filter(|(real, _)| real.number >= min) {
+            sass.insert(real, if from.number < min { real } else { from });
         }
-        self.ptx.retain(|arch| arch.number >= min);
-        self
+        Self { sass, ptx: self.ptx.into_iter().filter(|arch| arch.number >= min).collect() }
     }
 
     /// The images that serve a GPU which `build` targets. A Jetson gets SASS of its own in place of
@@ -278,8 +275,8 @@ impl Archs {
     pub(crate) fn serving(&self, build: &Self, avoids_ptx: bool) -> Self {
         let mut serving = Self::default();
         for gpu in build.all().into_iter().map(Arch::number) {
-            let sass: Vec<_> = self.sass.iter().filter(|(it, _)| it.sass_runs_on(gpu)).collect();
-            let ptx: Vec<_> = self.ptx.iter().filter(|it| it.ptx_runs_on(gpu)).copied().collect();
+            let sass = self.sass.iter().filter(|(it, _)| it.sass_runs_on(gpu)).copied().into_vec();
+            let ptx = self.ptx.iter().filter(|it| it.ptx_runs_on(gpu)).copied().into_vec();
             if sass.is_empty() {
                 let is_sibling = |real: &Arch| {
                     JETSONS.contains(&gpu) && real.number / 10 == gpu / 10 && real.ptx_runs_on(gpu)

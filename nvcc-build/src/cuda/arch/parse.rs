@@ -1,6 +1,7 @@
 //! The spellings of an architecture list: nvcc's, CMake's, PyTorch's, and family names.
 
 use super::{Arch, error};
+use crate::base::collections::IntoVec;
 use crate::base::{Error, Result};
 
 /// A list of every architecture, as `-gencode` flags, is about 1,000 bytes long.
@@ -59,7 +60,7 @@ pub(super) fn entries(origin: &str, text: &str) -> Result<Vec<Entry>> {
     }
     let is_separator = |c: char| c.is_whitespace() || ",;，；、\"'“”‘’[]\u{feff}".contains(c);
     let words = text.split(is_separator).filter(|word| !word.is_empty());
-    let mut parser = Parser { origin, words: words.rev().collect(), entries: Vec::new() };
+    let mut parser = Parser { origin, words: words.rev().into_vec(), entries: Vec::new() };
     while let Some(word) = parser.words.pop() {
         parser.item(word)?;
     }

@@ -2,8 +2,8 @@
 
 use super::parse::{Entry, Want, Which};
 use super::{Arch, ArchSpec, Archs, Reach, error};
+use crate::base::collections::{IntoVec, SortedSet};
 use crate::base::{Error, Result};
-use std::collections::BTreeSet;
 
 /// What one toolkit can build.
 #[derive(Clone, Debug)]
@@ -12,7 +12,7 @@ pub(crate) struct Supported {
     pub(crate) release: String,
     /// The toolkit's folder and how it was found.
     pub(crate) whereabouts: String,
-    pub(crate) archs: BTreeSet<Arch>,
+    pub(crate) archs: SortedSet<Arch>,
 }
 
 /// What to do with an entry that cannot be built.
@@ -42,7 +42,7 @@ impl ArchSpec {
         let wants = || self.entries.iter().map(|entry| entry.want);
         let as_in_cmake = wants().any(|want| matches!(want, Want::Real | Want::Virtual));
         let mut resolved = Resolved::default();
-        let mut ptx_candidates = BTreeSet::new();
+        let mut ptx_candidates = SortedSet::new();
         for entry in &self.entries {
             let members = resolver.members(entry).unwrap_or_else(|refusal| vec![Err(refusal)]);
             for member in members {
@@ -64,7 +64,7 @@ impl ArchSpec {
             }
         }
         if wants().all(|want| want == Want::Bare) {
-            resolved.archs.ptx.extend(ptx_candidates.last());
+            resolved.archs.ptx.extend(ptx_candidates.last().copied());
         }
         resolver.check_families(&resolved.archs)?;
         Ok(resolved)
@@ -74,9 +74,9 @@ impl ArchSpec {
 impl Archs {
     fn add(&mut self, arch: Arch, want: Want) {
         match want {
-            Want::Bare | Want::Real | Want::Both => drop(self.sass.insert(arch, arch)),
+            Want::Bare | Want::Real | Want::Both => self.sass.insert(arch, arch),
             Want::SassFrom(from) => {
-                let chosen = self.sass.entry(arch).or_insert(from);
+                let chosen = self.sass.get_or_insert(arch, from);
                 *chosen = from.max(*chosen);
             }
             Want::Virtual | Want::Ptx => {}
@@ -117,15 +117,15 @@ impl Resolver<'_> {
                 }
                 known
             }
-            Which::All => self.plain().collect(),
+            Which::All => self.plain().into_vec(),
             Which::AllMajor => {
                 let oldest = self.plain().next();
                 let is_major = |arch: &Arch| arch.number % 10 == 0 || Some(*arch) == oldest;
-                self.plain().filter(is_major).collect()
+                self.plain().filter(is_major).into_vec()
             }
             Which::Native => return self.native(entry),
         };
-        Ok(archs.into_iter().map(|arch| Ok((arch, entry.want))).collect())
+        Ok(archs.into_iter().map(|arch| Ok((arch, entry.want))).into_vec())
     }
 
     /// A GPU that the toolkit does not know gets PTX of the nearest older one.
@@ -143,7 +143,7 @@ impl Resolver<'_> {
             Some(nearest) => Ok((nearest, entry.want)),
             None => Err(self.too_old(gpu)),
         };
-        Ok(gpus.into_iter().map(serve).collect())
+        Ok(gpus.into_iter().map(serve).into_vec())
     }
 
     fn too_old(&self, gpu: u32) -> Error {
@@ -186,7 +186,7 @@ impl Resolver<'_> {
     }
 
     fn refusal(&self, message: String, help: String) -> Error {
-        let list: Vec<_> = self.plain().map(|arch| arch.to_string()).collect();
+        let list = self.plain().map(|arch| arch.to_string()).into_vec();
         error(message)
             .note(format!("toolkit: {}", self.supported.whereabouts))
             .note(format!("it supports: {}", list.join(" ")))
@@ -196,7 +196,7 @@ impl Resolver<'_> {
     fn suffix_help(&self, arch: Arch) -> String {
         let archs = self.supported.archs.iter();
         let variants = archs.filter(|known| known.number == arch.number);
-        let variants: Vec<_> = variants.map(Arch::to_string).collect();
+        let variants = variants.map(Arch::to_string).into_vec();
         format!("write {}", variants.join(" or "))
     }
 

@@ -13,9 +13,9 @@ pub(crate) use invocation::Invocation;
 pub(crate) use parsing::ParsingArg;
 pub(crate) use table::{Arg, Role, parse, words_of};
 
+use crate::base::collections::{IntoVec, SortedSet};
 use crate::base::text::split_words;
 use crate::base::{Cargo, Result};
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use table::split_outside_quotes;
 
@@ -41,7 +41,7 @@ pub(crate) struct NvccArgs {
     args: Vec<(Origin, Arg)>,
     host_words: Vec<(Origin, String)>,
     /// All that any word names, since an option that the table lacks may read a file too.
-    files: BTreeSet<PathBuf>,
+    files: SortedSet<PathBuf>,
 }
 
 /// Collects the arguments, and follows those that name files of more.
@@ -160,7 +160,7 @@ impl NvccArgs {
         self.args.iter().rfind(|(_, arg)| arg.option == option)?.1.values.last()
     }
 
-    pub(crate) fn files(&self) -> &BTreeSet<PathBuf> {
+    pub(crate) fn files(&self) -> &SortedSet<PathBuf> {
         &self.files
     }
 
@@ -196,8 +196,7 @@ impl NvccArgs {
     }
 
     fn with_host_words(&self, is_wanted: &dyn Fn(&Arg) -> bool) -> Vec<String> {
-        let args: Vec<_> =
-            self.args.iter().map(|(_, arg)| arg).filter(|arg| is_wanted(arg)).collect();
+        let args = self.args.iter().map(|(_, arg)| arg).filter(|arg| is_wanted(arg)).into_vec();
         let mut words = words_of(&args);
         words.extend(self.host_words.iter().map(|(_, word)| word.clone()));
         words
@@ -226,7 +225,7 @@ impl NvccArgs {
     /// The folders that they add to the search for headers.
     pub(crate) fn search_folders(&self) -> Vec<String> {
         let args = self.parsing(Vec::new()).into_iter();
-        args.filter(ParsingArg::names_a_search_folder).map(|arg| arg.value).collect()
+        args.filter(ParsingArg::names_a_search_folder).map(|arg| arg.value).into_vec()
     }
 
     /// In the order in which nvcc hands them to the preprocessor. `own` are those that this crate
@@ -307,6 +306,6 @@ mod tests {
         std::fs::write(root.path().join("controls"), "").unwrap();
         let args = read(root.path(), "-Xptxas -v -t4 --apply-controls=controls", "");
         assert!(!args.has("-v") && args.has("-t"));
-        assert_eq!(*args.files(), [root.path().join("controls")].into());
+        assert_eq!(**args.files(), [root.path().join("controls")]);
     }
 }

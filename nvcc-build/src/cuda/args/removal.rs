@@ -1,6 +1,7 @@
 //! Takes some of the user's options out of one run of nvcc, which warns if they are only overruled.
 
 use super::table::{parse, split_outside_quotes, words_of};
+use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Cmd};
 
 /// The options that make nvcc keep its intermediate files, and say where.
@@ -17,8 +18,8 @@ pub(crate) fn without(
         let args = parse(words);
         words_of(&Vec::from_iter(args.iter().filter(|arg| !options.contains(&arg.option))))
     };
-    let words: Vec<_> = command.words().skip(1).map(String::from).collect();
-    command.args = others(&words).into_iter().map(Into::into).collect();
+    let words = command.words().skip(1).map(String::from).into_vec();
+    command.args = others(&words).into_iter().map(Into::into).into_vec();
     for name in variables {
         if let Some(text) = cargo.peek(name) {
             let words = split_outside_quotes(&text, char::is_whitespace);

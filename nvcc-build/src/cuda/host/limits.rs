@@ -2,6 +2,7 @@
 
 use super::{Family, Host, error};
 use crate::base::Result;
+use crate::base::collections::IntoVec;
 use crate::cuda::Toolkit;
 
 /// Major versions. `None` is no known limit.
@@ -45,7 +46,7 @@ impl Limits {
         Err(error(format!("CUDA {} does not accept {}", toolkit.version().release(), host.name()))
             .note(format!("compiler: {} ({})", host.path.display(), host.origin))
             .note(format!("toolkit: {}", toolkit.supported.whereabouts))
-            .note(format!("it accepts: {}", accepted.collect::<Vec<_>>().join(", ")))
+            .note(format!("it accepts: {}", accepted.into_vec().join(", ")))
             .help(format!("install {gcc} and name it with NVCC_CCBIN, or use a newer toolkit")))
     }
 }

@@ -7,12 +7,12 @@ mod msvc;
 
 pub(crate) use archiver::check_archiver;
 
+use crate::base::collections::{IntoVec, SortedMap};
 use crate::base::text::split_words;
 use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, Version, fs};
 use crate::cuda::dialect::is_standard;
 use crate::cuda::{Target, Toolkit};
 use limits::Limits;
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,7 +54,7 @@ pub(crate) struct Request<'a> {
     pub(crate) allow_unsupported: bool,
     pub(crate) archiver: Option<&'a Path>,
     /// The script's variables.
-    pub(crate) env: &'a BTreeMap<String, String>,
+    pub(crate) env: &'a SortedMap<String, String>,
     /// For `cc`'s test files.
     pub(crate) scratch: &'a Path,
 }
@@ -187,7 +187,7 @@ impl Request<'_> {
             macros: String::new(),
             own_words: Vec::new(),
             search_dirs: Vec::new(),
-            env: self.env.clone().into_iter().collect(),
+            env: self.env.to_vec(),
             path,
             origin,
         };
@@ -273,7 +273,7 @@ impl Host {
 
     /// The arguments for files that are not C++: C has its own standard, and nvcc has to know its.
     pub(crate) fn args_without_standard(&self) -> Vec<String> {
-        self.args.iter().filter(|word| !is_standard(word)).cloned().collect()
+        self.args.iter().filter(|word| !is_standard(word)).cloned().into_vec()
     }
 
     /// Such as `gcc 12.2.0`.
@@ -290,7 +290,7 @@ impl Host {
 /// Such as `g++-12`, `g++-11` and so on, and then `g++`.
 fn versions_of(compiler: &str, newest: Option<u32>) -> Vec<String> {
     let majors = (5..=newest.unwrap_or(30)).rev();
-    let mut names: Vec<_> = majors.map(|major| format!("{compiler}-{major}")).collect();
+    let mut names = majors.map(|major| format!("{compiler}-{major}")).into_vec();
     names.push(compiler.to_owned());
     names
 }

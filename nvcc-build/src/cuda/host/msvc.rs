@@ -5,6 +5,7 @@
 //! default toolset, whose headers refuse an older compiler.
 
 use super::{Host, Request};
+use crate::base::collections::IntoVec;
 use crate::cuda::depfile;
 use std::path::PathBuf;
 
@@ -32,7 +33,7 @@ impl Request<'_> {
         host.env.splice(..0, variables.into_iter().map(|(name, value)| (name.to_owned(), value)));
 
         let folders = host.variable("INCLUDE").unwrap_or_default().split(';');
-        host.search_dirs = folders.filter(|it| !it.is_empty()).map(depfile::respell).collect();
+        host.search_dirs = folders.filter(|it| !it.is_empty()).map(depfile::respell).into_vec();
         let passes: [PathBuf; 3] = PASSES.map(|name| host.path.with_file_name(name));
         host.parts.extend(passes.into_iter().filter(|pass| pass.is_file()));
         host
@@ -52,7 +53,7 @@ fn variables_for(
     let mut variables = Vec::new();
     for name in ["INCLUDE", "LIB", "PATH"] {
         let Some(list) = for_default(name) else { continue };
-        let mut folders: Vec<_> = list.split(';').map(in_own_toolset).collect();
+        let mut folders = list.split(';').map(in_own_toolset).into_vec();
         // nvcc runs the first cl.exe on `PATH`.
         if let ("PATH", Some((folder, _))) = (name, cl.rsplit_once('\\')) {
             folders.insert(0, folder.to_owned());

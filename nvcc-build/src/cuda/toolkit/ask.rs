@@ -5,6 +5,7 @@
 
 use super::Package;
 use super::layout::Layout;
+use crate::base::collections::IntoVec;
 use crate::base::{Cmd, Version, fs};
 use std::path::{Path, PathBuf};
 
@@ -41,8 +42,8 @@ pub(super) fn host_compiler(nvcc: &Path, version: Version) -> Layout {
     let search = ask(["-E", "-Xcompiler=-v"]);
     let list = search.lines().skip_while(|line| !line.contains("search starts here"));
     let list = list.take_while(|line| !line.starts_with("End of search list"));
-    let mut include_dirs: Vec<_> =
-        list.filter_map(|line| fs::real_path(line.strip_prefix(' ')?.as_ref()).ok()).collect();
+    let mut include_dirs =
+        list.filter_map(|line| fs::real_path(line.strip_prefix(' ')?.as_ref()).ok()).into_vec();
     include_dirs.retain(|folder| TELLING_HEADERS.iter().any(|name| folder.join(name).is_file()));
     if include_dirs.iter().find_map(|folder| runtime_release(folder)) != Some(version.release()) {
         return Layout::default();

@@ -1,5 +1,6 @@
 //! Where each kind of installation keeps its parts, as tables relative to nvcc's root.
 
+use crate::base::collections::{SortedSet, sort_by};
 use crate::base::{Version, fs};
 use crate::cuda::Target;
 use std::path::{Path, PathBuf};
@@ -126,7 +127,7 @@ fn below(root: &Path, relative: &str) -> PathBuf {
 
 /// Without the paths that are missing, or are another name for an earlier one.
 pub(super) fn distinct(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = SortedSet::new();
     paths.retain(|path| fs::real_path(path).is_ok_and(|real| seen.insert(real)));
     paths
 }
@@ -172,10 +173,10 @@ pub(super) fn expand(base: &Path, pattern: &str) -> Vec<PathBuf> {
     if let Some(prefix) = name.strip_suffix('*') {
         matches = fs::children(base);
         matches.retain(|child| fs::file_name(child).starts_with(prefix));
-        matches.sort_by_key(|child| {
-            let version = fs::file_name(child).trim_start_matches(|c: char| !c.is_ascii_digit());
-            std::cmp::Reverse(Version::parse(version))
-        });
+        let version = |child: &PathBuf| {
+            Version::parse(fs::file_name(child).trim_start_matches(|c: char| !c.is_ascii_digit()))
+        };
+        sort_by(&mut matches, &|a, b| version(b).cmp(&version(a)));
     }
     if rest.is_empty() {
         return matches;

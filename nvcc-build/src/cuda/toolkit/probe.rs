@@ -2,9 +2,9 @@
 
 use super::layout::{Layout, has_profile};
 use super::{Toolkit, ask};
+use crate::base::collections::{IntoVec, SortedSet};
 use crate::base::{Cmd, Result, Version, fs, os};
 use crate::cuda::{Arch, Supported, Target, args};
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// `Err` says why this nvcc is unusable.
@@ -105,9 +105,9 @@ fn is_conda_target(folder: &Path) -> bool {
 }
 
 /// The list has the plain architectures; only the help text has those with a suffix.
-fn supported_archs(list: &str, help: &str) -> BTreeSet<Arch> {
+fn supported_archs(list: &str, help: &str) -> SortedSet<Arch> {
     let read = |word: &str| Arch::parse(word.strip_prefix("sm_")?);
-    let listed: BTreeSet<_> = list.split_whitespace().filter_map(read).collect();
+    let listed: SortedSet<_> = list.split_whitespace().filter_map(read).collect();
     let mut archs = listed.clone();
     for at in crate::base::bytes::find_all(help.as_bytes(), "'sm_") {
         let arch = help[at + 1..].split('\'').next().and_then(read);
@@ -124,5 +124,5 @@ fn links_to_root(found: &Path, root: &Path) -> Vec<PathBuf> {
     let first = found.ancestors().find(leads_to_root).map(Path::to_owned);
     let hops =
         std::iter::successors(first, |link| Some(link.parent()?.join(link.read_link().ok()?)));
-    hops.filter(|path| path.is_symlink()).collect()
+    hops.filter(|path| path.is_symlink()).into_vec()
 }

@@ -3,6 +3,7 @@
 use super::Toolkit;
 use super::layout::{bin_folders, expand, nvcc_below, nvcc_in};
 use super::probe::probe;
+use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Result, os};
 use crate::cuda::Target;
 use std::path::{Path, PathBuf};
@@ -173,9 +174,9 @@ fn on_path(cargo: &Cargo) -> Vec<Place> {
         is_named: false,
         nvcc: Ok(nvcc),
     };
-    let found = cargo.peek_paths("PATH").iter().filter_map(|bin| nvcc_in(bin)).collect();
+    let found = cargo.peek_paths("PATH").iter().filter_map(|bin| nvcc_in(bin)).into_vec();
     let places = super::layout::distinct(found).into_iter().map(place);
-    or_else(places.collect(), Place::empty("PATH", "it has no nvcc"))
+    or_else(places.into_vec(), Place::empty("PATH", "it has no nvcc"))
 }
 
 fn environment(cargo: &Cargo, variable: &str) -> Result<Vec<Place>> {
@@ -211,7 +212,7 @@ fn usual_places() -> Vec<Place> {
 
 fn fetched_earlier(folders: &[PathBuf]) -> Vec<Place> {
     let place = |folder: &PathBuf| Place::folder(folder.display().to_string(), FETCHED, folder);
-    let places = folders.iter().filter(|folder| folder.exists()).map(place).collect();
+    let places = folders.iter().filter(|folder| folder.exists()).map(place).into_vec();
     or_else(places, Place::empty("toolkits fetched earlier", "none"))
 }
 

@@ -1,6 +1,7 @@
 //! Keeps the cache under its cap. Entries are read whole, so removing one harms no running build.
 
 use super::{Cache, entry};
+use crate::base::collections::sort;
 use crate::base::{Digest, fs};
 use std::io::ErrorKind::NotFound;
 use std::sync::atomic::Ordering::Relaxed;
@@ -46,7 +47,7 @@ impl Cache {
     /// removed, and those that remain.
     pub(crate) fn prune(&self, limit: u64) -> (u64, u64) {
         let mut entries = self.entries();
-        entries.sort_unstable();
+        sort(&mut entries);
         let (mut removed, mut total) = (0, entries.iter().map(|entry| entry.size).sum());
         for Listed { key, size, .. } in entries {
             if total <= limit {

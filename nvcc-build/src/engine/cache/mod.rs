@@ -9,6 +9,7 @@ pub(crate) mod shared;
 pub(crate) use entry::Parts;
 pub(crate) use shared::SharedCache;
 
+use crate::base::collections::IntoVec;
 use crate::base::size::{GIB, size_from};
 use crate::base::{Cargo, Digest, Lock, Result, fs, home};
 use std::fs::File;
@@ -113,7 +114,7 @@ impl Cache {
         let is_key = |word: &str| word.parse::<Digest>().is_ok();
         let is_number = |word: &str| word.parse::<u64>().is_ok();
         for path in fs::children(&self.busy_folder()).iter().filter(|path| !path.is_symlink()) {
-            match fs::file_name(path).split('.').collect::<Vec<_>>()[..] {
+            match fs::file_name(path).split('.').into_vec()[..] {
                 [key] if is_key(key) => drop(Lock::try_acquire(path)),
                 [key, process, serial]
                     if is_key(key) && is_number(process) && is_number(serial) =>

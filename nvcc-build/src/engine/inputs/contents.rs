@@ -2,6 +2,7 @@
 //! comment or in a branch that is off counts too, which costs time only.
 
 use crate::base::bytes::{contains, find, find_all, line_end};
+use crate::base::collections::IntoVec;
 
 /// They bring in the clock.
 pub(super) const CLOCK_WORDS: [&str; 3] = ["__DATE__", "__TIME__", "__TIMESTAMP__"];
@@ -35,7 +36,7 @@ impl Contents {
         let mut contents = Self {
             untrackable: find_word(&CLOCK_WORDS).or(embedding),
             embeds_files: embedding.is_some(),
-            keywords: keywords.iter().copied().filter(|word| contains(text, word)).collect(),
+            keywords: keywords.iter().copied().filter(|word| contains(text, word)).into_vec(),
             ..Self::default()
         };
         if is_system {

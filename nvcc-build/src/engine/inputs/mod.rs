@@ -14,10 +14,11 @@ mod settled;
 pub(crate) use contents::EMBEDDING_WORDS;
 pub(crate) use reads::{PathsHeld, Reads};
 
+use crate::base::collections::{IntoVec, SortedSet, sort};
 use crate::base::{Cargo, Description, Digest, Paths, fs};
 use scan::{Examined, Scan, Scanner};
 use settled::Start;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::{MAIN_SEPARATOR, PathBuf};
 use std::sync::Arc;
 
@@ -97,7 +98,7 @@ impl Inputs {
             }
         }
         let mut system = [&search.system_dirs[..], &search.system_aliases, &spelled].concat();
-        system.sort();
+        sort(&mut system);
         system.dedup();
         system.iter_mut().for_each(|folder| folder.push(MAIN_SEPARATOR));
         Self {
@@ -236,7 +237,7 @@ impl Inputs {
         cargo: &Cargo,
         compiles: impl Iterator<Item = (&'a Reads, &'a [String])>,
     ) {
-        self.watch_all(cargo, &compiles.collect::<Vec<_>>());
+        self.watch_all(cargo, &compiles.into_vec());
     }
 
     fn watch_all(&self, cargo: &Cargo, compiles: &[(&Reads, &[String])]) {
@@ -256,13 +257,13 @@ impl Inputs {
         }
 
         let locate = |path: &str| self.paths.locate(path);
-        let mut watched = BTreeSet::new();
+        let mut watched = SortedSet::new();
         for file in scan::files_of(&scans) {
             if watched.insert(file.path.as_str()) {
                 cargo.watch(&locate(&file.path));
             }
         }
-        let (mut names, mut folders) = (BTreeSet::new(), self.search.user_dirs.clone());
+        let (mut names, mut folders) = (SortedSet::new(), self.search.user_dirs.clone());
         for scan in &scans {
             names.extend(scan.names.iter().map(String::as_str));
             folders.extend(scan.open_folders.iter().cloned());
@@ -300,9 +301,9 @@ impl Inputs {
     }
 
     fn locate_each_once(&self, mut paths: Vec<String>) -> Vec<PathBuf> {
-        paths.sort();
+        sort(&mut paths);
         paths.dedup();
-        paths.iter().map(|path| self.paths.locate(path)).collect()
+        paths.iter().map(|path| self.paths.locate(path)).into_vec()
     }
 
     fn scans(&self, reads: &Reads, defines: &[String]) -> Vec<Arc<Scan>> {

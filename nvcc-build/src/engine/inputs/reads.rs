@@ -1,6 +1,7 @@
 //! The list of the files that a compile read.
 
 use crate::base::Digest;
+use crate::base::collections::sort;
 use crate::engine::{stored_fields, stored_variants};
 
 /// Portable paths, sorted, one a line. Compiles share most of their headers, so the list is cut
@@ -28,7 +29,7 @@ stored_variants!(PathsHeld { None, IfMentioned, OfFiles, Any });
 impl Reads {
     pub(super) fn new<'a>(mut system: Vec<&'a str>, mut project: Vec<&'a str>) -> Self {
         for paths in [&mut system, &mut project] {
-            paths.sort();
+            sort(paths);
             paths.dedup();
         }
         let (mut pieces, mut piece) = (Vec::new(), String::new());

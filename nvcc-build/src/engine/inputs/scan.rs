@@ -3,10 +3,11 @@
 use super::candidates::{Folders, forms, is_precompiled};
 use super::contents::Contents;
 use super::{Reads, Search};
+use crate::base::collections::{SortedSet, sort};
 use crate::base::paths::tails;
 use crate::base::{Description, Digest, Guarded, Paths, Stamp, fs};
 use std::cell::LazyCell;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::path::is_separator;
 use std::sync::Arc;
@@ -33,12 +34,12 @@ pub(super) struct Scan {
     /// Each with the file that has it.
     pub(super) keywords: Vec<(&'static str, String)>,
     /// What was looked for in the searched folders, and of that what `__has_include` may ask about.
-    pub(super) names: BTreeSet<String>,
-    pub(super) probes: BTreeSet<String>,
+    pub(super) names: SortedSet<String>,
+    pub(super) probes: SortedSet<String>,
     /// Paths beside the files at which a header would have been found.
     pub(super) absent: Vec<String>,
     /// Folders in which any name may have been looked for, as by an `#include` of a macro.
-    pub(super) open_folders: BTreeSet<String>,
+    pub(super) open_folders: SortedSet<String>,
     read: Vec<File>,
     /// The digests of the files that say `#pragma once`.
     once: Vec<Digest>,
@@ -104,7 +105,7 @@ pub(super) struct Scanner {
 impl Scanner {
     pub(super) fn new(paths: &Paths, search: &Search, examined: Examined, start: i128) -> Self {
         let mut searched = [&search.system_dirs[..], &search.user_dirs].concat();
-        searched.sort();
+        sort(&mut searched);
         searched.dedup();
         Self {
             paths: paths.clone(),
@@ -138,7 +139,7 @@ impl Scanner {
             scans.push(scan);
         }
         if !open.is_empty() {
-            open.sort();
+            sort(&mut open);
             open.dedup();
             let folders = Digest::of_parts(&open);
             let listed = LazyCell::new(|| Folders::list(&self.paths, &open));
@@ -152,7 +153,7 @@ impl Scanner {
         scans
     }
 
-    fn of_names_in(&self, names: &BTreeSet<String>, folders: &Folders) -> Scan {
+    fn of_names_in(&self, names: &SortedSet<String>, folders: &Folders) -> Scan {
         let mut places = Vec::new();
         for name in names {
             places.append(&mut folders.places(name));
@@ -310,7 +311,7 @@ impl Scanner {
                 }
             }
         }
-        pairs.sort();
+        sort(&mut pairs);
         Digest::of_parts(&pairs)
     }
 

@@ -6,6 +6,7 @@
 use super::record::{MACROS, PROJECT_MACROS, Record, SAME_NAMES, SETTINGS, shorten};
 use super::request::Request;
 use crate::base::Digest;
+use crate::base::collections::IntoVec;
 use crate::cuda::ParsingArg;
 use crate::generate::derives;
 use crate::plan;
@@ -80,7 +81,7 @@ fn settings(request: &Request) -> Digest {
 /// The script's defines, and its flags that start with `-D` or `-U`.
 fn plain_macros(request: &Request) -> Vec<String> {
     let defines = plan::defines(request.settings, None);
-    let mut words: Vec<_> = defines.iter().map(|define| format!("-D{define}")).collect();
+    let mut words = defines.iter().map(|define| format!("-D{define}")).into_vec();
     let mut flags = request.script_flags();
     while let Some(flag) = flags.next() {
         if flag == "-D" || flag == "-U" {
@@ -102,5 +103,5 @@ fn other_macros<'a>(request: &'a Request) -> Vec<&'a ParsingArg> {
             || request.settings.std.as_ref() == Some(&arg.value)
             || request.headers.is_empty() && is_among_flags
     };
-    request.parsing.iter().filter(|arg| !is_in_settings(arg)).collect()
+    request.parsing.iter().filter(|arg| !is_in_settings(arg)).into_vec()
 }

@@ -2,10 +2,10 @@
 
 use super::Request;
 use crate::base::bytes::contains;
+use crate::base::collections::{IntoVec, SortedMap, SortedSet};
 use crate::base::{Digest, Result, fs};
 use crate::cuda::ParsingArg;
 use crate::plan::macro_name;
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 /// The number of the format goes between these two. `format1.rs` reads the one before.
@@ -28,7 +28,7 @@ const CODE: &str = "code";
 
 /// Hashes, by what they are of. The name of a file starts with that of a base folder, such as
 /// `$HEADER1/`. Headers of the system and of the toolkit differ between machines, and are left out.
-pub(super) struct Record(pub(super) BTreeMap<String, String>);
+pub(super) struct Record(pub(super) SortedMap<String, String>);
 
 impl Record {
     pub(super) fn of(request: &Request, files: &[PathBuf], code: &str) -> Result<Self> {
@@ -42,7 +42,7 @@ impl Record {
                 all.push((name, real));
             }
         }
-        let mut record = Self(BTreeMap::new());
+        let mut record = Self(SortedMap::new());
         let mut files = [&request.named_files(), files].concat();
         // A `#line` may name a file that does not exist.
         files.retain(|file| !request.is_toolkits(file) && file.is_file());
@@ -83,7 +83,7 @@ impl Record {
 
     pub(super) fn after_title(text: &str) -> Option<(Self, &str)> {
         let mut rest = text.split_once('\n')?.1;
-        let mut hashes = BTreeMap::new();
+        let mut hashes = SortedMap::new();
         loop {
             let line;
             (line, rest) = rest.split_once('\n')?;
@@ -144,10 +144,10 @@ impl Record {
 
     pub(super) fn files(&self, request: &Request) -> Vec<PathBuf> {
         let bases = request.base_folders();
-        self.file_hashes().filter_map(|(name, _)| locate(request, &bases, name)).collect()
+        self.file_hashes().filter_map(|(name, _)| locate(request, &bases, name)).into_vec()
     }
 
-    fn file_hashes(&self) -> impl Iterator<Item = (&String, &String)> {
+    fn file_hashes(&self) -> impl Iterator<Item = &(String, String)> {
         self.0.iter().filter(|(name, _)| name.starts_with('$'))
     }
 
@@ -161,7 +161,7 @@ impl Record {
     }
 
     pub(super) fn macros(&self, request: &Request) -> String {
-        let words = self.that_can_matter(request, request.parsing.iter().collect());
+        let words = self.that_can_matter(request, request.parsing.iter().into_vec());
         shorten(Digest::of_parts(words))
     }
 
@@ -179,7 +179,7 @@ impl Record {
                 _ => !arg.names_a_search_folder(),
             }
         };
-        args.into_iter().filter(can_matter).map(ParsingArg::word).collect()
+        args.into_iter().filter(can_matter).map(ParsingArg::word).into_vec()
     }
 
     /// Those of a CMake project that the files mention.
@@ -188,7 +188,7 @@ impl Record {
         let is_mentioned =
             |arg: &&ParsingArg| arg.option == "-D" && contains(&text, macro_name(&arg.value));
         let macros = request.of_project.as_deref().unwrap_or_default().iter().filter(is_mentioned);
-        shorten(Digest::of_parts(BTreeSet::from_iter(macros.map(ParsingArg::word))))
+        shorten(Digest::of_parts(SortedSet::from_iter(macros.map(ParsingArg::word))))
     }
 
     /// What else the sources were compiled with that can change how they see the headers.
@@ -234,14 +234,13 @@ impl Record {
     /// files' own folders hold under it, in the order of the search.
     pub(super) fn same_names(&self, request: &Request) -> String {
         let files = self.files(request);
-        let mut folders: Vec<_> =
-            request.includes.iter().map(|it| request.paths.root.join(it)).collect();
+        let mut folders = request.includes.iter().map(|it| request.paths.root.join(it)).into_vec();
         folders.extend(files.iter().filter_map(|file| Some(file.parent()?.to_owned())));
         folders.extend_from_slice(&request.from_variables);
         let mut found = Vec::new();
         for (name, _) in self.file_hashes() {
             for (slash, _) in name.match_indices('/') {
-                let mut seen = BTreeSet::new();
+                let mut seen = SortedSet::new();
                 let texts = folders.iter().map(|folder| folder.join(&name[slash + 1..]));
                 let hashes = texts.filter_map(|path| Some(hash_text(&std::fs::read(path).ok()?)));
                 found.extend(hashes.filter(|hash| seen.insert(hash.clone())));
@@ -255,7 +254,7 @@ fn portable(bases: &[(String, PathBuf)], file: &Path) -> Option<String> {
     bases.iter().find_map(|(base, folder)| {
         let parts = file.strip_prefix(folder).ok()?.components();
         let parts = parts.filter(|part| *part != Component::CurDir);
-        let parts: Vec<_> = parts.map(|part| part.as_os_str().to_string_lossy()).collect();
+        let parts = parts.map(|part| part.as_os_str().to_string_lossy()).into_vec();
         Some(format!("{base}/{}", parts.join("/")))
     })
 }

@@ -1,5 +1,6 @@
 //! What bindings are asked for, and where their inputs lie.
 
+use crate::base::collections::{IntoVec, sort_by};
 use crate::base::{Cargo, Digest, Error, Paths, Result, fs};
 use crate::cuda::{NvccArgs, ParsingArg, Toolkit};
 use crate::generate::{check_mapped_types, derives};
@@ -101,7 +102,7 @@ impl<'a> Request<'a> {
         let mut folders =
             [self.parsing.clone(), ParsingArg::among(&settings.bindings.clang_args)].concat();
         folders.retain(ParsingArg::names_a_search_folder);
-        folders.sort_by_key(|folder| rank(&folder.value));
+        sort_by(&mut folders, &|a, b| rank(&a.value).cmp(&rank(&b.value)));
         for ParsingArg { value: folder, .. } in folders {
             let folder = paths.spell(folder.as_ref())?;
             if !includes.contains(&folder) && paths.root.join(&folder).is_dir() {
@@ -139,7 +140,7 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn header_names(&self) -> Vec<&str> {
-        self.headers.iter().map(|header| fs::file_name(header.as_ref())).collect()
+        self.headers.iter().map(|header| fs::file_name(header.as_ref())).into_vec()
     }
 
     /// The standard, and how items are read and chosen. Checked-in files hold hashes of these lists.
@@ -232,7 +233,7 @@ impl<'a> Request<'a> {
 
     /// The headers and sources that were named.
     pub(super) fn named_files(&self) -> Vec<PathBuf> {
-        let mut files: Vec<_> = self.headers.iter().map(|it| self.paths.root.join(it)).collect();
+        let mut files = self.headers.iter().map(|it| self.paths.root.join(it)).into_vec();
         for source in &self.sources {
             files.push(self.paths.root.join(&source.path));
         }
@@ -259,7 +260,7 @@ fn folders_from_variables(
 ) -> Result<Vec<PathBuf>> {
     let words = settings.resolve_target(cargo).words_of(cargo, "BINDGEN_EXTRA_CLANG_ARGS")?;
     let args = ParsingArg::among(&words).into_iter().filter(ParsingArg::names_a_search_folder);
-    let mut folders: Vec<_> = args.map(|arg| paths.root.join(arg.value)).collect();
+    let mut folders = args.map(|arg| paths.root.join(arg.value)).into_vec();
     for name in plan::SEARCH_VARIABLES {
         if let Some(list) = cargo.get(name)? {
             folders.extend(std::env::split_paths(&list).map(|folder| paths.root.join(folder)));

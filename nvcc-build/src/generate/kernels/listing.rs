@@ -3,9 +3,9 @@
 use super::ptx;
 use super::ptx::Parameter;
 use crate::base::Result;
+use crate::base::collections::{IntoVec, SortedMap, sort_by};
 use crate::cuda::Arch;
 use crate::generate::error;
-use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub(super) struct Kernel {
@@ -29,17 +29,17 @@ pub(super) fn of(label: &str, ptx: &[u8]) -> Result<Vec<Kernel>> {
         error(format!("cannot read the kernels of {label} from its PTX: {why}"))
             .help("if NVCC_APPEND_FLAGS or NVCC_PREPEND_FLAGS asks for compression, use `flag(..)` instead")
     })?;
-    entries.sort_by_key(|entry| Arch::parse(&entry.target));
-    let mut kernels = BTreeMap::new();
+    sort_by(&mut entries, &|a, b| Arch::parse(&a.target).cmp(&Arch::parse(&b.target)));
+    let mut kernels = SortedMap::new();
     for ptx::Entry { target: arch, name: symbol, parameters, bounds, body } in &entries {
         let new = || Kernel { bounds: *bounds, ..Kernel::new(symbol, parameters.clone()) };
-        let kernel = kernels.entry(symbol).or_insert_with(new);
+        let kernel = kernels.get_or_insert(symbol, None).get_or_insert_with(new);
         kernel.bodies.push(*body);
         for (known, bound) in kernel.bounds.iter_mut().zip(bounds) {
             known.take_if(|known| Some(*known) != *bound);
         }
         let layouts =
-            |list: &[Parameter]| -> Vec<_> { list.iter().map(|p| (p.size, p.align)).collect() };
+            |list: &[Parameter]| -> Vec<_> { list.iter().map(|p| (p.size, p.align)).into_vec() };
         if layouts(&kernel.parameters) != layouts(parameters) {
             let first = kernel.archs.join(", ");
             return Err(error(format!(
@@ -53,7 +53,7 @@ pub(super) fn of(label: &str, ptx: &[u8]) -> Result<Vec<Kernel>> {
             kernel.archs.push(arch.clone());
         }
     }
-    Ok(kernels.into_values().collect())
+    Ok(kernels.into_values().flatten().into_vec())
 }
 
 impl Kernel {

@@ -10,6 +10,7 @@ mod typed;
 mod wrappers;
 mod writes;
 
+use crate::base::collections::{IntoVec, SortedMap};
 use crate::base::{Cargo, Error, ErrorKind, Result, fs};
 use crate::engine::Lane;
 use crate::generate::file::Modules;
@@ -18,7 +19,6 @@ use crate::generate::{check_mapped_types, left_out, names};
 use crate::plan;
 use crate::plan::{BuildContext, Compiled, ImageKind, Language, Product, Settings, Source, Unit};
 use module::Module;
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// The device code of one source, or of one of its variants.
@@ -94,7 +94,7 @@ pub(crate) fn empty_modules(
         );
     }
     let names = module_names(settings, sources).into_iter();
-    let modules: Vec<_> = names.map(|name| Module { name, ..Module::default() }).collect();
+    let modules = names.map(|name| Module { name, ..Module::default() }).into_vec();
     Ok(render::file(settings, &modules, Vec::new()))
 }
 
@@ -107,7 +107,7 @@ pub(crate) fn modules(
     let settings = &context.options.settings;
     let has_wrappers = settings.wrapper_kind.is_some();
     let unbuilt = if has_wrappers { left_out::units(context, sources)? } else { Vec::new() };
-    let named: Vec<_> = sources.iter().zip(module_names(settings, sources)).collect();
+    let named = sources.iter().zip(module_names(settings, sources)).into_vec();
     let modules = context.engine.jobs.map(&named, |lane, (source, name)| {
         let group = source.group.map(|index| &settings.groups[index].name);
         let is_its = |unit: &&Unit| {
@@ -135,7 +135,7 @@ pub(crate) fn modules(
         let source = fs::real_path(source.path.as_ref()).ok()?;
         Some(Image { source, module: module.name.clone(), path: module.image.clone()? })
     };
-    let images = sources.iter().zip(&modules).filter_map(image).collect();
+    let images = sources.iter().zip(&modules).filter_map(image).into_vec();
     Ok((render::file(settings, &modules, types), images))
 }
 
@@ -156,19 +156,19 @@ fn read(
 fn module_names(settings: &Settings, sources: &[Source]) -> Vec<String> {
     let text =
         |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().into_owned();
-    let stems: Vec<_> = sources.iter().map(|source| source.variant.stem_of(&source.path)).collect();
-    let mut uses = BTreeMap::<_, usize>::new();
+    let stems = sources.iter().map(|source| source.variant.stem_of(&source.path)).into_vec();
+    let mut uses = SortedMap::<_, usize>::new();
     for stem in &stems {
-        *uses.entry(names::identifier(stem)).or_default() += 1;
+        *uses.get_or_insert(names::identifier(stem), 0) += 1;
     }
     let mut scope = Scope::without(&render::TOP_LEVEL_NAMES);
     let name = |(source, stem): (&Source, &String)| {
-        if uses[&names::identifier(stem)] == 1 {
+        if uses.get(&names::identifier(stem)) == Some(&1) {
             return scope.claim(stem);
         }
         let folder = text(Path::new(&source.path).parent().and_then(Path::file_name));
         let prefix = source.group.map_or(folder, |index| settings.groups[index].name.clone());
         scope.claim(&format!("{prefix} {stem}"))
     };
-    sources.iter().zip(&stems).map(name).collect()
+    sources.iter().zip(&stems).map(name).into_vec()
 }

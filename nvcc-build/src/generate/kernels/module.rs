@@ -2,6 +2,7 @@
 
 use super::listing::{self, Kernel};
 use super::{features, wrappers, writes};
+use crate::base::collections::IntoVec;
 use crate::base::{Description, Digest, Result};
 use crate::engine::{Action, Lane, Task};
 use crate::generate::items::{Item, Passing};
@@ -87,8 +88,7 @@ impl Module {
             &format!("{}-writes", unit.name),
             &unit.label(),
             |task| {
-                let make =
-                    |_: &mut Lane| Ok(self.kernels.iter().map(find).collect::<Vec<_>>().into());
+                let make = |_: &mut Lane| Ok(self.kernels.iter().map(find).into_vec().into());
                 task.run::<Vec<Vec<bool>>, crate::base::Error>(
                     lane,
                     &Action::new("writes", description),

@@ -2,6 +2,7 @@
 
 use crate::base::Result;
 use crate::base::bytes::{find, find_all, line_end};
+use crate::base::collections::IntoVec;
 
 /// One parameter of an `.entry`.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +29,7 @@ pub(super) struct Entry {
 pub(super) fn entries(bytes: &[u8]) -> Result<Vec<Entry>, String> {
     const TARGET: &str = "\n.target sm_";
     let text = |from: usize, to: usize| String::from_utf8_lossy(&bytes[from..to]);
-    let targets: Vec<_> = find_all(bytes, TARGET).map(|at| at + TARGET.len()).collect();
+    let targets = find_all(bytes, TARGET).map(|at| at + TARGET.len()).into_vec();
     if targets.is_empty() {
         return Err("it holds no plain text".to_owned());
     }
@@ -71,7 +72,7 @@ fn directive(text: &str, name: &str) -> Option<u64> {
 /// `.param .align 8 .b8 name[16]`, or `.param .u64 .ptr .align 1 name`, where the alignment is
 /// that of what is pointed to.
 pub(super) fn parameter(text: &str) -> Option<Parameter> {
-    let words: Vec<_> = text.split_whitespace().collect();
+    let words = text.split_whitespace().into_vec();
     let (align, kind, name) = match words[..] {
         [".param", ".align", align, kind, .., name] => (Some(align.parse().ok()?), kind, name),
         [".param", kind, .., name] => (None, kind, name),

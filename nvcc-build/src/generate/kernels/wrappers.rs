@@ -2,6 +2,7 @@
 
 use super::listing::Kernel;
 use super::ptx;
+use crate::base::collections::IntoVec;
 use crate::generate::items::{Item, Parameter, Passing};
 
 /// What a method's body names besides its arguments.
@@ -102,6 +103,6 @@ pub(super) fn from_ptx(kernel: &Kernel) -> Item {
         };
         Parameter { passing, rust_type, ..Parameter::default() }
     };
-    let parameters = kernel.parameters.iter().map(parameter).collect();
+    let parameters = kernel.parameters.iter().map(parameter).into_vec();
     Item { symbol: kernel.symbol.clone(), parameters, ..Item::default() }
 }

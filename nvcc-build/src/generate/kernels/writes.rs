@@ -3,6 +3,8 @@
 //! It follows each parameter through the 64-bit registers, whatever the order of the statements.
 //! Any use of such a register that is not known to be harmless counts as a write.
 
+use crate::base::collections::IntoVec;
+
 /// The instructions that make one address from another.
 const DERIVE: [&str; 9] =
     ["ld.param.", "mov.", "cvta.", "add.", "sub.", "mad.", "and.", "or.", "selp."];
@@ -70,7 +72,7 @@ pub(super) fn find(body: &[u8], kernel: &str, count: usize) -> Vec<bool> {
     for source in uses {
         written |= *slot(&mut held, source);
     }
-    (0..count).map(|place| written & bit(place) != 0).collect()
+    (0..count).map(|place| written & bit(place) != 0).into_vec()
 }
 
 fn register(word: &str) -> Option<usize> {

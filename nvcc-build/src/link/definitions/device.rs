@@ -2,16 +2,16 @@
 //! we cannot rename them, so copies that differ are an error.
 
 use super::clash;
+use crate::base::collections::SortedMap;
 use crate::base::{Digest, Result};
 use crate::plan::{Compiled, Unit};
-use std::collections::BTreeMap;
 
 pub(crate) fn check(compiled: &[Compiled]) -> Result<()> {
-    let mut owners: BTreeMap<(String, String), (&Unit, Digest)> = BTreeMap::new();
+    let mut owners: SortedMap<(String, String), (&Unit, Digest)> = SortedMap::new();
     for Compiled { unit, ptx, .. } in compiled {
         for (target, name, body) in weak_functions(&String::from_utf8_lossy(ptx)) {
             let key = (target.to_owned(), name.to_owned());
-            let (first, first_body) = *owners.entry(key).or_insert((unit, body));
+            let (first, first_body) = *owners.get_or_insert(key, (unit, body));
             // With equal macros it is one function, however each file has optimised it.
             if first_body != body && first.defines != unit.defines {
                 return Err(clash(

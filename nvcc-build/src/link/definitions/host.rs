@@ -1,13 +1,13 @@
 //! The names that the host code of a library's objects defines.
 
 use super::clash;
+use crate::base::collections::{IntoVec, SortedMap};
 use crate::base::elf::{Elf, Symbol};
 use crate::base::{Digest, Result};
-use std::collections::BTreeMap;
 
 /// By each name, the first object that defines it.
 #[derive(Default)]
-pub(super) struct Owners<'a>(BTreeMap<String, Owner<'a>>);
+pub(super) struct Owners<'a>(SortedMap<String, Owner<'a>>);
 
 struct Owner<'a> {
     label: &'a str,
@@ -31,7 +31,7 @@ impl<'a> Owners<'a> {
                 continue;
             };
             let own = Owner { label, is_strong: symbol.is_strong, digest };
-            let first = self.0.entry(symbol.name.to_owned()).or_insert(own);
+            let first = self.0.get_or_insert(symbol.name.to_owned(), own);
             if first.digest != digest && first.is_strong == symbol.is_strong {
                 clashing.push((symbol, first.label));
             }
@@ -59,7 +59,7 @@ impl<'a> Owners<'a> {
 
 /// The object, with names that only its scope has for its templates and inline functions.
 pub(super) fn with_own_functions(elf: &Elf, symbols: &[Symbol], scope: u32) -> Option<Vec<u8>> {
-    let merged: Vec<_> = symbols.iter().filter(|it| it.is_merged && is_code(it)).collect();
+    let merged = symbols.iter().filter(|it| it.is_merged && is_code(it)).into_vec();
     // Demanglers and debuggers take this form for a copy that the compiler made.
     elf.with_suffix(&merged, &format!(".own.{scope}"))
 }

@@ -9,6 +9,7 @@ mod host;
 
 pub(super) use device::check as check_device_code;
 
+use crate::base::collections::{IntoVec, SortedSet};
 use crate::base::elf::Elf;
 use crate::base::size::show_size;
 use crate::base::{Digest, Error, ErrorKind, Paths, Result, fs};
@@ -59,7 +60,7 @@ pub(super) fn separate(
         all += &format!("{} {} {}\n", input.name, input.digest, input.scope);
     }
     let digest = Digest::of(all);
-    let files: Vec<_> = inputs.iter().map(|input| folder.join(&input.name)).collect();
+    let files = inputs.iter().map(|input| folder.join(&input.name)).into_vec();
 
     let names = remembered(&folder.join(NAMES_FILE), digest, &|| copy_all(&inputs, &folder))?;
     Ok(Objects { files, digest, names })
@@ -143,7 +144,7 @@ pub(super) fn names_in_libraries(
 
 #[cfg(feature = "cmake")]
 fn read_libraries(package: &str, libraries: &[&Path]) -> Result<String> {
-    let (mut names, mut device_code) = (std::collections::BTreeSet::new(), 0);
+    let (mut names, mut device_code) = (SortedSet::new(), 0);
     for library in libraries {
         let bytes = fs::read(library)?;
         let members = crate::base::elf::members_of_archive(&bytes);

@@ -1,5 +1,6 @@
 //! How much memory is free, on the machine and in each cgroup that limits this process.
 
+use crate::base::collections::IntoVec;
 use crate::base::{Stamp, os};
 use std::path::Path;
 
@@ -44,7 +45,7 @@ pub(super) fn of_this_process() -> Vec<Pool> {
 fn below(root: &Path) -> Vec<Pool> {
     let mut pools = Vec::new();
     for line in read(&root.join("proc/self/cgroup")).lines() {
-        let (files, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+        let (files, group) = match line.splitn(3, ':').into_vec()[..] {
             [_, "", group] => (CGROUP_V2, group),
             [_, names, group] if names.split(',').any(|name| name == "memory") => {
                 (CGROUP_V1, group)
