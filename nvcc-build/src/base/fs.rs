@@ -3,6 +3,7 @@
 use crate::base::collections::{IntoVec, sort};
 use crate::base::{Error, Result, os};
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
@@ -65,6 +66,15 @@ pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
     let mut paths = entries.filter_map(|entry| Some(entry.ok()?.path())).into_vec();
     sort(&mut paths);
     paths
+}
+
+/// As a shell in `working_folder` would find it, with `folders` for its `PATH`.
+pub(crate) fn find_program(
+    name: &Path,
+    folders: Option<&OsStr>,
+    working_folder: &Path,
+) -> Option<PathBuf> {
+    which::which_in(name, folders, working_folder).ok()
 }
 
 pub(crate) fn file_name(path: &Path) -> &str {

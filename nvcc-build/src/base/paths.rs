@@ -94,6 +94,10 @@ impl Paths {
         })
     }
 
+    pub(crate) fn spell_all(&self, paths: &[PathBuf]) -> Result<Vec<String>> {
+        paths.iter().map(|path| self.spell(path)).collect()
+    }
+
     pub(crate) fn is_generated(&self, absolute: &Path) -> bool {
         absolute.starts_with(&self.out_dir) && !self.root.starts_with(&self.out_dir)
     }

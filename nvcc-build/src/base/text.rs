@@ -72,6 +72,20 @@ pub(crate) fn quote_for_windows(word: &str) -> String {
     format!("\"{}\"", pieces.join("\\\""))
 }
 
+/// The whole signature of a C++ symbol, and its name alone.
+#[cfg(feature = "demangle")]
+pub(crate) fn demangle(symbol: &str) -> Option<(String, String)> {
+    // A plain name such as `f` would be read as a type.
+    let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
+    let name_only = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    Some((parsed.demangle().ok()?, parsed.demangle_with_options(&name_only).ok()?))
+}
+
+#[cfg(not(feature = "demangle"))]
+pub(crate) fn demangle(_: &str) -> Option<(String, String)> {
+    None
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,7 +13,7 @@ pub(super) struct Headline<'a> {
 }
 
 /// The start of a line that names a place, and the rest of it.
-pub(super) struct Place<'a> {
+pub(super) struct Position<'a> {
     pub(super) file: &'a str,
     pub(super) line: u32,
     pub(super) column: Option<u32>,
@@ -42,7 +42,7 @@ pub(super) fn headlines(output: &str) -> Vec<Headline<'_>> {
         if place.is_none() && is_in_quote {
             continue;
         }
-        let Some(Place { file, text, is_gccs, .. }) = place else {
+        let Some(Position { file, text, is_gccs, .. }) = place else {
             found.push(Headline { file: None, text: line, may_quote: false });
             continue;
         };
@@ -60,21 +60,21 @@ fn is_caret(line: &str) -> bool {
 }
 
 /// Splits `k.cu:3:1: text`, which is gcc's form, or `k.cu(3): text`, which is nvcc's and cl's.
-pub(super) fn place(line: &str) -> Option<Place<'_>> {
+pub(super) fn place(line: &str) -> Option<Position<'_>> {
     line.match_indices(": ").find_map(|(at, _)| {
         let (place, text) = (&line[..at], &line[at + 2..]);
         if let Some((file, numbers)) = place.strip_suffix(')').and_then(|it| it.rsplit_once('(')) {
             let numbers: Vec<u32> =
                 numbers.split(',').map(|n| n.parse().ok()).collect::<Option<_>>()?;
             let (line, column) = (numbers[0], numbers.get(1).copied());
-            return Some(Place { file, line, column, text, is_gccs: false });
+            return Some(Position { file, line, column, text, is_gccs: false });
         }
         let (before, last) = without_number(place)?;
         let (file, line, column) = match without_number(before) {
             Some((file, line)) => (file, line, Some(last)),
             None => (before, last, None),
         };
-        Some(Place { file, line, column, text, is_gccs: true })
+        Some(Position { file, line, column, text, is_gccs: true })
     })
 }
 

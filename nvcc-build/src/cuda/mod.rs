@@ -9,7 +9,7 @@ pub(crate) mod gpus;
 mod headlines;
 pub(crate) mod host;
 pub(crate) mod markers;
-pub(crate) mod places;
+pub(crate) mod messages;
 pub(crate) mod shell;
 pub(crate) mod target;
 pub(crate) mod toolkit;

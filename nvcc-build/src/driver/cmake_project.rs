@@ -36,8 +36,8 @@ fn with_cuda(request: &Request, compiler: &Compiler) -> Result<Output> {
 fn without_cuda(request: &Request) -> Result<Output> {
     let Request { cargo, settings, name, paths, .. } = request;
     let target = &settings.resolve_target(cargo);
-    let wanted = resolve::host_request(cargo, settings, target, &paths.work)?;
-    let (host, archiver) = (&wanted.choose_without_cuda()?, &wanted.archiver()?);
+    let chooser = resolve::host_chooser(cargo, settings, target, &paths.work)?;
+    let (host, archiver) = (&chooser.choose_without_cuda()?, &chooser.archiver()?);
     host.parts.iter().for_each(|part| cargo.watch(part));
     let tools = HostTools { target, host, archiver };
     let context = HostContext { cargo, name, settings, paths, tools, cuda: None };

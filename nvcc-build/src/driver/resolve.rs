@@ -3,7 +3,7 @@
 use super::request::Request;
 use super::{archs, optional_flags, path_maps, search};
 use crate::base::collections::IntoVec;
-use crate::base::{Cargo, Cmd, Error, Paths, Result, fs};
+use crate::base::{Cargo, Cmd, Error, Result, fs};
 use crate::cuda::{NvccArgs, Target, Toolkit, host, shell};
 use crate::plan::{
     Config, DeviceCode, Fingerprints, Mode, Options, Settings, Toolchain, Wrapper, includes,
@@ -12,14 +12,14 @@ use crate::plan::{
 use std::path::Path;
 
 /// How the host compiler and the archiver are to be chosen. `scratch` is an existing folder.
-pub(crate) fn host_request<'a>(
+pub(crate) fn host_chooser<'a>(
     cargo: &'a Cargo,
     settings: &'a Settings,
     target: &'a Target,
     scratch: &'a Path,
-) -> Result<host::Request<'a>> {
+) -> Result<host::Chooser<'a>> {
     let ccbin = settings.ccbin.as_deref().map(fs::utf8).transpose()?;
-    Ok(host::Request {
+    Ok(host::Chooser {
         cargo,
         target,
         named: ccbin.map(|path| ("ccbin(..)".to_owned(), path.to_owned())),
@@ -42,13 +42,13 @@ pub(crate) fn tools(
     shell::check_path("the toolkit", toolkit.nvcc())?;
     let selected = archs::select(cargo, settings, &toolkit, &target)?;
 
-    let mut request = host_request(cargo, settings, &target, scratch)?;
-    request.allow_unsupported = args.has("-allow-unsupported-compiler");
+    let mut chooser = host_chooser(cargo, settings, &target, scratch)?;
+    chooser.allow_unsupported = args.has("-allow-unsupported-compiler");
     // nvcc reads its variables whatever we pass, so theirs is the compiler that would run.
     if let Some(path) = args.last_value("-ccbin") {
-        request.named = Some(("the -ccbin in nvcc's variables".to_owned(), path.clone()));
+        chooser.named = Some(("the -ccbin in nvcc's variables".to_owned(), path.clone()));
     }
-    let (host, archiver) = (request.choose(&toolkit)?, request.archiver()?);
+    let (host, archiver) = (chooser.choose(&toolkit)?, chooser.archiver()?);
     shell::check_path("the host compiler", &host.path)?;
     host.parts.iter().for_each(|part| cargo.watch(part));
     let (archs, archs_origin) = (selected.archs, selected.origin);
@@ -61,7 +61,7 @@ pub(super) fn options(request: &Request, tools: &Toolchain) -> Result<Options> {
     let (mut group_archs, mut group_includes) = (Vec::new(), Vec::new());
     for group in &settings.groups {
         group_archs.push(archs::of_group(group, &tools.archs, &tools.toolkit)?);
-        group_includes.push(spell_all(paths, &group.includes)?);
+        group_includes.push(paths.spell_all(&group.includes)?);
     }
     let opt_level = settings.opt_level.map(|level| level.to_string());
     let profile_has_debug = cargo.setting("DEBUG").is_some_and(|debug| debug != "false");
@@ -77,10 +77,6 @@ pub(super) fn options(request: &Request, tools: &Toolchain) -> Result<Options> {
         cpp_flags: tools.target.words_of(cargo, "CXXFLAGS")?,
         settings,
     })
-}
-
-fn spell_all(paths: &Paths, folders: &[std::path::PathBuf]) -> Result<Vec<String>> {
-    folders.iter().map(|folder| paths.spell(folder)).collect()
 }
 
 pub(super) fn config(request: &Request, options: &Options, tools: Toolchain) -> Result<Config> {

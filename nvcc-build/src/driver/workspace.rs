@@ -1,7 +1,7 @@
 //! Names the places in compilers' messages from where cargo was started, as rustc does.
 
 use crate::base::{Cargo, Cmd, Paths, fs};
-use crate::cuda::places;
+use crate::cuda::messages;
 use std::path::{Path, PathBuf};
 
 pub(super) fn relocate(cargo: &Cargo, paths: &Paths, output: &str) -> String {
@@ -9,7 +9,7 @@ pub(super) fn relocate(cargo: &Cargo, paths: &Paths, output: &str) -> String {
     if output.trim().is_empty() {
         return String::new();
     }
-    places::relocate(output, &paths.root, root(cargo, paths).as_deref())
+    messages::relocate(output, &paths.root, root(cargo, paths).as_deref())
 }
 
 /// `None` for a dependency from outside the workspace that is being built.

@@ -1,6 +1,5 @@
 //! The releases of CUDA that can be fetched, each with the versions and hashes of its wheels.
 
-use crate::base::collections::IntoVec;
 use crate::base::{Error, Result};
 use crate::cuda::toolkit::Package;
 
@@ -77,7 +76,7 @@ impl Pin {
         let of_library = Package::of_library(name.trim()).map(Package::short_name);
         let wanted = of_library.unwrap_or(name.trim());
         pinned().find(|it| it.short_name().eq_ignore_ascii_case(wanted)).ok_or_else(|| {
-            let names = pinned().map(Package::short_name).into_vec();
+            let names: Vec<_> = pinned().map(Package::short_name).collect();
             Error::invalid(format!("CUDA {} has no library \"{name}\" to fetch", self.version))
                 .note("the runtime comes with the toolkit, and cuDNN and NCCL have releases of their own")
                 .help(format!("use one of {}", names.join(" ")))

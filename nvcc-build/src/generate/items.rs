@@ -4,7 +4,6 @@
 #![cfg_attr(not(feature = "bindgen"), allow(dead_code))]
 
 use super::names::Scope;
-use crate::base::collections::IntoVec;
 
 /// A host function, a kernel or a device variable, as Rust uses it.
 #[derive(Clone, Default)]
@@ -118,7 +117,7 @@ impl Item {
     /// What follows the name of a C function, or the `fn` of a pointer to one, which has no `labels`.
     #[cfg(feature = "bindgen")]
     pub(crate) fn signature(&self, labels: &[String]) -> String {
-        let mut list = self.parameters.iter().map(|it| it.rust_type.clone()).into_vec();
+        let mut list: Vec<_> = self.parameters.iter().map(|it| it.rust_type.clone()).collect();
         for (parameter, label) in list.iter_mut().zip(labels) {
             *parameter = format!("{label}: {parameter}");
         }

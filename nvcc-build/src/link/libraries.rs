@@ -93,12 +93,12 @@ fn folders_for(
     let mut folders = toolkit.lib_dirs().to_vec();
     if is_of_the_driver(name) {
         let stubs = folders.iter().map(|folder| folder.join("stubs"));
-        folders = stubs.chain(folders.clone()).into_vec();
+        folders = [stubs.into_vec(), folders].concat();
     }
     // The runtime has to match the compiler. Others, such as cuDNN, are often installed apart.
     if !name.starts_with("cudart") && name != "cudadevrt" {
-        folders.splice(..0, link_search.iter().flat_map(std::path::absolute));
-        folders.extend(other_folders(cargo, toolkit, target)?);
+        let named = link_search.iter().filter_map(|it| std::path::absolute(it).ok()).into_vec();
+        folders = [named, folders, other_folders(cargo, toolkit, target)?].concat();
     }
     Ok(folders)
 }
@@ -106,13 +106,10 @@ fn folders_for(
 fn other_folders(cargo: &Cargo, toolkit: &Toolkit, target: &Target) -> Result<Vec<PathBuf>> {
     // Some wheels install beside the toolkit's folder, as `nvidia/cudnn`.
     let beside = toolkit.folder_of_wheels().filter(|_| !target.is_cross());
-    let mut folders = beside
-        .iter()
-        .flat_map(|parent| fs::children(parent))
-        .map(|wheel| wheel.join("lib"))
-        .into_vec();
-    let variable = target.dialect().library_path_variable;
-    folders.extend(cargo.get(variable)?.iter().flat_map(std::env::split_paths));
+    let wheels = beside.map(fs::children).unwrap_or_default();
+    let mut folders = wheels.iter().map(|wheel| wheel.join("lib")).into_vec();
+    let listed = cargo.get(target.dialect().library_path_variable)?.unwrap_or_default();
+    folders.extend(std::env::split_paths(&listed));
     folders.extend(system_folders(target));
     folders.retain(|folder| folder.is_absolute() && folder.is_dir());
     Ok(folders)

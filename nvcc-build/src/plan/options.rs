@@ -1,7 +1,6 @@
 //! What a script asks of its compiles, once its settings have met the environment and the tools.
 
 use super::{Dependency, Settings};
-use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Paths, Result};
 use crate::cuda::{Archs, Toolkit};
 
@@ -44,12 +43,12 @@ impl Options {
 }
 
 pub(crate) fn includes(cargo: &Cargo, settings: &Settings, paths: &Paths) -> Result<Vec<String>> {
-    let inherited = cargo.dependency_paths(INCLUDE_KEY);
-    let folders =
-        settings.main.includes.iter().chain(&settings.exported_includes).chain(&inherited);
-    let trees = Dependency::locate_all(cargo, &settings.dependencies)?;
-    let folders = folders.chain(trees.iter().flat_map(|tree| &tree.includes));
-    folders.map(|folder| paths.spell(folder)).collect()
+    let mut folders = [&settings.main.includes[..], &settings.exported_includes].concat();
+    folders.append(&mut cargo.dependency_paths(INCLUDE_KEY));
+    for mut tree in Dependency::locate_all(cargo, &settings.dependencies)? {
+        folders.append(&mut tree.includes);
+    }
+    paths.spell_all(&folders)
 }
 
 /// Those of the fetched trees, and then the toolkit's.
@@ -59,13 +58,18 @@ pub(crate) fn quiet_includes(
     paths: &Paths,
     toolkit: &Toolkit,
 ) -> Result<Vec<String>> {
-    let trees = Dependency::locate_all(cargo, &settings.dependencies)?;
-    let fetched = trees.iter().filter(|tree| !tree.is_local_copy);
-    let mut folders = fetched.flat_map(|tree| &tree.includes).into_vec();
+    let mut folders = Vec::new();
+    for mut tree in Dependency::locate_all(cargo, &settings.dependencies)? {
+        if !tree.is_local_copy {
+            folders.append(&mut tree.includes);
+        }
+    }
     // nvcc names its own folder with `-I`, which would hide a tree's newer CUB or Thrust. Named as a
     // system's folder too, it moves behind the tree. Debian's is /usr/include, and is behind it already.
     if !folders.is_empty() {
-        folders.extend(toolkit.include_dirs().first().filter(|it| !it.join("stdlib.h").exists()));
+        folders.extend(
+            toolkit.include_dirs().first().filter(|it| !it.join("stdlib.h").exists()).cloned(),
+        );
     }
-    folders.into_iter().map(|folder| paths.spell(folder)).collect()
+    paths.spell_all(&folders)
 }

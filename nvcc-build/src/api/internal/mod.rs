@@ -9,7 +9,7 @@ mod store;
 mod toolkits;
 mod trial;
 
-pub use crate::cuda::places::{Message, messages, path_for, relocate};
+pub use crate::cuda::messages::{Message, messages, path_for, relocate};
 pub use crate::driver::launch::alone::{PACKAGE as LAUNCHED_PACKAGE, run as launch};
 pub use crate::fetch::stored::Downloads;
 pub use export::Export;

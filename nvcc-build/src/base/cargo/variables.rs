@@ -2,7 +2,7 @@
 
 use super::Cargo;
 use crate::base::collections::IntoVec;
-use crate::base::{Error, Result, os};
+use crate::base::{Error, Result, fs, os};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -69,7 +69,8 @@ impl Cargo {
 
     /// Where `PATH` has a program. A name with a slash is taken as a path.
     pub(crate) fn find_program(&self, name: &str) -> Option<PathBuf> {
-        which::which_in(self.clean_path(name), self.raw("PATH"), std::env::current_dir().ok()?).ok()
+        let folders = self.raw("PATH").map(OsString::as_os_str);
+        fs::find_program(&self.clean_path(name), folders, &std::env::current_dir().ok()?)
     }
 
     /// The folders that direct dependencies exported under keys that start with `key`.

@@ -89,8 +89,9 @@ impl<'a> Replay<'a> {
     pub(super) fn program(&self, step: &Command) -> Result<Cmd, Halt> {
         let config = self.context.config;
         let root = &config.paths.root;
-        let program = match which::which_in(&step.program, self.recipe.variable("PATH"), root) {
-            Ok(program) if self.is_in_keys(&program) => program,
+        let folders = self.recipe.variable("PATH").map(AsRef::as_ref);
+        let program = match fs::find_program(step.program.as_ref(), folders, root) {
+            Some(program) if self.is_in_keys(&program) => program,
             _ => {
                 let name = &step.program;
                 let reason = format!("{name} is not the toolkit's or the host compiler's own");

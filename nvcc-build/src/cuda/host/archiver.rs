@@ -1,6 +1,6 @@
 //! The archiver, with the arguments of `AR` and `ARFLAGS`.
 
-use super::{Request, error};
+use super::{Chooser, error};
 use crate::base::{Cargo, Cmd, Result};
 use crate::cuda::Target;
 
@@ -9,7 +9,7 @@ const MODE_LETTERS: &str = "rqcsuvDoPSTU";
 /// Those that make no difference to the archives that are made here.
 const IMPLIED_LETTERS: &str = "rqcsuvD";
 
-impl Request<'_> {
+impl Chooser<'_> {
     /// `ar`, or `lib.exe`, up to where the operation goes. It may not exist: see `check_archiver`.
     pub(crate) fn archiver(&self) -> Result<Cmd> {
         // `cc` reads these by itself, and joins all forms of the second.

@@ -45,7 +45,8 @@ pub(crate) struct Host {
     pub(crate) env: Vec<(String, String)>,
 }
 
-pub(crate) struct Request<'a> {
+/// All that decides which host compiler and archiver a build gets.
+pub(crate) struct Chooser<'a> {
     pub(crate) cargo: &'a Cargo,
     pub(crate) target: &'a Target,
     /// From the builder, or from `-ccbin` in nvcc's own variables, with where it came from.
@@ -59,7 +60,7 @@ pub(crate) struct Request<'a> {
     pub(crate) scratch: &'a Path,
 }
 
-impl Request<'_> {
+impl Chooser<'_> {
     /// A compiler that was named for CUDA is used or refused; any other may be replaced.
     pub(crate) fn choose(&self, toolkit: &Toolkit) -> Result<Host> {
         let limits = if self.allow_unsupported { Limits::default() } else { Limits::of(toolkit) };

@@ -4,7 +4,7 @@
 //! `VC\Tools\MSVC\14.29.30133`. A developer prompt and the `cc` crate set the variables for the
 //! default toolset, whose headers refuse an older compiler.
 
-use super::{Host, Request};
+use super::{Chooser, Host};
 use crate::base::collections::IntoVec;
 use crate::cuda::depfile;
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ const TOOLSETS: &str = r"\vc\tools\msvc\";
 /// cl.exe only drives these.
 const PASSES: [&str; 3] = ["c1.dll", "c1xx.dll", "c2.dll"];
 
-impl Request<'_> {
+impl Chooser<'_> {
     /// The cl of the developer prompt, or else of the newest Visual Studio.
     pub(super) fn installed_cl(&self) -> Option<cc::Tool> {
         cc::windows_registry::find_tool(&self.target.triple, "cl.exe")

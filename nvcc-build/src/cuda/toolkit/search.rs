@@ -39,7 +39,7 @@ pub(crate) fn candidates(
     fetched: fn(&Cargo) -> Result<Vec<PathBuf>>,
     is_last: &dyn Fn(&Candidate) -> bool,
 ) -> Result<Vec<Candidate>> {
-    let stages: [&dyn Fn() -> Result<Vec<Place>>; 7] = [
+    let stages: [&dyn Fn() -> Result<Vec<SearchPlace>>; 7] = [
         &|| named_nvcc(cargo),
         &|| named_root(cargo),
         &|| Ok(on_path(cargo)),
@@ -62,8 +62,9 @@ pub(crate) fn candidates(
 
 /// The folder of `toolkit_dir`.
 pub(crate) fn named_by_script(folder: &Path, target: &Target) -> Candidate {
-    let place = Place::folder(format!("toolkit_dir({folder:?})"), "named by the script", folder);
-    Place { is_named: true, ..place }.examine(target)
+    let place =
+        SearchPlace::folder(format!("toolkit_dir({folder:?})"), "named by the script", folder);
+    SearchPlace { is_named: true, ..place }.examine(target)
 }
 
 /// `Err` says why the folder has no usable toolkit.
@@ -105,14 +106,15 @@ pub(crate) fn watch_for_installation(cargo: &Cargo, mut folders: Vec<PathBuf>) -
     Ok(())
 }
 
-struct Place {
+/// Where the search looks for an nvcc.
+struct SearchPlace {
     name: String,
     origin: String,
     is_named: bool,
     nvcc: Result<PathBuf, &'static str>,
 }
 
-impl Place {
+impl SearchPlace {
     fn examine(self, target: &Target) -> Candidate {
         let verdict = self.nvcc.map_err(str::to_owned).and_then(|nvcc| {
             let nvcc = std::path::absolute(&nvcc).unwrap_or(nvcc);
@@ -137,11 +139,11 @@ impl Place {
     }
 }
 
-fn named_nvcc(cargo: &Cargo) -> Result<Vec<Place>> {
+fn named_nvcc(cargo: &Cargo) -> Result<Vec<SearchPlace>> {
     let Some((variable, value)) = cargo.first_of(&NVCC_VARIABLES)? else {
-        return Ok(vec![Place::empty(&NVCC_VARIABLES.join(", "), "not set")]);
+        return Ok(vec![SearchPlace::empty(&NVCC_VARIABLES.join(", "), "not set")]);
     };
-    Ok(vec![Place {
+    Ok(vec![SearchPlace {
         name: format!("{variable}={value}"),
         origin: format!("named by {variable}"),
         is_named: true,
@@ -150,9 +152,9 @@ fn named_nvcc(cargo: &Cargo) -> Result<Vec<Place>> {
     }])
 }
 
-fn named_root(cargo: &Cargo) -> Result<Vec<Place>> {
+fn named_root(cargo: &Cargo) -> Result<Vec<SearchPlace>> {
     let Some((variable, value)) = cargo.first_of(&ROOT_VARIABLES)? else {
-        return Ok(vec![Place::empty(&ROOT_VARIABLES.join(", "), "not set")]);
+        return Ok(vec![SearchPlace::empty(&ROOT_VARIABLES.join(", "), "not set")]);
     };
     let (name, origin) = (format!("{variable}={value}"), format!("named by {variable}"));
     if variable == "CUDAToolkit_ROOT" && value.contains(';') && !Path::new(&value).exists() {
@@ -162,13 +164,13 @@ fn named_root(cargo: &Cargo) -> Result<Vec<Place>> {
             .find_map(|folder| if folder.is_empty() { None } else { nvcc_below(folder.as_ref()) });
         let is_named = nvcc.is_some();
         let nvcc = nvcc.ok_or("none of these folders has bin/nvcc");
-        return Ok(vec![Place { name, origin, is_named, nvcc }]);
+        return Ok(vec![SearchPlace { name, origin, is_named, nvcc }]);
     }
-    Ok(vec![Place { is_named: true, ..Place::folder(name, &origin, value.as_ref()) }])
+    Ok(vec![SearchPlace { is_named: true, ..Spot::folder(name, &origin, value.as_ref()) }])
 }
 
-fn on_path(cargo: &Cargo) -> Vec<Place> {
-    let place = |nvcc| Place {
+fn on_path(cargo: &Cargo) -> Vec<SearchPlace> {
+    let place = |nvcc| SearchPlace {
         name: "PATH".to_owned(),
         origin: "found on PATH".to_owned(),
         is_named: false,
@@ -176,16 +178,16 @@ fn on_path(cargo: &Cargo) -> Vec<Place> {
     };
     let found = cargo.peek_paths("PATH").iter().filter_map(|bin| nvcc_in(bin)).into_vec();
     let places = super::layout::distinct(found).into_iter().map(place);
-    or_else(places.into_vec(), Place::empty("PATH", "it has no nvcc"))
+    or_else(places.into_vec(), SearchPlace::empty("PATH", "it has no nvcc"))
 }
 
-fn environment(cargo: &Cargo, variable: &str) -> Result<Vec<Place>> {
+fn environment(cargo: &Cargo, variable: &str) -> Result<Vec<SearchPlace>> {
     Ok(vec![match cargo.get(variable)? {
         Some(value) => {
             let origin = format!("found through {variable}");
-            Place::folder(format!("{variable}={value}"), &origin, value.as_ref())
+            SearchPlace::folder(format!("{variable}={value}"), &origin, value.as_ref())
         }
-        None => Place::empty(variable, "not set"),
+        None => SearchPlace::empty(variable, "not set"),
     }])
 }
 
@@ -197,23 +199,24 @@ fn usual_patterns() -> (&'static Path, &'static [&'static str]) {
     }
 }
 
-fn usual_places() -> Vec<Place> {
+fn usual_places() -> Vec<SearchPlace> {
     let (base, patterns) = usual_patterns();
     let mut places = Vec::new();
     for pattern in patterns {
         let folders = or_else(expand(base, pattern), base.join(pattern));
         for folder in folders {
             let name = folder.display().to_string();
-            places.push(Place::folder(name, "found in a usual place", &folder));
+            places.push(SearchPlace::folder(name, "found in a usual place", &folder));
         }
     }
     places
 }
 
-fn fetched_earlier(folders: &[PathBuf]) -> Vec<Place> {
-    let place = |folder: &PathBuf| Place::folder(folder.display().to_string(), FETCHED, folder);
+fn fetched_earlier(folders: &[PathBuf]) -> Vec<SearchPlace> {
+    let place =
+        |folder: &PathBuf| SearchPlace::folder(folder.display().to_string(), FETCHED, folder);
     let places = folders.iter().filter(|folder| folder.exists()).map(place).into_vec();
-    or_else(places, Place::empty("toolkits fetched earlier", "none"))
+    or_else(places, SearchPlace::empty("toolkits fetched earlier", "none"))
 }
 
 fn or_else<T>(found: Vec<T>, nothing: T) -> Vec<T> {

@@ -43,7 +43,7 @@ pub(super) fn probe_host(
     paths: &Paths,
     path: &Path,
 ) -> Option<Host> {
-    let request = host::Request {
+    let request = host::Chooser {
         cargo,
         target: &settings.resolve_target(cargo),
         named: Some(("the command".to_owned(), path.to_str()?.to_owned())),

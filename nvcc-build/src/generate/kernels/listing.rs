@@ -4,6 +4,7 @@ use super::ptx;
 use super::ptx::Parameter;
 use crate::base::Result;
 use crate::base::collections::{IntoVec, SortedMap, sort_by};
+use crate::base::text::demangle;
 use crate::cuda::Arch;
 use crate::generate::error;
 
@@ -62,18 +63,4 @@ impl Kernel {
         let name = name.replace("(anonymous namespace)::", "");
         Self { symbol: symbol.to_owned(), demangled, name, parameters, ..Self::default() }
     }
-}
-
-/// The whole signature, and the name alone.
-#[cfg(feature = "demangle")]
-fn demangle(symbol: &str) -> Option<(String, String)> {
-    // A plain name such as `f` would be read as a type.
-    let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
-    let name_only = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    Some((parsed.demangle().ok()?, parsed.demangle_with_options(&name_only).ok()?))
-}
-
-#[cfg(not(feature = "demangle"))]
-fn demangle(_: &str) -> Option<(String, String)> {
-    None
 }

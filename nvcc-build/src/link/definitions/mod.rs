@@ -5,13 +5,18 @@
 //! its own of the latter, and the former is an error.
 
 mod device;
+#[cfg(feature = "cmake")]
+mod finished;
 mod host;
 
 pub(super) use device::check as check_device_code;
+#[cfg(feature = "cmake")]
+pub(super) use finished::names_in_libraries;
 
-use crate::base::collections::{IntoVec, SortedSet};
+use crate::base::collections::IntoVec;
 use crate::base::elf::Elf;
 use crate::base::size::show_size;
+use crate::base::text::demangle;
 use crate::base::{Digest, Error, ErrorKind, Paths, Result, fs};
 use crate::cuda::dialect::fill;
 use crate::plan::{BuildContext, Compiled, Unit};
@@ -129,39 +134,6 @@ fn copy_all(inputs: &[Input], folder: &Path) -> Result<String> {
     Ok(owners.strong_names())
 }
 
-/// The lines of `Objects::names` for libraries that another build tool has finished. Within one
-/// package they may repeat each other, as they may in that tool's own programs.
-#[cfg(feature = "cmake")]
-pub(super) fn names_in_libraries(
-    context: crate::plan::HostContext,
-    libraries: &[&Path],
-) -> Result<String> {
-    let package = context.cargo.peek("CARGO_MANIFEST_DIR").unwrap_or_default();
-    let stamps = libraries.iter().map(|it| format!("{it:?} {:?}", crate::base::Stamp::of(it)));
-    let file = context.paths.work.join(NAMES_FILE);
-    remembered(&file, Digest::of_parts(stamps), &|| read_libraries(&package, libraries))
-}
-
-#[cfg(feature = "cmake")]
-fn read_libraries(package: &str, libraries: &[&Path]) -> Result<String> {
-    let (mut names, mut device_code) = (SortedSet::new(), 0);
-    for library in libraries {
-        let bytes = fs::read(library)?;
-        let members = crate::base::elf::members_of_archive(&bytes);
-        let is_shared = members.is_none();
-        for elf in members.unwrap_or(vec![&bytes]).into_iter().filter_map(Elf::parse) {
-            device_code += if is_shared { 0 } else { size_of_device_code(&elf) };
-            for symbol in elf.definitions().unwrap_or_default() {
-                if symbol.is_strong && (!is_shared || is_called_by_rust(symbol.name)) {
-                    names.insert(format!("{} {}\n", Digest::of(package).short(), symbol.name));
-                }
-            }
-        }
-    }
-    check_size(device_code)?;
-    Ok(names.into_iter().collect())
-}
-
 /// Those lines of `Objects::names` that count for a shared library.
 pub(super) fn called_by_rust(names: &str) -> String {
     let counts =
@@ -189,18 +161,10 @@ fn check_size(device_code: u64) -> Result<()> {
         .help("or split the files among several shared libraries"))
 }
 
-/// The name as it stands in the source, where the feature `demangle` can tell.
-fn readable(name: &str) -> String {
-    #[cfg(feature = "demangle")]
-    if let Some(text) = cpp_demangle::Symbol::new(name).ok().and_then(|it| it.demangle().ok()) {
-        return text;
-    }
-    name.to_owned()
-}
-
 /// The error for a name that the files `first` and `second` give two meanings.
 fn clash(first: &str, second: &str, name: &str, how: &str) -> Error {
-    let message = format!("{first} and {second} both define {}{how}", readable(name));
+    let name = demangle(name).map_or(name.to_owned(), |(signature, _)| signature);
+    let message = format!("{first} and {second} both define {name}{how}");
     Error::new(ErrorKind::Link, message)
         .note("the linker would take one of the two for both")
         .help("rename one; in a variant, NVCC_BUILD_VARIANT(name) appends its values to a name")

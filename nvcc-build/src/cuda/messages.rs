@@ -1,9 +1,6 @@
 //! The places that compilers' messages name, in the form that terminals and editors open.
 
-use super::diagnostics;
 use super::headlines::{place, without_number};
-#[cfg(feature = "cli")]
-use crate::base::collections::IntoVec;
 use std::path::{Component, Path, PathBuf};
 
 /// An error or a warning.
@@ -42,8 +39,8 @@ pub fn messages(output: &str) -> Vec<Message> {
             })
         })
     };
-    let output = diagnostics::without_repeats(output);
-    diagnostics::messages(&output).into_iter().filter_map(read).into_vec()
+    let output = super::diagnostics::without_repeats(output);
+    super::diagnostics::messages(&output).into_iter().filter_map(read).collect()
 }
 
 /// Rewrites each place as `path:line`. The compiler ran in `package`, and the reader is in `reader`.

@@ -1,0 +1,36 @@
+//! The names that the finished libraries of a CMake project define.
+
+use super::{NAMES_FILE, check_size, is_called_by_rust, remembered, size_of_device_code};
+use crate::base::elf::{Elf, members_of_archive};
+use crate::base::{Digest, Result, Stamp, fs};
+use crate::plan::HostContext;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+/// The lines of `Objects::names` for libraries that another build tool has finished. Within one
+/// package they may repeat each other, as they may in that tool's own programs.
+pub(crate) fn names_in_libraries(context: HostContext, libraries: &[&Path]) -> Result<String> {
+    let package = context.cargo.peek("CARGO_MANIFEST_DIR").unwrap_or_default();
+    let stamps = libraries.iter().map(|it| format!("{it:?} {:?}", Stamp::of(it)));
+    let file = context.paths.work.join(NAMES_FILE);
+    remembered(&file, Digest::of_parts(stamps), &|| read_libraries(&package, libraries))
+}
+
+fn read_libraries(package: &str, libraries: &[&Path]) -> Result<String> {
+    let (mut names, mut device_code) = (BTreeSet::new(), 0);
+    for library in libraries {
+        let bytes = fs::read(library)?;
+        let members = members_of_archive(&bytes);
+        let is_shared = members.is_none();
+        for elf in members.unwrap_or(vec![&bytes]).into_iter().filter_map(Elf::parse) {
+            device_code += if is_shared { 0 } else { size_of_device_code(&elf) };
+            for symbol in elf.definitions().unwrap_or_default() {
+                if symbol.is_strong && (!is_shared || is_called_by_rust(symbol.name)) {
+                    names.insert(format!("{} {}\n", Digest::of(package).short(), symbol.name));
+                }
+            }
+        }
+    }
+    check_size(device_code)?;
+    Ok(names.into_iter().collect())
+}
