@@ -166,7 +166,7 @@ fn named_root(cargo: &Cargo) -> Result<Vec<SearchPlace>> {
         let nvcc = nvcc.ok_or("none of these folders has bin/nvcc");
         return Ok(vec![SearchPlace { name, origin, is_named, nvcc }]);
     }
-    Ok(vec![SearchPlace { is_named: true, ..Spot::folder(name, &origin, value.as_ref()) }])
+    Ok(vec![SearchPlace { is_named: true, ..SearchPlace::folder(name, &origin, value.as_ref()) }])
 }
 
 fn on_path(cargo: &Cargo) -> Vec<SearchPlace> {
