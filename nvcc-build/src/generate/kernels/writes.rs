@@ -6,11 +6,11 @@
 use crate::base::collections::IntoVec;
 
 /// The instructions that make one address from another.
-const DERIVE: [&str; 9] =
-    ["ld.param.", "mov.", "cvta.", "add.", "sub.", "mad.", "and.", "or.", "selp."];
+const DERIVE: [&str; 11] =
+    ["ld.param.", "mov.", "cvta.", "add.", "sub.", "neg.", "mad.", "and.", "or.", "xor.", "selp."];
 /// Those that only read from an address in global memory, or look at it.
-const HARMLESS: [&str; 7] =
-    ["ld.", "ldu.", "prefetch", "setp.", "isspacep.", "cp.async.ca.", "cp.async.cg."];
+const HARMLESS: [&str; 8] =
+    ["ld.", "ldu.", "prefetch", "setp.", "isspacep.", "cvt.u32.", "cp.async.ca.", "cp.async.cg."];
 /// After a kernel's body comes a line that starts with one of these, or the end of the text.
 const NEXT: [&str; 5] = [".visible", ".entry", ".func", ".weak", ".version"];
 
@@ -39,9 +39,12 @@ pub(super) fn find(body: &[u8], kernel: &str, count: usize) -> Vec<bool> {
             let target =
                 words.clone().nth(1).and_then(register).filter(|_| !statement.contains('{'));
             let target = target.filter(|_| DERIVE.iter().any(|start| opcode.starts_with(start)));
-            if target.is_none()
-                && HARMLESS.iter().any(|start| opcode.starts_with(start))
-                && !opcode.starts_with("ld.param")
+            let is_harmless = HARMLESS.iter().any(|start| opcode.starts_with(start));
+            // A test of alignment keeps a few low bits, which are no address.
+            let has_small_mask =
+                statement.rsplit(',').next().is_some_and(|last| last.trim().parse::<u8>().is_ok());
+            if is_harmless && !opcode.starts_with("ld.param")
+                || opcode.starts_with("and.") && has_small_mask
             {
                 continue;
             }
@@ -101,6 +104,10 @@ mod tests {
             (
                 "atom.add.u32 %r1, [%rd9], 1;\nadd.s64 %rd9, %rd8, 4;\nselp.b64 %rd8, %rd0, %rd2, %p1;",
                 [true, false, true],
+            ),
+            (
+                "and.b64 %rd4, %rd0, 15;\nand.b64 %rd5, %rd1, -16;\nst.u64 [%rd5], %rd4;",
+                [false, true, false],
             ),
             ("st.param.b64 [param0+0], %rd2;", [false, false, true]),
             ("mov.b64 {%r1, %r2}, %rd0;", [true, false, false]),
