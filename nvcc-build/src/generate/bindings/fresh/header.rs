@@ -161,7 +161,9 @@ fn functions<'a>(
 /// bindgen's arguments, with those that it adds by itself. They include the headers.
 fn parser_args(request: &Request, language: Language) -> Result<Vec<String>> {
     let target = request.settings.resolve_target(request.cargo);
-    let mut args = vec![format!("--target={}", target.triple)];
+    // A skipped build may be for any target, and clang spells these two otherwise than Rust.
+    let triple = target.triple.replace("riscv64gc", "riscv64").replace("ios-sim", "ios-simulator");
+    let mut args = vec![format!("--target={triple}")];
     args.extend(bindgen::clang_args(request, language));
     args.extend(target.words_of(request.cargo, "BINDGEN_EXTRA_CLANG_ARGS")?);
     let is_for_search =
