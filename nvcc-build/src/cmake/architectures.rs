@@ -3,7 +3,7 @@
 use super::file_api::Target;
 use super::find_cuda;
 use super::tree::Tree;
-use crate::cuda::{ArchSpec, Archs, Role, Unsupported, args, toolkit};
+use crate::cuda::{Archs, args, toolkit};
 use crate::plan::Context;
 use std::collections::BTreeSet;
 
@@ -15,6 +15,9 @@ const OF_FIND_CUDA: &str = "*";
 /// Read from nvcc's flags, since a target may have architectures of its own. It also warns of each
 /// list of the project's that was replaced.
 pub(super) fn of(context: Context, tree: &Tree, built: &[&Target], build_type: &str) -> Archs {
+    let toolkit = &context.config.tools.toolkit;
+    let gpus = || toolkit::gpus_present(context.cargo, toolkit);
+    let resolve = |list: &str| toolkit.supported.images_of(list, &gpus);
     let files = tree.files();
     let replaced = std::fs::read_to_string(tree.build_dir.join(REPLACED)).unwrap_or_default();
     let from_variables = context.config.args.words();
@@ -24,35 +27,21 @@ pub(super) fn of(context: Context, tree: &Tree, built: &[&Target], build_type: &
         let by_script = find_cuda::flags(&files, target, build_type);
         let mut its = Archs::default();
         for flags in by_cmake.iter().chain(&by_script) {
-            let flags = architecture_flags(&[&flags[..], &from_variables].concat());
-            its.merge(&resolve(context, &flags).unwrap_or_default());
+            let args = args::parse(&[&flags[..], &from_variables].concat());
+            // With link-time optimisation, the device link turns these into machine code.
+            let list = args::architecture_list(args.iter()).replace("lto_", "sm_");
+            its.merge(&resolve(&list).unwrap_or_default());
         }
         for (name, list) in replaced.lines().filter_map(|line| line.split_once(' ')) {
             let applies = name == target.name && !by_cmake.is_empty()
                 || name == OF_FIND_CUDA && !by_script.is_empty();
-            if applies && resolve(context, list).as_ref() != Some(&its) {
+            if applies && resolve(list).as_ref() != Some(&its) {
                 warn_of_replacement(context, target, list);
             }
         }
         all.merge(&its);
     }
     all
-}
-
-fn architecture_flags(arguments: &[String]) -> String {
-    let args = args::parse(arguments).into_iter();
-    let flags: Vec<_> =
-        args.filter(|arg| arg.role == Role::Architecture).flat_map(|arg| arg.words).collect();
-    // With link-time optimisation, the device link turns these into machine code.
-    flags.join(" ").replace("lto_", "sm_")
-}
-
-/// `None` for a list that cannot be read: nvcc is the judge of a project's own flags.
-fn resolve(Context { cargo, config, .. }: Context, list: &str) -> Option<Archs> {
-    let toolkit = &config.tools.toolkit;
-    let gpus = || toolkit::gpus_present(cargo, toolkit);
-    let spec = ArchSpec::parse("the CMake project", list).ok()?;
-    Some(spec.resolve_with(&toolkit.supported, &gpus, Unsupported::Drop).ok()?.archs)
 }
 
 fn warn_of_replacement(Context { cargo, config, .. }: Context, target: &Target, list: &str) {

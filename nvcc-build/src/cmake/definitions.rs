@@ -2,7 +2,7 @@
 
 use super::flags::{Flags, for_cl};
 use crate::base::text::{is_plain, no_line_break, split_words};
-use crate::base::{Cargo, Digest, Error, Result, fs};
+use crate::base::{Cargo, Error, Result, fs};
 use crate::cuda::host::check_archiver;
 use crate::link::libraries;
 use crate::plan::{CMakeSettings, HostContext, HostTools, Settings, Toolchain};
@@ -176,14 +176,11 @@ impl Definitions {
         tools: HostTools,
         folder: &Path,
     ) -> Result<()> {
-        let dialect = tools.target.dialect();
-        // A file carries any text through CMake, Make, a shell and nvcc. Its name follows its text.
+        // A file carries any text through CMake, Make, a shell and nvcc.
         let in_file = |args: &[String]| {
-            let mut text = dialect.response_file_start.to_owned();
-            text.extend(args.iter().map(|arg| (dialect.quote)(arg)));
-            let path = folder.join(format!("{}.rsp", Digest::of(&text).short()));
-            let word = format!("@{}", for_cmake(&path));
-            fs::write_if_changed(&path, text).map(|()| word)
+            let file = tools.target.dialect().response_file(folder, args.to_vec());
+            fs::write_if_changed(&file.path, file.text)
+                .map(|()| format!("@{}", for_cmake(&file.path)))
         };
         let by_language = [
             ("C", tools.target.tool(cargo, "CC")?.1),

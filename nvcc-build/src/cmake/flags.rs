@@ -2,7 +2,7 @@
 
 use crate::base::text::{is_plain, no_line_break, quote_for_windows};
 use crate::base::{Error, Result, os};
-use crate::cuda::{Role, args};
+use crate::cuda::{Role, args, shell};
 use std::ffi::OsString;
 
 /// Each flag is one argument, and comes with its language as CMake spells it.
@@ -71,13 +71,7 @@ fn needs_no_quotes(flag: &str) -> bool {
 
 fn check_for_nvcc(flags: &[String]) -> Result<()> {
     for flag in flags {
-        if let Some(found) = flag.chars().find(|c| "$`;|&<>".contains(*c)) {
-            return Err(Error::invalid(format!(
-                "the CUDA flag {flag:?} has the character {found}"
-            ))
-            .note("nvcc passes flags to a shell, which would interpret it")
-            .help("put such text into a header"));
-        }
+        shell::check_flag("the CUDA flag", flag, "put such text into a header")?;
     }
     for arg in args::parse(flags) {
         let help = match arg.role {

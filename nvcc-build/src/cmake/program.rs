@@ -129,11 +129,10 @@ impl Program {
         let command = tools.host.command(&self.path).option("--install", build_dir);
         // A packager's DESTDIR would move the files away from the prefix.
         let command = command.option("--config", build_type).env("DESTDIR", "");
-        command.ask().map_err(|output| {
-            Error::new(ErrorKind::CMake, "the CMake project did not install")
-                .tool_output(&output)
-                .note(format!("command: {command}"))
-        })?;
+        diagnostics::run(
+            &command,
+            Error::new(ErrorKind::CMake, "the CMake project did not install"),
+        )?;
         if fs::read(&build_dir.join("install_manifest.txt")).unwrap_or_default().is_empty() {
             cargo.warn("`install(true)` has no effect: the CMake project installs no file");
         }

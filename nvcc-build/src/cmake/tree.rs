@@ -5,25 +5,20 @@ use super::file_api::Project;
 use super::program::Program;
 use crate::base::{Description, Digest, Result, Stamp, fs};
 use crate::cuda::args;
-use crate::plan::HostContext;
+use crate::plan::{HostContext, SEARCH_VARIABLES};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 /// CMake reads these once, or never sees them although the compilers do.
-const VARIABLES: [&str; 13] = [
+const VARIABLES: [&str; 8] = [
     "CUDAFLAGS",
     "LDFLAGS",
-    "CPATH",
-    "C_INCLUDE_PATH",
-    "CPLUS_INCLUDE_PATH",
     "LIBRARY_PATH",
     "CMAKE_C_COMPILER_LAUNCHER",
     "CMAKE_CXX_COMPILER_LAUNCHER",
     "CMAKE_CUDA_COMPILER_LAUNCHER",
     "CL",
     "_CL_",
-    args::VARIABLES[0],
-    args::VARIABLES[1],
 ];
 /// The `cmake` crate reads these, in each of their forms for a target.
 const TARGET_VARIABLES: [&str; 5] =
@@ -155,7 +150,7 @@ pub(super) fn describe(
         .with("the script's arguments", format!("{:?}", settings.cmake.configure_args))
         .with("the target", &tools.target.triple)
         .with_list("the compilers", parts.map(|part| format!("{part:?} {:?}", Stamp::of(part))));
-    for name in VARIABLES {
+    for name in [&VARIABLES[..], &SEARCH_VARIABLES, &args::VARIABLES].concat() {
         description = description.with_list(name, cargo.get(name)?);
     }
     for name in TARGET_VARIABLES {

@@ -3,7 +3,7 @@
 use super::headlines::{Headline, headlines};
 use crate::base::collections::SortedSet;
 use crate::base::encoding::Encoding;
-use crate::base::{Error, ErrorKind, os};
+use crate::base::{Cmd, Error, ErrorKind, Result, os};
 use std::collections::HashSet;
 
 const RDC: &str = "device code that spans files, and a launch from a kernel, need `rdc(true)`";
@@ -72,6 +72,12 @@ pub(crate) fn failure(kind: ErrorKind, message: String, output: &str, details: &
         error = error.help(*help);
     }
     refused_argument(output).into_iter().fold(error, Error::help)
+}
+
+/// Runs a quick tool. If it fails, the `error` gets its output and the command.
+pub(crate) fn run(command: &Cmd, error: Error) -> Result<()> {
+    let explain = |output: String| error.tool_output(&output).note(format!("command: {command}"));
+    command.ask().map(drop).map_err(explain)
 }
 
 /// Whether a tool says this in its own words, as opposed to repeating it from a source.

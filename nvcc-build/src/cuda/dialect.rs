@@ -3,6 +3,7 @@
 use super::depfile;
 use crate::base::collections::IntoVec;
 use crate::base::text::quote_for_windows;
+use crate::base::{Digest, ResponseFile};
 use std::path::Path;
 
 type Words = &'static [&'static str];
@@ -56,6 +57,15 @@ pub(crate) struct Dialect {
     /// The variables that change what the compiler makes.
     pub(crate) variables: Words,
     pub(crate) library_path_variable: &'static str,
+}
+
+impl Dialect {
+    /// It is named by its contents, since Make and a wrapper such as sccache see only the name.
+    pub(crate) fn response_file(&self, folder: &Path, args: Vec<String>) -> ResponseFile {
+        let mut text = self.response_file_start.to_owned();
+        text.extend(args.iter().map(|arg| (self.quote)(arg)));
+        ResponseFile { path: folder.join(format!("{}.rsp", Digest::of(&text).short())), args, text }
+    }
 }
 
 /// Of gcc and clang.

@@ -4,6 +4,17 @@ use crate::base::text::no_line_break;
 use crate::base::{Error, Result, fs, os};
 use std::path::Path;
 
+/// `help` tells how else the text can be carried.
+pub(crate) fn check_flag(what: &str, flag: &str, help: &str) -> Result<()> {
+    no_line_break(what, flag)?;
+    if let Some(found) = flag.chars().find(|c| "$`;|&<>".contains(*c)) {
+        return Err(Error::invalid(format!("{what} {flag:?} has the character {found}"))
+            .note("nvcc passes flags to a shell, which would interpret it")
+            .help(help));
+    }
+    Ok(())
+}
+
 /// For a path that nvcc itself puts into a command. A symlink does not hide the real one.
 pub(crate) fn check_path(what: &str, path: &Path) -> Result<()> {
     let live: &[char] = if os::IS_WINDOWS { &['"', '%'] } else { &['$', '`', '"', '\\'] };

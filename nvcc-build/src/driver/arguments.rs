@@ -31,7 +31,7 @@ impl Settings {
 }
 
 pub(super) fn check(cargo: &Cargo, config: &Config) -> Result<()> {
-    for file in config.args.nvcc_options_files() {
+    for file in config.args.values("-optf") {
         check_encoding(config, file, "nvcc")?;
     }
     // clang and cl know byte-order marks.

@@ -3,20 +3,10 @@
 use super::Goal;
 use crate::base::text::{is_identifier, is_plain, no_line_break};
 use crate::base::{Cargo, Error, ErrorKind, Result};
-use crate::cuda::{NvccArgs, Origin, Role};
+use crate::cuda::{NvccArgs, Origin, Role, shell};
 use crate::generate::{derives, kernels};
 use crate::link;
 use crate::plan::{BuildContext, Config, Group, MAX_VARIANTS, Mode, Settings, Source, macro_name};
-
-pub(crate) fn flag(flag: &str) -> Result<()> {
-    no_line_break("the flag", flag)?;
-    if let Some(found) = flag.chars().find(|c| "$`;|&<>".contains(*c)) {
-        return Err(Error::invalid(format!("the flag {flag:?} has the character {found}"))
-            .note("nvcc passes flags to a shell, which would interpret it")
-            .help("`define(..)`, `include(..)` and `host_flag(..)` carry any text intact"));
-    }
-    Ok(())
-}
 
 /// A flag that this crate sets itself is refused from the script. Elsewhere it draws a warning.
 pub(crate) fn own_flags(cargo: &Cargo, settings: &Settings, args: &NvccArgs) -> Result<()> {
@@ -102,7 +92,8 @@ pub(super) fn request(settings: &Settings, name: &str, goal: Goal) -> Result<()>
         }
     }
     for group in settings.all_groups() {
-        group.flags.iter().try_for_each(|word| flag(word))?;
+        let help = "`define(..)`, `include(..)` and `host_flag(..)` carry any text intact";
+        group.flags.iter().try_for_each(|flag| shell::check_flag("the flag", flag, help))?;
         for (name, value) in &group.defines {
             define(name, value.as_deref())?;
         }

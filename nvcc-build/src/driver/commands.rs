@@ -1,21 +1,14 @@
 //! `commands.json`, from which `cargo nvcc check` and `show` run a file's compiler as the build does.
 
-use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Cmd, Json, fs};
 use crate::cuda::args::{self, removal};
 use crate::cuda::{Archs, Family};
-use crate::plan::{Config, Language, Product, Unit};
-
-/// With nvcc's own variables, these decide what a compiler reads.
-const SEARCH_PATHS: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
+use crate::plan::{Config, Language, Product, SEARCH_VARIABLES, Unit};
 
 /// It lists every unit, also those that a failed build did not get to. It is no reason to fail.
-pub(super) fn write(cargo: &Cargo, config: &Config, units: &[Unit]) {
-    write_files(cargo, config, units.iter().map(|unit| file(cargo, config, unit)).into_vec());
-}
-
-pub(super) fn write_files(cargo: &Cargo, config: &Config, files: Vec<Json>) {
-    let mut names = [&args::VARIABLES[..], &SEARCH_PATHS].concat();
+pub(super) fn write(cargo: &Cargo, config: &Config, files: Vec<Json>) {
+    // These decide what a compiler reads.
+    let mut names = [&args::VARIABLES[..], &SEARCH_VARIABLES].concat();
     let mut variables = Vec::new();
     for (name, value) in aside(cargo, config.tools.host.command(config.tools.toolkit.nvcc())).env {
         names.retain(|unset| *unset != name);
@@ -42,8 +35,10 @@ fn aside(cargo: &Cargo, nvcc: Cmd) -> Cmd {
 
 pub(super) fn file(cargo: &Cargo, config: &Config, unit: &Unit) -> Json {
     let mut command = unit.uncompressed(unit.product, Archs::default()).invocation(config);
+    let mut gencodes = Vec::new();
     if unit.language == Language::Cuda {
         command = aside(cargo, command);
+        gencodes = unit.archs.nvcc_flags();
     }
     let response_file = command.response_file.as_ref().map_or(Json::Null, |file| {
         Json::List(vec![Json::text(file.path.display()), Json::text(&file.text)])
@@ -61,12 +56,8 @@ pub(super) fn file(cargo: &Cargo, config: &Config, unit: &Unit) -> Json {
             for_cl.map_or(Json::Null, |(_, value)| Json::text(value.to_string_lossy())),
         ),
         ("check", Json::texts(check(config, unit))),
-        ("gencodes", Json::texts(gencodes(unit))),
+        ("gencodes", Json::texts(gencodes)),
     ])
-}
-
-fn gencodes(unit: &Unit) -> Vec<String> {
-    if unit.language == Language::Cuda { unit.archs.gencodes("sm") } else { Vec::new() }
 }
 
 /// The arguments that stop the compiler after its front end.

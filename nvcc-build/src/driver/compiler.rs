@@ -2,12 +2,13 @@
 
 use super::request::Request;
 use super::{Output, arguments, checks, commands, report, resolve, search, sources, unused};
+use crate::base::collections::IntoVec;
 use crate::base::{Guarded, Result};
 use crate::compile::{self, UnitRecord};
 use crate::cuda::{Toolkit, shell};
 use crate::engine::Engine;
 use crate::fetch::advice::Advisor;
-use crate::plan::{self, BuildContext, Built, Identity, Product, Source, Unit};
+use crate::plan::{BuildContext, Built, Identity, Source, Unit};
 
 pub(super) struct Compiler<'a> {
     request: &'a Request<'a>,
@@ -39,7 +40,8 @@ impl Compiler<'_> {
         let compiler = Compiler { request, context, records: Guarded::default() };
         let output = work(&compiler);
         if let Some(records) = compiler.records.take() {
-            report::write(context.for_compiling(), &records, output.is_ok());
+            let files = records.iter().map(|record| report::file(config, record)).into_vec();
+            report::write(context.for_compiling(), files, output.is_ok());
         }
         let advisor =
             Advisor { cargo, toolkit: &config.tools.toolkit, target: &config.tools.target };
@@ -55,12 +57,10 @@ impl Compiler<'_> {
         Ok(sources)
     }
 
-    pub(super) fn units(&self, sources: &[Source], product: Product) -> Vec<Unit> {
-        plan::units(self.context.config, self.context.options, sources, product)
-    }
-
     pub(super) fn compile(&self, units: &[Unit]) -> Result<Built> {
-        commands::write(self.context.cargo, self.context.config, units);
+        let BuildContext { cargo, config, .. } = self.context;
+        let files = units.iter().map(|unit| commands::file(cargo, config, unit));
+        commands::write(cargo, config, files.into_vec());
         let mut records = Vec::new();
         let built = compile::all(self.context.for_compiling(), units, &mut records);
         *self.records.lock() = Some(records);

@@ -33,7 +33,7 @@ use crate::base::Result;
 use crate::generate::kernels;
 use crate::link;
 use crate::link::runtime::Runtime;
-use crate::plan::{Product, Settings};
+use crate::plan::{self, Product, Settings};
 use compiler::Compiler;
 use request::Request;
 use rust::Rust;
@@ -53,8 +53,7 @@ pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output>
     let settings = &settings.with_arch_flags();
     let request = &Request::check(settings.cargo(), settings, name, goal)?;
     let output = match goal {
-        Goal::Library => library(request),
-        Goal::Objects => objects(request),
+        Goal::Library | Goal::Objects => objects(request, goal == Goal::Library),
         Goal::Images => images(request),
         #[cfg(feature = "cmake")]
         Goal::CMake => cmake_project::build(request),
@@ -65,41 +64,31 @@ pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output>
 // Each goal first does what can fail quickly, so that a missing library or a mistake in a header is
 // reported before minutes of compiling.
 
-fn library(request: &Request) -> Result<Output> {
-    let Some(toolkit) = downloads::toolkit(request, &request.settings.link_libs)? else {
-        return skipped(request);
+/// With `makes_library`, the objects go into a library that cargo links.
+fn objects(request: &Request, makes_library: bool) -> Result<Output> {
+    let Request { cargo, settings, paths, .. } = request;
+    let libraries = if makes_library { &settings.link_libs[..] } else { &[] };
+    let Some(toolkit) = downloads::toolkit(request, libraries)? else {
+        // The crate still gets the Rust that can be made without a toolkit.
+        Rust::of_skipped(request)?.write(request)?;
+        return Ok(Output::skipped(settings));
     };
     Compiler::run(request, toolkit, &|compiler| {
         let (context, sources) = (compiler.context, compiler.sources()?);
         let mut rust = Rust::begin(request, context, &sources)?;
-        let runtime = Runtime::resolve(context.for_host(), &context.config.tools.toolkit)?;
-        let added = link::added_objects::find(context)?;
+        let runtime = Runtime::resolve(context.for_host(), &context.config.tools.toolkit);
+        // Without a library only a device link reads the others, so a missing one is no error.
+        let runtime = if makes_library { runtime? } else { runtime.unwrap_or_default() };
+        let added = sources::objects(settings, paths, cargo)?;
 
-        let built = compiler.compile(&compiler.units(&sources, Product::Object))?;
+        let units = plan::units(context.config, context.options, &sources, Product::Object);
+        let built = compiler.compile(&units)?;
         rust.add_objects(context, &built)?;
         let objects = link::objects(context, &built, &added, &runtime)?;
-        let library = Some(link::library(context, &built, &objects, runtime)?);
+        let link = || link::library(context, &built, &objects, runtime);
+        let library = makes_library.then(link).transpose()?;
         rust.write(request)?;
         Ok(Output { objects: objects.files, library, ..Output::of(context, &built) })
-    })
-}
-
-fn objects(request: &Request) -> Result<Output> {
-    let Some(toolkit) = downloads::toolkit(request, &[])? else {
-        return skipped(request);
-    };
-    Compiler::run(request, toolkit, &|compiler| {
-        let (context, sources) = (compiler.context, compiler.sources()?);
-        let mut rust = Rust::begin(request, context, &sources)?;
-        // Only a device link reads the libraries, so a missing one is no error here.
-        let runtime = Runtime::resolve(context.for_host(), &context.config.tools.toolkit);
-        let added = link::added_objects::find(context)?;
-
-        let built = compiler.compile(&compiler.units(&sources, Product::Object))?;
-        rust.add_objects(context, &built)?;
-        let objects = link::objects(context, &built, &added, &runtime.unwrap_or_default())?;
-        rust.write(request)?;
-        Ok(Output { objects: objects.files, ..Output::of(context, &built) })
     })
 }
 
@@ -117,10 +106,4 @@ fn images(request: &Request) -> Result<Output> {
         rust.write(request)?;
         Ok(Output { images, ..Output::of(context, &built) })
     })
-}
-
-/// With no toolkit, the crate still gets the Rust that can be made without one.
-fn skipped(request: &Request) -> Result<Output> {
-    Rust::of_skipped(request)?.write(request)?;
-    Ok(Output::skipped(request.settings))
 }

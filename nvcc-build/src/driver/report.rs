@@ -8,17 +8,8 @@ use crate::plan::{Config, Context};
 
 const FORMAT: f64 = 1.0;
 
-pub(super) fn write(context: Context, units: &[UnitRecord], succeeded: bool) {
-    let files = units.iter().map(|record| file(context.config, record));
-    write_files(context, files.into_vec(), succeeded);
-}
-
 /// A report that cannot be written is no reason to fail a build, or to hide why one failed.
-pub(super) fn write_files(
-    Context { config, engine, .. }: Context,
-    files: Vec<Json>,
-    succeeded: bool,
-) {
+pub(super) fn write(Context { config, engine, .. }: Context, files: Vec<Json>, succeeded: bool) {
     let tools = &config.tools;
     let budget = Some(engine.memory_budget).filter(|&budget| budget < u64::MAX);
     let host = format!("{} ({})", tools.host.path.display(), tools.host.name());

@@ -9,10 +9,7 @@ use std::path::{Path, PathBuf};
 
 /// In a stable order. A file may be in several groups, and then is in no other place.
 pub(crate) fn collect(settings: &Settings, paths: &Paths, cargo: &Cargo) -> Result<Vec<Source>> {
-    let real_path = |file: &PathBuf| {
-        let real = fs::real_path(&paths.root.join(file)).ok().filter(|real| real.is_file());
-        real.ok_or_else(|| paths.missing("the source", file))
-    };
+    let real_path = |file: &PathBuf| real_file(paths, "the source", file);
     let mut cuda_files = Vec::new();
     for file in &settings.cuda_files {
         cuda_files.push(real_path(file)?);
@@ -50,6 +47,24 @@ pub(crate) fn collect(settings: &Settings, paths: &Paths, cargo: &Cargo) -> Resu
         return Err(error.help("call `file(..)` or `source_dir(..)`"));
     }
     Ok(sources)
+}
+
+/// The real paths of the objects that the script brings along, each once.
+pub(super) fn objects(settings: &Settings, paths: &Paths, cargo: &Cargo) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for object in &settings.objects {
+        let real = real_file(paths, "the object", object)?;
+        cargo.watch(&paths.root.join(object));
+        if !found.contains(&real) {
+            found.push(real);
+        }
+    }
+    Ok(found)
+}
+
+fn real_file(paths: &Paths, what: &str, file: &Path) -> Result<PathBuf> {
+    let real = fs::real_path(&paths.root.join(file)).ok().filter(|real| real.is_file());
+    real.ok_or_else(|| paths.missing(what, file))
 }
 
 /// The `.cu` files of a `source_dir` that are not excluded.

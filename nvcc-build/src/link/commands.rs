@@ -31,13 +31,6 @@ pub(crate) fn device_link(
     let settings = &options.settings;
     let host_flag =
         format!("-Xcompiler={}", config.dialect().runtime[usize::from(options.static_crt)]);
-    let switches = [
-        (settings.lto, "-dlto"),
-        (settings.device_debug, "-G"),
-        (settings.line_info && !settings.device_debug, "-lineinfo"),
-        (settings.warnings == Some(false), "-w"),
-        (settings.warnings_into_errors, "-Werror=all-warnings"),
-    ];
     // The object is compiled from a stub, which has to suit the same system as the others.
     let for_stub = flags_that_choose_tools(&config.args.for_group(None).words());
     let for_stub = for_stub.iter().filter(|flag| is_plain(flag));
@@ -45,7 +38,8 @@ pub(crate) fn device_link(
     let command = nvcc(config, nvcc_path)
         .args(["-dlink", "--objdir-as-tempdir", "-Wno-deprecated-gpu-targets", &host_flag])
         .args(gencodes_for_device_link(archs))
-        .args(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag))
+        .args(settings.lto.then_some("-dlto"))
+        .args(settings.device_switches())
         .args(flags_for_device_link(&config.args, groups))
         .args(for_stub.map(|flag| format!("-Xcompiler={flag}")))
         // The quotes keep nvcc from splitting a path at a comma.

@@ -5,6 +5,7 @@
 //! object that is always linked, and that clashes with that of such a library.
 
 use crate::base::{Cmd, Digest, Error, ErrorKind, Result, fs};
+use crate::cuda::diagnostics;
 use crate::cuda::dialect::fill;
 use crate::cuda::host::link_line::flags_that_choose_tools;
 use crate::plan::{HostContext, HostTools};
@@ -40,13 +41,8 @@ pub(super) fn emit(context: HostContext, names: &str, folder: &Path) -> Result<(
         fs::create_dir(&own)?;
         fs::write(&own.join(source), &text)?;
         for command in commands {
-            let command = command.cwd(&own);
-            command.ask().map_err(|output| {
-                let message = format!("could not make the library {name}");
-                Error::new(ErrorKind::Link, message)
-                    .tool_output(&output)
-                    .note(format!("command: {command}"))
-            })?;
+            let message = format!("could not make the library {name}");
+            diagnostics::run(&command.cwd(&own), Error::new(ErrorKind::Link, message))?;
         }
         fs::write(&own.join("done"), "")?;
     }

@@ -1,7 +1,7 @@
 //! Makes the import library of a DLL, since NVIDIA's wheels for Windows hold only the DLLs.
 
 use crate::base::{Error, ErrorKind, Result, fs};
-use crate::cuda::{Target, Toolkit};
+use crate::cuda::{Target, Toolkit, diagnostics};
 use crate::plan::HostContext;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -59,9 +59,7 @@ pub(super) fn make(context: HostContext, toolkit: &Toolkit, name: &str) -> Resul
     let machine = if tools.target.cpu() == "aarch64" { "/MACHINE:ARM64" } else { "/MACHINE:X64" };
     let files = [format!("/DEF:{definition}"), format!("/OUT:{library}")];
     let command = tools.archiver.clone().args(["/nologo", machine]).args(files).cwd(&folder);
-    let refused =
-        |output: String| failure().tool_output(&output).note(format!("command: {command}"));
-    command.ask().map_err(refused)?;
+    diagnostics::run(&command, failure())?;
     Ok(Some(folder.join(library)))
 }
 

@@ -1,6 +1,5 @@
 //! Turns objects into a static or a shared library, and has cargo link it.
 
-pub(crate) mod added_objects;
 pub(crate) mod commands;
 mod definitions;
 mod device;

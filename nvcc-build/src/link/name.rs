@@ -3,22 +3,8 @@
 use crate::base::{Error, Result, os};
 use crate::link::libraries;
 
-/// An archive of such a name would be linked in place of NVIDIA's or the system's library.
-const TAKEN_NAMES: [&str; 13] = [
-    "cuda",
-    "cudart",
-    "cudart_static",
-    "cudadevrt",
-    "culibos",
-    "c",
-    "m",
-    "dl",
-    "rt",
-    "pthread",
-    "stdc++",
-    "gcc_s",
-    "util",
-];
+/// An archive of such a name would be linked in place of the system's library.
+const TAKEN_NAMES: [&str; 8] = ["c", "m", "dl", "rt", "pthread", "stdc++", "gcc_s", "util"];
 
 /// Those that rustc and MSVC link on Windows, and the devices, whose names no file may have there.
 const TAKEN_ON_WINDOWS: [&str; 17] = [

@@ -6,8 +6,8 @@
 use crate::base::bytes::find_all;
 use crate::base::collections::SortedSet;
 use crate::base::{Error, ErrorKind, Result, fs};
-use crate::cuda::Toolkit;
 use crate::cuda::host::link_line::flags_that_choose_tools;
+use crate::cuda::{Toolkit, diagnostics};
 use crate::plan::HostContext;
 #[cfg(feature = "cmake")]
 use std::path::Path;
@@ -71,12 +71,9 @@ pub(super) fn make(
     let compiler = tools.host.command(&tools.host.path).cwd(&folder);
     let compiler = compiler.args(flags_that_choose_tools(&tools.host.args));
     let command = compiler.args(["-shared", "-nostdlib", "-s", &soname, &source, "-o", &linked]);
-    command.ask().map_err(|output| {
-        Error::new(ErrorKind::Link, format!("could not make a stub of the library {library}"))
-            .tool_output(&output)
-            .note(format!("command: {command}"))
-            .help("add a folder that has the driver's library, or a stub of it, to LIBRARY_PATH")
-    })?;
+    let message = format!("could not make a stub of the library {library}");
+    let help = "add a folder that has the driver's library, or a stub of it, to LIBRARY_PATH";
+    diagnostics::run(&command, Error::new(ErrorKind::Link, message).help(help))?;
     // Make and Ninja would link again if its time changed.
     let stub = folder.join(format!("lib{library}-stub.so"));
     fs::write_if_changed(&stub, fs::read(&folder.join(linked))?)?;

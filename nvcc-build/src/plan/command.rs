@@ -168,11 +168,6 @@ pub(crate) fn with_response_file(config: &Config, command: Cmd, args: Vec<String
     Cmd { response_file, ..command }
 }
 
-/// It is named by its contents, since a wrapper such as sccache hashes only the name.
 fn response_file(config: &Config, args: Vec<String>) -> Option<ResponseFile> {
-    let dialect = config.dialect();
-    let mut text = dialect.response_file_start.to_owned();
-    text.extend(args.iter().map(|arg| (dialect.quote)(arg)));
-    let path = config.paths.scratch.join(format!("{}.rsp", Digest::of(&text).short()));
-    (!args.is_empty()).then_some(ResponseFile { path, args, text })
+    (!args.is_empty()).then(|| config.dialect().response_file(&config.paths.scratch, args))
 }

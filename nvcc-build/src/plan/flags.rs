@@ -49,14 +49,12 @@ impl Unit {
             includes: [group_includes, &options.includes].concat(),
             quiet_includes: options.quiet_includes.clone(),
             std: settings.std.clone(),
-            nvcc_flags: Vec::new(),
             host_flags: host_flags(config, options, group, source.language),
-            forgoes_host_lto: false,
             keeps_ptx: source.language == Language::Cuda
                 && settings.links_device_code()
                 && !settings.groups.is_empty(),
             defines: defines(settings, Some(source)),
-            object: None,
+            ..Self::default()
         };
         if source.language == Language::Cuda {
             unit.nvcc_flags = unit.own_nvcc_flags(config, settings);
@@ -109,15 +107,10 @@ impl Unit {
         if !self.source.ends_with(".cu") {
             flags.extend(["-x", "cu"].map(String::from));
         }
-        let switches = [
-            (settings.links_device_code() && is_object, "-rdc=true"),
-            (settings.line_info && !settings.device_debug, "-lineinfo"),
-            (settings.device_debug, "-G"),
-            (settings.warnings == Some(false), "-w"),
-            (settings.warnings_into_errors, "-Werror=all-warnings"),
-        ];
-        flags.extend(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag.to_string()));
-
+        if settings.links_device_code() && is_object {
+            flags.push("-rdc=true".into());
+        }
+        flags.extend(settings.device_switches());
         flags.extend(config.mode.flag(&args).map(String::from));
 
         // The module id, which is part of symbol names, is made from the source's absolute path

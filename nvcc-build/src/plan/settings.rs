@@ -2,7 +2,7 @@
 
 use super::Dependency;
 use crate::base::Cargo;
-use crate::base::collections::SortedMap;
+use crate::base::collections::{IntoVec, SortedMap};
 use crate::cuda::Target;
 use crate::cuda::args::ArchFlags;
 use std::ffi::OsString;
@@ -121,6 +121,17 @@ impl Settings {
 
     pub(crate) fn links_device_code(&self) -> bool {
         self.rdc || self.lto
+    }
+
+    /// The flags that nvcc gets both when it compiles and when it links.
+    pub(crate) fn device_switches(&self) -> Vec<String> {
+        let switches = [
+            (self.line_info && !self.device_debug, "-lineinfo"),
+            (self.device_debug, "-G"),
+            (self.warnings == Some(false), "-w"),
+            (self.warnings_into_errors, "-Werror=all-warnings"),
+        ];
+        switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag.to_string()).into_vec()
     }
 }
 

@@ -3,8 +3,9 @@
 use super::Variant;
 use std::path::Path;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Language {
+    #[default]
     Cuda,
     C,
     Cpp,

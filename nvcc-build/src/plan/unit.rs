@@ -12,8 +12,9 @@ use crate::plan::{Config, Language, Variant};
 use std::path::PathBuf;
 
 /// What a `.cu` file is compiled to.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Product {
+    #[default]
     Object,
     Fatbin,
     Ptx,
@@ -21,7 +22,7 @@ pub(crate) enum Product {
 }
 
 /// One source, and all that its compiler is told.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Unit {
     pub(crate) source: String,
     /// The source's stem and a hash of its path, in characters that are safe anywhere.
@@ -61,20 +62,10 @@ impl Unit {
         Self {
             source: command.source.clone(),
             name,
-            group: None,
-            variant: Variant::default(),
-            language: Language::Cuda,
-            product: Product::Object,
             archs: config.tools.archs.clone(),
-            includes: Vec::new(),
-            quiet_includes: Vec::new(),
-            std: None,
             nvcc_flags,
-            host_flags: Vec::new(),
-            forgoes_host_lto: false,
-            keeps_ptx: false,
-            defines: Vec::new(),
             object: Some(config.paths.root.join(&command.object)),
+            ..Self::default()
         }
     }
 

@@ -15,6 +15,15 @@ pub(crate) struct Supported {
     pub(crate) archs: SortedSet<Arch>,
 }
 
+impl Supported {
+    /// For another build tool's list. `None` if it cannot be read: nvcc is the judge of such flags.
+    #[cfg(any(feature = "cli", feature = "cmake"))]
+    pub(crate) fn images_of(&self, list: &str, gpus: &dyn Fn() -> Vec<u32>) -> Option<Archs> {
+        let spec = ArchSpec::parse("the command", list).ok()?;
+        Some(spec.resolve_with(self, gpus, Unsupported::Drop).ok()?.archs)
+    }
+}
+
 /// What to do with an entry that cannot be built.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Unsupported {

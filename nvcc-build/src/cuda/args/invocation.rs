@@ -1,6 +1,6 @@
 //! Reads a command line that another build tool wrote, and sets its files apart from its flags.
 
-use super::table::{Role, parse};
+use super::table::{Arg, Role, parse, words_of};
 use std::path::Path;
 
 /// A command that compiles one CUDA source to one object. Paths are as they were typed.
@@ -25,6 +25,11 @@ pub(crate) struct Depfile {
 
 /// The options that say what to make, and where. Each may be given once.
 const FILE_OPTIONS: [&str; 9] = ["-c", "-dc", "-dw", "-o", "-MD", "-MMD", "-MF", "-MT", "-MP"];
+
+/// The flags among these that name architectures, as a list for `ArchSpec`.
+pub(crate) fn architecture_list<'a>(args: impl Iterator<Item = &'a Arg>) -> String {
+    words_of(&Vec::from_iter(args.filter(|arg| arg.role == Role::Architecture))).join(" ")
+}
 
 impl Invocation {
     /// `words` start with the program, and `folder` is where it runs. `None` for any other kind of

@@ -9,7 +9,7 @@ mod table;
 
 pub(crate) use architectures::ArchFlags;
 #[cfg(any(feature = "cli", feature = "cmake"))]
-pub(crate) use invocation::Invocation;
+pub(crate) use invocation::{Invocation, architecture_list};
 pub(crate) use parsing::ParsingArg;
 pub(crate) use table::{Arg, Role, parse, words_of};
 
@@ -164,13 +164,8 @@ impl NvccArgs {
         &self.files
     }
 
-    /// The files of options that nvcc reads itself.
-    pub(crate) fn nvcc_options_files(&self) -> Vec<&str> {
-        self.values("-optf")
-    }
-
     /// All that an option is given, however often it stands.
-    fn values(&self, option: &str) -> Vec<&str> {
+    pub(crate) fn values(&self, option: &str) -> Vec<&str> {
         let mut values = Vec::new();
         for (_, arg) in &self.args {
             if arg.option == option {

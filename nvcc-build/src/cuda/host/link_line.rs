@@ -31,20 +31,18 @@ const REPEATED_AT_LINK: [&str; 19] = [
     "-fuse-ld=",
 ];
 
-pub(crate) fn flags_that_choose_tools<'a>(
-    words: impl IntoIterator<Item = &'a String>,
-) -> Vec<String> {
+pub(crate) fn flags_that_choose_tools(words: &[String]) -> Vec<String> {
     starting_with(&CHOOSE_TOOLS, words)
 }
 
 /// Those among a compile's words that the link needs too.
-pub(crate) fn flags_for_link<'a>(words: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+pub(crate) fn flags_for_link(words: &[String]) -> Vec<String> {
     starting_with(&[&CHOOSE_TOOLS[..], &REPEATED_AT_LINK].concat(), words)
 }
 
-fn starting_with<'a>(starts: &[&str], words: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+fn starting_with(starts: &[&str], words: &[String]) -> Vec<String> {
     let mut flags = Vec::new();
-    let mut words = words.into_iter();
+    let mut words = words.iter();
     while let Some(word) = words.next() {
         // `-target-dir` is nvcc's.
         if word.starts_with("-target-") || !starts.iter().any(|start| word.starts_with(start)) {
@@ -59,10 +57,10 @@ fn starting_with<'a>(starts: &[&str], words: impl IntoIterator<Item = &'a String
 }
 
 /// Whether these flags leave the making of machine code to the link.
-pub(crate) fn asks_for_lto<'a>(words: impl IntoIterator<Item = &'a String>) -> bool {
+pub(crate) fn asks_for_lto(words: &[String]) -> bool {
     let is_lto = |word: &str| word == "-flto" || word.starts_with("-flto=");
-    let deciding = words.into_iter().filter(|word| is_lto(word) || *word == "-fno-lto");
-    deciding.last().is_some_and(|word| is_lto(word))
+    let deciding = words.iter().rfind(|word| is_lto(word) || *word == "-fno-lto");
+    deciding.is_some_and(|word| is_lto(word))
 }
 
 /// The command that a compiler would give the linker.

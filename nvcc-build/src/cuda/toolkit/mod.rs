@@ -4,7 +4,7 @@ mod ask;
 mod complete;
 mod layout;
 mod packages;
-mod probe;
+pub(crate) mod probe;
 pub(crate) mod search;
 
 pub(crate) use packages::Package;

@@ -8,7 +8,7 @@ use crate::cuda::{Arch, Supported, Target, args};
 use std::path::{Path, PathBuf};
 
 /// `Err` says why this nvcc is unusable.
-pub(super) fn probe(found: &Path, origin: &str, target: &Target) -> Result<Toolkit, String> {
+pub(crate) fn probe(found: &Path, origin: &str, target: &Target) -> Result<Toolkit, String> {
     let nvcc = callable(found);
     // nvcc reads these variables for any question, and a mistake in one is not the toolkit's.
     let plain = Cmd::new(&nvcc).env(args::VARIABLES[0], "").env(args::VARIABLES[1], "");

@@ -40,11 +40,11 @@ pub(crate) fn candidates(
     is_last: &dyn Fn(&Candidate) -> bool,
 ) -> Result<Vec<Candidate>> {
     let stages: [&dyn Fn() -> Result<Vec<SearchPlace>>; 7] = [
-        &|| named_nvcc(cargo),
-        &|| named_root(cargo),
+        &|| in_variable(cargo, &NVCC_VARIABLES),
+        &|| in_variable(cargo, &ROOT_VARIABLES),
         &|| Ok(on_path(cargo)),
-        &|| environment(cargo, ENVIRONMENTS[0]),
-        &|| environment(cargo, ENVIRONMENTS[1]),
+        &|| in_variable(cargo, &ENVIRONMENTS[..1]),
+        &|| in_variable(cargo, &ENVIRONMENTS[1..]),
         &|| Ok(usual_places()),
         &|| Ok(fetched_earlier(&fetched(cargo)?)),
     ];
@@ -62,20 +62,13 @@ pub(crate) fn candidates(
 
 /// The folder of `toolkit_dir`.
 pub(crate) fn named_by_script(folder: &Path, target: &Target) -> Candidate {
-    let place =
-        SearchPlace::folder(format!("toolkit_dir({folder:?})"), "named by the script", folder);
-    SearchPlace { is_named: true, ..place }.examine(target)
+    let (name, origin) = (format!("toolkit_dir({folder:?})"), "named by the script".to_owned());
+    SearchPlace { name, origin, is_named: true, nvcc: in_folder(folder) }.examine(target)
 }
 
 /// `Err` says why the folder has no usable toolkit.
 pub(crate) fn in_fetched_folder(folder: &Path, target: &Target) -> Result<Toolkit, String> {
     probe(&nvcc_below(folder).ok_or("it has no nvcc")?, FETCHED, target)
-}
-
-/// The toolkit of an nvcc that another build tool has chosen. `Err` says why it is unusable.
-#[cfg(feature = "cli")]
-pub(crate) fn behind(nvcc: &Path, target: &Target) -> Result<Toolkit, String> {
-    probe(nvcc, "named by the command", target)
 }
 
 /// Has cargo rerun the script when a toolkit appears in a place of the search, or one is mended.
@@ -106,15 +99,26 @@ pub(crate) fn watch_for_installation(cargo: &Cargo, mut folders: Vec<PathBuf>) -
     Ok(())
 }
 
+/// An nvcc, or why a place has none.
+type Nvcc = Result<PathBuf, &'static str>;
+
 /// Where the search looks for an nvcc.
 struct SearchPlace {
     name: String,
     origin: String,
     is_named: bool,
-    nvcc: Result<PathBuf, &'static str>,
+    nvcc: Nvcc,
 }
 
 impl SearchPlace {
+    fn new(name: &str, origin: &str, nvcc: Nvcc) -> Self {
+        Self { name: name.to_owned(), origin: origin.to_owned(), is_named: false, nvcc }
+    }
+
+    fn folder(folder: &Path, origin: &str) -> Self {
+        Self::new(&folder.to_string_lossy(), origin, in_folder(folder))
+    }
+
     fn examine(self, target: &Target) -> Candidate {
         let verdict = self.nvcc.map_err(str::to_owned).and_then(|nvcc| {
             let nvcc = std::path::absolute(&nvcc).unwrap_or(nvcc);
@@ -123,72 +127,40 @@ impl SearchPlace {
         });
         Candidate { place: self.name, is_named: self.is_named, verdict }
     }
-
-    fn folder(name: String, origin: &str, folder: &Path) -> Self {
-        let reason = if folder.is_dir() { "it has no bin/nvcc" } else { "there is no such folder" };
-        Self {
-            name,
-            origin: origin.to_owned(),
-            is_named: false,
-            nvcc: nvcc_below(folder).ok_or(reason),
-        }
-    }
-
-    fn empty(name: &str, reason: &'static str) -> Self {
-        Self { name: name.to_owned(), origin: String::new(), is_named: false, nvcc: Err(reason) }
-    }
 }
 
-fn named_nvcc(cargo: &Cargo) -> Result<Vec<SearchPlace>> {
-    let Some((variable, value)) = cargo.first_of(&NVCC_VARIABLES)? else {
-        return Ok(vec![SearchPlace::empty(&NVCC_VARIABLES.join(", "), "not set")]);
-    };
-    Ok(vec![SearchPlace {
-        name: format!("{variable}={value}"),
-        origin: format!("named by {variable}"),
-        is_named: true,
-        nvcc: (cargo.find_program(&value))
-            .ok_or("there is no such program; flags belong in NVCC_APPEND_FLAGS"),
-    }])
+fn in_folder(folder: &Path) -> Nvcc {
+    let reason = if folder.is_dir() { "it has no bin/nvcc" } else { "there is no such folder" };
+    nvcc_below(folder).ok_or(reason)
 }
 
-fn named_root(cargo: &Cargo) -> Result<Vec<SearchPlace>> {
-    let Some((variable, value)) = cargo.first_of(&ROOT_VARIABLES)? else {
-        return Ok(vec![SearchPlace::empty(&ROOT_VARIABLES.join(", "), "not set")]);
+/// The place of the first of these variables that is set.
+fn in_variable(cargo: &Cargo, variables: &[&str]) -> Result<Vec<SearchPlace>> {
+    let Some((variable, value)) = cargo.first_of(variables)? else {
+        return Ok(vec![SearchPlace::new(&variables.join(", "), "", Err("not set"))]);
     };
-    let (name, origin) = (format!("{variable}={value}"), format!("named by {variable}"));
-    if variable == "CUDAToolkit_ROOT" && value.contains(';') && !Path::new(&value).exists() {
+    let mut is_named = !ENVIRONMENTS.contains(&variable);
+    let origin = format!("{} {variable}", if is_named { "named by" } else { "found through" });
+    let nvcc = if NVCC_VARIABLES.contains(&variable) {
+        let nvcc = cargo.find_program(&value);
+        nvcc.ok_or("there is no such program; flags belong in NVCC_APPEND_FLAGS")
+    } else if variable == "CUDAToolkit_ROOT" && value.contains(';') && !Path::new(&value).exists() {
         // CMake takes a list. Nix names each package in it, and its nvcc may be on PATH instead.
-        let nvcc = value
-            .split(';')
-            .find_map(|folder| if folder.is_empty() { None } else { nvcc_below(folder.as_ref()) });
-        let is_named = nvcc.is_some();
-        let nvcc = nvcc.ok_or("none of these folders has bin/nvcc");
-        return Ok(vec![SearchPlace { name, origin, is_named, nvcc }]);
-    }
-    Ok(vec![SearchPlace { is_named: true, ..SearchPlace::folder(name, &origin, value.as_ref()) }])
+        let mut folders = value.split(';').filter(|folder| !folder.is_empty());
+        let nvcc = folders.find_map(|folder| nvcc_below(folder.as_ref()));
+        is_named = nvcc.is_some();
+        nvcc.ok_or("none of these folders has bin/nvcc")
+    } else {
+        in_folder(value.as_ref())
+    };
+    Ok(vec![SearchPlace { name: format!("{variable}={value}"), origin, is_named, nvcc }])
 }
 
 fn on_path(cargo: &Cargo) -> Vec<SearchPlace> {
-    let place = |nvcc| SearchPlace {
-        name: "PATH".to_owned(),
-        origin: "found on PATH".to_owned(),
-        is_named: false,
-        nvcc: Ok(nvcc),
-    };
+    let place = |nvcc| SearchPlace::new("PATH", "found on PATH", nvcc);
     let found = cargo.peek_paths("PATH").iter().filter_map(|bin| nvcc_in(bin)).into_vec();
-    let places = super::layout::distinct(found).into_iter().map(place);
-    or_else(places.into_vec(), SearchPlace::empty("PATH", "it has no nvcc"))
-}
-
-fn environment(cargo: &Cargo, variable: &str) -> Result<Vec<SearchPlace>> {
-    Ok(vec![match cargo.get(variable)? {
-        Some(value) => {
-            let origin = format!("found through {variable}");
-            SearchPlace::folder(format!("{variable}={value}"), &origin, value.as_ref())
-        }
-        None => SearchPlace::empty(variable, "not set"),
-    }])
+    let places = super::layout::distinct(found).into_iter().map(|nvcc| place(Ok(nvcc)));
+    or_else(places.into_vec(), place(Err("it has no nvcc")))
 }
 
 fn usual_patterns() -> (&'static Path, &'static [&'static str]) {
@@ -203,20 +175,17 @@ fn usual_places() -> Vec<SearchPlace> {
     let (base, patterns) = usual_patterns();
     let mut places = Vec::new();
     for pattern in patterns {
-        let folders = or_else(expand(base, pattern), base.join(pattern));
-        for folder in folders {
-            let name = folder.display().to_string();
-            places.push(SearchPlace::folder(name, "found in a usual place", &folder));
+        for folder in or_else(expand(base, pattern), base.join(pattern)) {
+            places.push(SearchPlace::folder(&folder, "found in a usual place"));
         }
     }
     places
 }
 
 fn fetched_earlier(folders: &[PathBuf]) -> Vec<SearchPlace> {
-    let place =
-        |folder: &PathBuf| SearchPlace::folder(folder.display().to_string(), FETCHED, folder);
-    let places = folders.iter().filter(|folder| folder.exists()).map(place).into_vec();
-    or_else(places, SearchPlace::empty("toolkits fetched earlier", "none"))
+    let existing = folders.iter().filter(|folder| folder.exists());
+    let places = existing.map(|folder| SearchPlace::folder(folder, FETCHED)).into_vec();
+    or_else(places, SearchPlace::new("toolkits fetched earlier", "", Err("none")))
 }
 
 fn or_else<T>(found: Vec<T>, nothing: T) -> Vec<T> {

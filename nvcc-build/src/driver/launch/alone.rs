@@ -1,11 +1,10 @@
 //! `cargo-nvcc launch`: one command, in a process and with an engine of its own.
 
-use super::Entries;
-use super::config::{self, Parts};
+use super::{Entries, config};
 use crate::base::{Cargo, Error, Result, fs, os};
 use crate::compile::launched;
 use crate::cuda::args::Invocation;
-use crate::cuda::toolkit::search;
+use crate::cuda::toolkit::probe::probe;
 use crate::driver::search::engine_setup;
 use crate::driver::{commands, report};
 use crate::engine::{Engine, MEMORY_FOLDER_VARIABLE, Setup, Step};
@@ -54,8 +53,8 @@ pub fn run(program: &OsString, args: &[OsString]) -> Result<Option<ExitStatus>> 
         Err(error) => Err(error),
     };
     let succeeded = ending.as_ref().is_ok_and(|status| status.is_none_or(|it| it.success()));
-    commands::write_files(cargo, config, vec![entries.command]);
-    report::write_files(context, vec![entries.report], succeeded);
+    commands::write(cargo, config, vec![entries.command]);
+    report::write(context, vec![entries.report], succeeded);
     ending
 }
 
@@ -82,7 +81,8 @@ fn understand(
     let command = Invocation::read(&folder, &words.collect::<Option<Vec<_>>>()?)?;
     let settings = &Settings::default();
     let target = settings.resolve_target(cargo);
-    let toolkit = search::behind(&config::program(cargo, &folder, &command.nvcc)?, &target).ok()?;
+    let nvcc = config::program(cargo, &folder, &command.nvcc)?;
+    let toolkit = probe(&nvcc, "named by the command", &target).ok()?;
 
     // The folder lies beside the object, and keeps its name when the build folder moves.
     let name = Unit::name_of(&command, "");
@@ -91,8 +91,8 @@ fn understand(
     let args = config::read_args(cargo, &folder, &command).ok()?;
     let host_path = config::host_path(cargo, &folder, &args, &target)?;
     let host = config::probe_host(cargo, settings, &toolkit, &paths, &host_path)?;
-    let parts = Parts { settings, package: PACKAGE, name: &name, paths, args, toolkit, host };
-    Some((command, parts.resolve(cargo)))
+    let tools = config::tools(target, host, toolkit, &args);
+    Some((command, config::of_command(cargo, settings, PACKAGE, &name, paths, args, tools)))
 }
 
 /// `None` if the object's folder is missing or cannot be written.

@@ -1,11 +1,9 @@
 //! The `Config` of a launched command: the tools and architectures that nvcc itself would use.
 
 use crate::base::{Cargo, Paths, Result, fs};
-use crate::cuda::args::{ArgsReader, Invocation, VARIABLES};
-use crate::cuda::{
-    ArchSpec, Archs, Host, NvccArgs, Origin, Role, Target, Toolkit, Unsupported, host,
-};
-use crate::driver::{path_maps, search};
+use crate::cuda::args::{ArgsReader, Invocation, VARIABLES, architecture_list};
+use crate::cuda::{Host, NvccArgs, Origin, Target, Toolkit};
+use crate::driver::{path_maps, resolve, search};
 use crate::plan::{Config, DeviceCode, Fingerprints, Mode, Settings, Toolchain};
 use std::path::{Path, PathBuf, is_separator};
 
@@ -43,59 +41,41 @@ pub(super) fn probe_host(
     paths: &Paths,
     path: &Path,
 ) -> Option<Host> {
-    let request = host::Chooser {
-        cargo,
-        target: &settings.resolve_target(cargo),
-        named: Some(("the command".to_owned(), path.to_str()?.to_owned())),
-        allow_unsupported: true,
-        archiver: None,
-        env: &settings.env,
-        scratch: &paths.work,
-    };
-    request.choose(toolkit).ok()
+    let target = settings.resolve_target(cargo);
+    let mut chooser = resolve::host_chooser(cargo, settings, &target, &paths.work).ok()?;
+    chooser.named = Some(("the command".to_owned(), path.to_str()?.to_owned()));
+    chooser.allow_unsupported = true;
+    chooser.choose(toolkit).ok()
 }
 
-/// What is known before a command's `Config` is.
-pub(super) struct Parts<'a> {
-    /// Only the settings that are about the engine count. The command has the rest.
-    pub(super) settings: &'a Settings,
-    pub(super) package: &'a str,
-    pub(super) name: &'a str,
-    pub(super) paths: Paths,
-    pub(super) args: NvccArgs,
-    pub(super) toolkit: Toolkit,
-    pub(super) host: Host,
-}
-
-impl Parts<'_> {
-    pub(super) fn resolve(self, cargo: &Cargo) -> Result<Config> {
-        let Self { settings, package, name, paths, args, toolkit, host } = self;
-        let tools = Toolchain {
-            target: settings.resolve_target(cargo),
-            archs: archs(&args, &toolkit),
-            archs_origin: "the command",
-            toolkit,
-            host,
-        };
-        let code = DeviceCode::of_flags(&args);
-        let (of_toolkit, of_user) =
-            args.search_folders().into_iter().partition(|it| is_of_toolkit(it, &tools.toolkit));
-        Ok(Config {
-            name: name.to_owned(),
-            package: package.to_owned(),
-            maps: path_maps::of_command(&paths, &tools, &args),
-            search: search::of(cargo, &tools, &args, code, of_user, of_toolkit),
-            variables: settings.env.clone(),
-            steps: cargo.switch("NVCC_BUILD_STEPS")?.or(settings.steps),
-            mode: Mode::resolve(cargo, settings.mode, code, &tools)?,
-            fingerprints: Fingerprints::resolve(cargo)?,
-            wrapper: None,
-            paths,
-            tools,
-            args,
-            code,
-        })
-    }
+/// Only the `settings` that are about the engine count. The command has the rest.
+pub(super) fn of_command(
+    cargo: &Cargo,
+    settings: &Settings,
+    package: &str,
+    name: &str,
+    paths: Paths,
+    args: NvccArgs,
+    tools: Toolchain,
+) -> Result<Config> {
+    let code = DeviceCode::of_flags(&args);
+    let (of_toolkit, of_user) =
+        args.search_folders().into_iter().partition(|it| is_of_toolkit(it, &tools.toolkit));
+    Ok(Config {
+        name: name.to_owned(),
+        package: package.to_owned(),
+        maps: path_maps::of_command(&paths, &tools, &args),
+        search: search::of(cargo, &tools, &args, code, of_user, of_toolkit),
+        variables: settings.env.clone(),
+        steps: cargo.switch("NVCC_BUILD_STEPS")?.or(settings.steps),
+        mode: Mode::resolve(cargo, settings.mode, code, &tools)?,
+        fingerprints: Fingerprints::resolve(cargo)?,
+        wrapper: None,
+        paths,
+        tools,
+        args,
+        code,
+    })
 }
 
 /// CMake names the toolkit's folders on the command line, often through a symlink.
@@ -105,12 +85,9 @@ fn is_of_toolkit(folder: &str, toolkit: &Toolkit) -> bool {
     real.is_some_and(|real| own.any(|it| it == real))
 }
 
-/// For the report, and for guessing the cost. nvcc is the judge of the flags themselves.
-fn archs(args: &NvccArgs, toolkit: &Toolkit) -> Archs {
-    let named = args.iter().filter(|(_, arg)| arg.role == Role::Architecture);
-    let words: Vec<_> = named.flat_map(|(_, arg)| &arg.words).map(String::as_str).collect();
-    let spec = ArchSpec::parse("the command", &words.join(" "));
-    let resolved =
-        spec.and_then(|spec| spec.resolve_with(&toolkit.supported, &Vec::new, Unsupported::Drop));
-    resolved.map(|resolved| resolved.archs).unwrap_or_default()
+/// Its architectures are for the report, and for guessing the cost. nvcc is the judge of the flags.
+pub(super) fn tools(target: Target, host: Host, toolkit: Toolkit, args: &NvccArgs) -> Toolchain {
+    let list = architecture_list(args.iter().map(|(_, arg)| arg));
+    let archs = toolkit.supported.images_of(&list, &Vec::new).unwrap_or_default();
+    Toolchain { target, host, toolkit, archs, archs_origin: "the command" }
 }

@@ -1,8 +1,7 @@
 //! The commands of a CMake project that cargo drives. They share the build script's engine.
 
-use super::Entries;
-use super::config::{self, Parts};
 use super::journal::{Journal, Recorded};
+use super::{Entries, config};
 use crate::base::{Cargo, Error, Guarded, Result, fs};
 use crate::cmake;
 use crate::cmake::forwarder::{Answer, Compiler, Forwarded};
@@ -21,8 +20,8 @@ pub(in crate::driver) fn build_project(script: BuildContext) -> Result<Built> {
     let built = cmake::build(script.for_host(), Some(&compiler));
     let entries = compiler.entries.take().into_values();
     let (files, lines) = entries.map(|it| (it.report, it.command)).unzip();
-    commands::write_files(script.cargo, script.config, lines);
-    report::write_files(script.for_compiling(), files, built.is_ok());
+    commands::write(script.cargo, script.config, lines);
+    report::write(script.for_compiling(), files, built.is_ok());
     compiler.failure.take().map_or(built, Err)
 }
 
@@ -93,8 +92,8 @@ impl<'a> ScriptCompiler<'a> {
         };
         let (package, name) = (&script.package, &script.name);
         let paths = script.paths.for_command_in(folder)?;
-        let config =
-            Parts { settings, package, name, paths, args, toolkit, host }.resolve(cargo)?;
+        let tools = config::tools(script.tools.target.clone(), host, toolkit, &args);
+        let config = config::of_command(cargo, settings, package, name, paths, args, tools)?;
         let identity = Identity::of(cargo, &config, engine)?;
         let inputs = engine.inputs.afresh(&config.paths, config.search.clone());
         Ok(Some(Setup { cargo: own_cargo, config, identity, inputs }))

@@ -6,6 +6,7 @@
 
 use crate::base::text::is_identifier;
 use crate::base::{Cmd, Error, ErrorKind, Result, fs};
+use crate::cuda::diagnostics;
 use crate::link::libraries::{self, Kind, Library};
 use crate::link::runtime::Runtime;
 use crate::plan::{HostContext, LinkLine};
@@ -58,11 +59,8 @@ pub(super) fn compile(
     let (file, object) = (folder.join("demands.cpp"), folder.join("demands.o"));
     fs::write(&file, source)?;
     let command = compiler.args(["-fPIC", "-fno-lto", "-w", "-c"]).arg(file).option("-o", &object);
-    command.ask().map_err(|output| {
-        Error::new(ErrorKind::Link, "could not compile the object that stands for linker options")
-            .tool_output(&output)
-            .note(format!("command: {command}"))
-    })?;
+    let message = "could not compile the object that stands for linker options";
+    diagnostics::run(&command, Error::new(ErrorKind::Link, message))?;
     Ok(Some(object))
 }
 

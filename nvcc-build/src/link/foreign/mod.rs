@@ -8,6 +8,7 @@ use super::runtime::Runtime;
 use super::{libraries, name, stub};
 use crate::base::text::is_plain;
 use crate::base::{Digest, Error, ErrorKind, Result, fs};
+use crate::cuda::diagnostics;
 use crate::cuda::dialect::{fill, fill_all};
 use crate::cuda::host::link_line::OwnLink;
 use crate::plan::{Entry, HostContext, LinkLine, LinkerState, Location};
@@ -50,7 +51,12 @@ impl Runtime {
         }
         // The linkers of other systems search all libraries by themselves, and have other options.
         if tools.target.triple.contains("-linux-") || tools.target.triple.ends_with("-gnu") {
-            reader.add_demands()?;
+            // It carries the options that decide what goes into a program to those of dependents.
+            let Reader { kept, runtime, folder, .. } = &mut reader;
+            if let Some(object) = demands::compile(context, line, kept, runtime, folder)? {
+                let archive = reader.archive(&object)?;
+                reader.runtime.libraries.insert(0, archive);
+            }
             reader.add_group()?;
         }
         reader.runtime.with_host_libraries(context, line.host_flags.clone())
@@ -176,21 +182,9 @@ impl Reader<'_> {
         let path = self.folder.join(fill(tools.target.dialect().static_library, &name));
         fs::remove(&path)?;
         let command = tools.archiver.clone().args(fill_all(tools.target.dialect().archive, &path));
-        command.arg(object).ask().map_err(|output| {
-            let message = format!("could not archive {}", object.display());
-            Error::new(ErrorKind::Link, message).tool_output(&output)
-        })?;
+        let message = format!("could not archive {}", object.display());
+        diagnostics::run(&command.arg(object), Error::new(ErrorKind::Link, message))?;
         Ok(Library { name, path, kind: Kind::WholeArchive })
-    }
-
-    /// Carries the options that decide what goes into a program to the programs of dependents.
-    fn add_demands(&mut self) -> Result<()> {
-        let Self { context, line, folder, runtime, kept, .. } = self;
-        if let Some(object) = demands::compile(*context, line, kept, runtime, folder)? {
-            let archive = self.archive(&object)?;
-            self.runtime.libraries.insert(0, archive);
-        }
-        Ok(())
     }
 
     /// Ends the line with a linker script that has GNU ld search all its libraries again, until
