@@ -14,7 +14,7 @@ pub(crate) fn probe(found: &Path, origin: &str, target: &Target) -> Result<Toolk
     let plain = Cmd::new(&nvcc).env(args::VARIABLES[0], "").env(args::VARIABLES[1], "");
     let ask = |question| plain.clone().arg(question).ask();
     let banner = ask("--version").map_err(|cause| format!("`nvcc --version` failed: {cause}"))?;
-    let version = Version::of_nvcc(&banner).ok_or("`nvcc --version` names no release")?;
+    let version = version_in(&banner).ok_or("`nvcc --version` names no release")?;
     let help = ask("--help").unwrap_or_default();
     let archs = supported_archs(&ask("--list-gpu-code").unwrap_or_default(), &help);
     if archs.is_empty() {
@@ -53,6 +53,12 @@ pub(crate) fn probe(found: &Path, origin: &str, target: &Target) -> Result<Toolk
         );
     }
     Ok(toolkit)
+}
+
+/// Reads `Cuda compilation tools, release 13.0, V13.0.88`.
+fn version_in(banner: &str) -> Option<Version> {
+    let line = banner.split_once(", release ")?.1.lines().next()?;
+    Version::parse(line.split_once(", V").map_or(line, |(_, full)| full))
 }
 
 fn root_above(bin: &Path) -> Result<PathBuf, String> {
@@ -125,4 +131,19 @@ fn links_to_root(found: &Path, root: &Path) -> Vec<PathBuf> {
     let hops =
         std::iter::successors(first, |link| Some(link.parent()?.join(link.read_link().ok()?)));
     hops.filter(|path| path.is_symlink()).into_vec()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_the_banner_of_nvcc() {
+        let banner = "nvcc: NVIDIA (R) Cuda compiler driver\r\n\
+                      Cuda compilation tools, release 12.9, V12.9.86\r\nBuild cuda_12.9.r12.9\r\n";
+        let version = version_in(banner).unwrap();
+        assert_eq!(version.to_string(), "12.9.86");
+        assert!(version.at_least(12, 9) && !version.at_least(12, 10));
+        assert_eq!(version_in("gcc (Debian 12.2.0-14) 12.2.0"), None);
+    }
 }
