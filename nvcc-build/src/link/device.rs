@@ -1,8 +1,8 @@
 //! The device link, which joins relocatable device code into images that a GPU can run.
 
+use super::commands;
 use super::libraries::{Kind, Library};
 use super::runtime::Runtime;
-use super::{commands, lto_toolkit};
 use crate::base::collections::IntoVec;
 use crate::base::{Error, ErrorKind, Result, fs};
 use crate::cuda::dialect::fill;
@@ -72,7 +72,8 @@ pub(crate) fn link(
             fs::link(input, &scratch.join(name))?;
         }
         let command = if options.settings.lto {
-            lto_toolkit::command(toolkit, &scratch.join("toolkit"), command)?
+            let (nvcc, flags) = toolkit.nvcc_for_lto(&scratch.join("toolkit"))?;
+            command(&nvcc).args(flags)
         } else {
             command(toolkit.nvcc())
         };

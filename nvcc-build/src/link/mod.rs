@@ -9,7 +9,6 @@ pub(crate) mod guard;
 mod host_libraries;
 mod import_library;
 pub(crate) mod libraries;
-mod lto_toolkit;
 pub(crate) mod name;
 pub(crate) mod runtime;
 pub(crate) mod stub;

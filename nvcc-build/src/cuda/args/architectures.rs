@@ -1,9 +1,8 @@
 //! Takes the flags that name architectures out of nvcc's variables. nvcc would add them to every
 //! compile, so no group could have its own, and the build would not know what it holds.
 
-use super::table::{Arg, Role, parse, split_outside_quotes};
-use super::{MAX_OPTIONS_FILE, VARIABLES};
-use crate::base::text::split_words;
+use super::VARIABLES;
+use super::table::{Arg, Role, parse, split_outside_quotes, words_in};
 use crate::base::{Cargo, Error, Result};
 use std::path::PathBuf;
 
@@ -52,12 +51,9 @@ impl ArchFlags {
     }
 
     fn take_from_file(&mut self, name: &str, depth: u32) -> Vec<String> {
-        let is_small = std::fs::metadata(name).is_ok_and(|file| file.len() <= MAX_OPTIONS_FILE);
-        let bytes = if is_small { std::fs::read(name).unwrap_or_default() } else { Vec::new() };
         self.files.extend(std::path::absolute(name));
         let before = self.args.len();
-        let text = String::from_utf8_lossy(&bytes).replace('\r', "\n");
-        let others = self.take_from(&split_words(&text), depth + 1);
+        let others = self.take_from(&words_in(name.as_ref()).unwrap_or_default(), depth + 1);
         if self.args.len() == before {
             return vec![format!("-optf=\"{name}\"")];
         }

@@ -17,12 +17,9 @@ use crate::base::collections::{IntoVec, SortedSet};
 use crate::base::text::split_words;
 use crate::base::{Cargo, Result};
 use std::path::{Path, PathBuf};
-use table::split_outside_quotes;
+use table::{split_outside_quotes, words_in};
 
 pub(crate) const VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
-
-/// A file of options is a few kilobytes.
-const MAX_OPTIONS_FILE: u64 = 1 << 20;
 
 /// Who gave an argument. One in a file of options belongs to whoever named the file.
 #[derive(Clone, Debug, PartialEq)]
@@ -100,14 +97,10 @@ impl<'a> ArgsReader<'a> {
         read: fn(&mut Self, &Origin, &[String]),
     ) {
         let path = self.root.join(name);
-        let is_small = path.metadata().is_ok_and(|file| file.len() <= MAX_OPTIONS_FILE);
-        if is_small && !self.open.contains(&path) {
+        if let Some(words) = words_in(&path).filter(|_| !self.open.contains(&path)) {
             self.cargo.watch(&path);
-            // One Latin-1 letter in a macro must not hide the other options.
-            let bytes = std::fs::read(&path).unwrap_or_default();
-            let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
             self.open.push(path);
-            read(self, origin, &split_words(&text));
+            read(self, origin, &words);
             self.open.pop();
         }
     }

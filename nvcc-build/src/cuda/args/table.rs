@@ -1,7 +1,10 @@
 //! The one table of nvcc's options, and the reader of their spellings.
 
+use crate::base::size::MIB;
+use crate::base::text::split_words;
 use Form::{List, Switch, Value};
 use Role::*;
+use std::path::Path;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
@@ -127,6 +130,14 @@ pub(crate) fn words_of(args: &[&Arg]) -> Vec<String> {
         words.extend_from_slice(&arg.words);
     }
     words
+}
+
+/// Those of a file of options, which is a few kilobytes. `None` if it is missing or far larger.
+pub(super) fn words_in(file: &Path) -> Option<Vec<String>> {
+    file.metadata().ok().filter(|file| file.len() <= MIB)?;
+    // One Latin-1 letter in a macro must not hide the other options.
+    let bytes = std::fs::read(file).unwrap_or_default();
+    Some(split_words(&String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n")))
 }
 
 /// Reads `-x y`, `-x=y`, `--long y` and `--long=y` alike, and `-Xy` for an option of one letter.

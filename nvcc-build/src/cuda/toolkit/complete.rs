@@ -1,8 +1,15 @@
 //! A folder of symlinks that adds what a toolkit lacks, without touching the toolkit.
 
 use super::Toolkit;
+use crate::base::collections::IntoVec;
 use crate::base::{Result, fs, os};
 use std::path::{Path, PathBuf};
+
+/// The library that nvlink loads for LTO on Windows.
+const NVVM_DLL: &str = "nvvm64_40_0.dll";
+/// What a device link runs and reads in `bin` there.
+const LINK_PARTS: [&str; 5] =
+    ["nvcc.exe", "nvcc.profile", "nvlink.exe", "fatbinary.exe", "crt/link.stub"];
 
 impl Toolkit {
     /// An nvcc that can link programs and LTO code, and that CMake accepts. That is this toolkit's
@@ -40,9 +47,29 @@ impl Toolkit {
         Ok(folder.join("bin/nvcc"))
     }
 
-    /// An nvcc whose nvlink finds the library that it loads for LTO. It looks only in the `lib64`
-    /// beside nvcc's `libdevice`, which Debian and Nix do not have, and no option overrules that.
-    pub(crate) fn nvcc_for_lto(&self, folder: &Path) -> Result<PathBuf> {
+    /// An nvcc whose nvlink finds the library that it loads for LTO, and the flags that it needs.
+    /// It may be made in `folder`.
+    pub(crate) fn nvcc_for_lto(&self, folder: &Path) -> Result<(PathBuf, Vec<String>)> {
+        let bin = self.root().join("bin");
+        let dll = bin.join("x86_64").join(NVVM_DLL);
+        if !dll.is_file() {
+            return Ok((self.nvcc_with_libnvvm(folder)?, Vec::new()));
+        }
+        // nvcc tells nvlink to look in the `nvvm` beside its own folder, after any option of ours.
+        for made in ["bin/crt", "nvvm/bin"] {
+            fs::create_dir(&folder.join(made))?;
+        }
+        fs::link(&dll, &folder.join("nvvm/bin").join(NVVM_DLL))?;
+        for part in LINK_PARTS {
+            fs::link(&bin.join(part), &folder.join("bin").join(part))?;
+        }
+        let includes = self.include_dirs().iter().map(|it| format!("-I\"{}\"", it.display()));
+        Ok((folder.join("bin").join(LINK_PARTS[0]), includes.into_vec()))
+    }
+
+    /// On Linux nvlink looks only in the `lib64` beside nvcc's `libdevice`, which Debian and Nix do
+    /// not have, and no option overrules that.
+    fn nvcc_with_libnvvm(&self, folder: &Path) -> Result<PathBuf> {
         let nvcc = self.complete_nvcc(folder)?;
         let libdevice = self.part("libdevice.10").and_then(|file| file.parent());
         let Some(libdevice) = libdevice.filter(|_| nvcc == self.nvcc()) else {

@@ -99,10 +99,6 @@ impl Layout {
     pub(super) fn has_runtime(&self) -> bool {
         self.include_dirs.iter().any(|folder| folder.join("cuda_runtime.h").is_file())
     }
-
-    pub(super) fn part(&self, name: &str) -> Option<&PathBuf> {
-        self.parts.iter().find(|part| part.file_stem().is_some_and(|stem| stem == name))
-    }
 }
 
 fn nvidia_names(target: &Target) -> &'static [&'static str] {

@@ -111,7 +111,7 @@ impl Toolkit {
 
     /// A file of `parts`, by its name without the extension.
     pub(crate) fn part(&self, name: &str) -> Option<&PathBuf> {
-        self.layout.part(name)
+        self.parts().iter().find(|part| part.file_stem().is_some_and(|stem| stem == name))
     }
 
     pub(crate) fn watch(&self, cargo: &Cargo) -> Result<()> {
