@@ -18,7 +18,7 @@ pub(crate) struct File {
     /// The real path.
     pub(crate) path: PathBuf,
     /// Empty unless the file is the project's.
-    lines: Vec<String>,
+    pub(super) lines: Vec<String>,
 }
 
 /// A `#define` that may stand for a value.
@@ -116,7 +116,6 @@ impl File {
     }
 
     /// The names in its `#include` lines.
-    #[cfg(feature = "cmake")]
     pub(crate) fn includes(&self) -> Vec<&str> {
         let name = |line| directive(line, "include")?.split(['"', '<', '>']).nth(1);
         self.lines.iter().map(String::as_str).filter_map(name).collect()
@@ -157,7 +156,7 @@ impl File {
     }
 }
 
-fn is_in_name(c: char) -> bool {
+pub(super) fn is_in_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 

@@ -7,6 +7,7 @@ mod claims;
 mod clang;
 mod constants;
 mod files;
+mod fixed;
 mod functions;
 pub(crate) mod layout;
 mod parsed;

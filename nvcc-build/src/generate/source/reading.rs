@@ -4,16 +4,16 @@
 use super::claims::Claims;
 use super::constants::{Wanted, macro_probes};
 use super::files::{Files, Macro};
-use super::layout;
 use super::parsed::Parsed;
 use super::types::Reader;
+use super::{fixed, layout};
 use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, fs};
 use crate::cuda::dialect::fill_all;
 use crate::cuda::{Dialect, markers};
 use crate::engine::Step;
 use crate::generate::declarations::Declarations;
 use crate::generate::error;
-use crate::generate::items::Kind;
+use crate::generate::items::{Definition, Kind};
 use crate::plan::{Language, Settings};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -117,22 +117,13 @@ impl Reading<'_> {
         wanted: Wanted,
         found: &mut Declarations,
     ) -> Result<()> {
-        let tests_the_arch = |name: &String| {
-            let file = self.files.get(name);
-            file.mentions("_ARCH") || file.mentions("_TARGET(")
-        };
-        let is_in_define = |(_, value): &(String, Option<String>)| {
-            value.as_ref().is_some_and(|value| value.contains("_ARCH"))
-        };
-        let can_differ = text.files.iter().any(tests_the_arch)
-            || self.settings.all_groups().any(|group| group.defines.iter().any(is_in_define));
         let is_device = self.passes[text.pass].arch.is_some();
         let is_compared = |kind| kind == Kind::Value || kind == Kind::Record && is_device;
-        let compared = found.definitions.iter().filter(|it| is_compared(it.kind));
-        let names: BTreeSet<_> = compared.map(|it| it.name.clone()).collect();
-        if !can_differ || names.is_empty() {
+        let compared: Vec<_> = found.definitions.iter().filter(|it| is_compared(it.kind)).collect();
+        if !self.can_differ(text, &compared) {
             return Ok(());
         }
+        let names: BTreeSet<_> = compared.iter().map(|it| it.name.clone()).collect();
         let wanted: Wanted = &|file, name, kind| {
             names.contains(name) && (kind != Kind::Value || wanted(file, name, kind))
         };
@@ -158,6 +149,23 @@ impl Reading<'_> {
             }
         }
         Ok(())
+    }
+
+    fn can_differ(&self, text: &Text, definitions: &[&Definition]) -> bool {
+        let tests_the_arch = |code: &String| code.contains("_ARCH") || code.contains("_TARGET(");
+        let groups = self.settings.all_groups();
+        let mut values = groups.flat_map(|group| &group.defines).filter_map(|it| it.1.as_ref());
+        if values.any(tests_the_arch) {
+            return !definitions.is_empty();
+        }
+        let mut files: Vec<_> = text.files.iter().map(|name| self.files.get(name)).collect();
+        files.retain(|file| file.is_own());
+        // A constant that is left out has no value to lose, and the toolkit's structs do not differ.
+        let can_change = |it: &&&Definition| !it.layout.ends_with(['=', '*']);
+        let names: Vec<_> = definitions.iter().filter(can_change).map(|it| &*it.name).collect();
+        !names.is_empty()
+            && files.iter().any(|file| file.lines.iter().any(tests_the_arch))
+            && !fixed::are_fixed(&names, &files, &text.files)
     }
 
     fn run_preprocessor(&mut self, pass: usize, source: &str) -> Result<Vec<u8>> {
