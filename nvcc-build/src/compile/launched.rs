@@ -4,11 +4,11 @@
 //! result is made and stored only if all of nvcc's plan is known.
 
 use super::replay::{self, Halt};
-use super::{Artifact, Job, Method, Outcome, Run, UnitRecord, whole};
+use super::{Job, Method, Outcome, Placed, UnitRecord, verify};
 use crate::base::{Result, fs};
 use crate::cuda::{Family, NvccArgs, Role};
+use crate::engine::Reads;
 use crate::engine::inputs::Inputs;
-use crate::engine::{Lane, Made, Reads};
 use crate::plan::command::nvcc;
 use crate::plan::{Context, Unit};
 
@@ -22,23 +22,21 @@ pub(crate) struct Object {
 pub(crate) type Launched = (UnitRecord, Result<Option<Object>>);
 
 pub(crate) fn compile(context: Context, inputs: &Inputs, unit: &Unit) -> Launched {
-    let run = Run::new(context, inputs);
-    let job = job(&run, unit);
+    let job = job(context, inputs, unit);
     let made = match obstacle(context) {
         Some(reason) => Err(Halt::Unusable(reason)),
-        None => make(&run, &job),
+        None => make(&job),
     };
-    conclude(&run, &job, made)
+    conclude(&job, made)
 }
 
 /// `None` unless the object in its place is the very one that the command would give today.
 #[cfg(feature = "cmake")]
 pub(crate) fn confirm(context: Context, inputs: &Inputs, unit: &Unit) -> Option<Launched> {
-    let run = Run::new(context, inputs);
-    let job = job(&run, unit);
+    let job = job(context, inputs, unit);
     let hit = job.task.look_up(&job.action())?;
     let is_current = fs::read(&unit.output(context.config)).ok()? == hit.value.bytes;
-    is_current.then(|| conclude(&run, &job, run.finish(&job, Ok(hit), None).map_err(Halt::Failed)))
+    is_current.then(|| conclude(&job, job.finish(Ok(hit)).map_err(Halt::Failed)))
 }
 
 /// What rules a command out before nvcc is asked for its plan.
@@ -58,14 +56,13 @@ fn obstacle(context: Context) -> Option<String> {
 }
 
 /// Its key also holds what nvcc looks up by itself where we would have told it.
-fn job<'a>(run: &Run<'a>, unit: &'a Unit) -> Job<'a> {
-    let config = run.context.config;
-    let mut job = run.job(0, unit);
+fn job<'a>(context: Context<'a>, inputs: &'a Inputs, unit: &'a Unit) -> Job<'a> {
+    let (config, mut job) = (context.config, Job::new(context, inputs, unit));
     let real_path = fs::real_path(&config.paths.root.join(&unit.source)).ok();
     job.description = (job.description.with("the source's real path", format!("{real_path:?}")))
         .with("the object's name", &unit.name);
     if config.args.last_value("-arch").is_some_and(|value| value == "native") {
-        job.description = job.description.with("the GPUs present", native_archs(run.context, unit));
+        job.description = job.description.with("the GPUs present", native_archs(context, unit));
     }
     job
 }
@@ -82,67 +79,36 @@ fn native_archs(Context { cargo, config, .. }: Context, unit: &Unit) -> String {
     list.unwrap_or(&plan).to_owned()
 }
 
-fn make(run: &Run, job: &Job) -> Result<(), Halt> {
-    let Context { config, engine, .. } = run.context;
-    let finish = |done: Result<_>, method| {
-        // The build tool goes by the object's mtime, which has to be new even if its bytes are not.
-        // After a failure the old object stays, as it does with nvcc.
-        let done = done.and_then(|done| fs::remove(&job.unit.output(config)).map(|()| done));
-        run.finish(job, done, method)
+/// Step by step, or else with one run of nvcc if that writes nothing but the object.
+fn make(job: &Job) -> Result<Placed, Halt> {
+    let Context { config, engine, .. } = job.context;
+    // The build tool goes by the object's mtime, which has to be new even if its bytes are not.
+    // After a failure the old object stays, as it does with nvcc.
+    let finish = |done: Result<_>| {
+        job.finish(done.and_then(|done| fs::remove(&job.unit.output(config)).map(|()| done)))
     };
     if let Some(hit) = job.task.look_up(&job.action()) {
-        return Ok(finish(Ok(hit), None)?);
+        return Ok(finish(Ok(hit))?);
     }
-    let outcomes = engine.jobs.map(&[()], |lane, ()| {
-        let mut method = None;
-        let done = job.task.run(lane, &job.action(), |lane| {
-            Ok(run.portable(make_if_known(run, lane, job, &mut method)?))
-        });
-        match done {
-            Ok(done) => finish(Ok(done), method).map(Ok),
-            Err(Halt::Failed(error)) => finish(Err(error), method).map(Ok),
+    let mut outcomes = engine.jobs.map(&[()], |lane, ()| {
+        // The other commands that are under way are taken to be as long as this one.
+        let width = engine.jobs.limit().div_ceil(engine.jobs.unfinished().max(1));
+        match job.run(lane, width, &|lane| replay::check_plan(job, lane)) {
+            Ok(done) => finish(Ok(done)).map(Ok),
+            Err(Halt::Failed(error)) => finish(Err(error)).map(Ok),
             Err(unusable) => Ok(Err(unusable)),
         }
     })?;
-    outcomes.into_iter().collect::<Result<(), Halt>>()?;
+    let object = outcomes.remove(0)?;
     engine.progress.say(format_args!("compiled {}", job.unit.label()));
-    Ok(())
+    Ok(object)
 }
 
-/// Step by step, or else with one run of nvcc if that writes nothing but the object.
-fn make_if_known(
-    run: &Run,
-    lane: &mut Lane,
-    job: &Job,
-    method: &mut Option<Method>,
-) -> Result<Made<Artifact>, Halt> {
-    let (context, Job { task, unit, estimate, .. }) = (run.context, job);
-    // The other commands that are under way are taken to be as long as this one.
-    let width = context.engine.jobs.limit().div_ceil(context.engine.jobs.unfinished().max(1));
-    *method = Some(Method::Steps);
-    let reason = match run.steps_refusal.clone() {
-        Some(reason) => reason,
-        None => match replay::compile(context, task, lane, unit, *estimate, width) {
-            Err(Halt::Unusable(reason)) => reason,
-            finished => return finished,
-        },
-    };
-    replay::check_plan(context, task, lane, unit)?;
-    *method = Some(Method::Nvcc(reason));
-    let width = width.min(unit.archs.all().len());
-    Ok(whole::compile(context, task, lane, unit, *estimate, width)?)
-}
-
-fn conclude(run: &Run, job: &Job, made: Result<(), Halt>) -> Launched {
-    let mut record = run.records.take().into_values().next().unwrap_or_else(|| UnitRecord {
-        unit: job.unit.clone(),
-        method: None,
-        steps: job.task.finish(),
-        outcome: Outcome::Unfinished,
-        why: Vec::new(),
-    });
+fn conclude(job: &Job, made: Result<Placed, Halt>) -> Launched {
+    let mut record = job.record.take().unwrap_or_else(|| job.unfinished_record());
     let object = match made {
-        Ok(()) => object(run).map(Some),
+        Ok(placed) => verify::if_asked(job.context, job.task.inputs, std::slice::from_ref(&placed))
+            .map(|()| Some(Object { printed: placed.printed, reads: placed.reads })),
         Err(Halt::Failed(error)) => Err(error),
         Err(Halt::Unusable(reason)) => {
             record.outcome = Outcome::Compiled;
@@ -152,9 +118,4 @@ fn conclude(run: &Run, job: &Job, made: Result<(), Halt>) -> Launched {
         }
     };
     (record, object)
-}
-
-fn object(run: &Run) -> Result<Object> {
-    let (_, printed) = run.take_finished()?;
-    Ok(Object { printed, reads: run.reads.take().into_values().next().unwrap_or_default() })
 }

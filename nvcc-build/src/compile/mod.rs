@@ -13,13 +13,12 @@ pub(crate) use record::{Method, Outcome, UnitRecord};
 pub(crate) use replay::refusal as why_no_steps;
 
 use crate::base::bytes::contains;
-use crate::base::collections::{SortedMap, sort_by};
-use crate::base::{Description, Guarded, Result, fs};
+use crate::base::collections::{IntoVec, SortedMap, sort_by};
+use crate::base::{Description, Error, Guarded, Result, fs};
 use crate::cuda::diagnostics;
-use crate::engine::Reads;
 use crate::engine::inputs::{Inputs, PathsHeld};
-use crate::engine::{Action, Done, Engine, Lane, Made, Task, stored_fields};
-use crate::plan::{Built, Compiled, Config, Context, Language, Unit};
+use crate::engine::{Action, Done, Engine, Lane, Made, Reads, Task, stored_fields};
+use crate::plan::{Built, Compiled, Context, Language, Unit};
 use replay::Halt;
 
 /// What is stored of a compiled unit.
@@ -31,27 +30,27 @@ struct Artifact {
 }
 stored_fields!(Artifact { bytes, ptx, printed });
 
+/// The work on one unit.
 struct Job<'a> {
-    index: usize,
+    context: Context<'a>,
     unit: &'a Unit,
     task: Task<'a>,
     description: Description,
     /// Seconds of CPU time: recorded, or guessed.
     estimate: f64,
-}
-
-struct Run<'a> {
-    context: Context<'a>,
-    config: &'a Config,
-    inputs: &'a Inputs,
     /// Why no `.cu` file is built step by step.
     steps_refusal: Option<String>,
-    /// Estimated seconds of the units that have not finished.
-    outstanding: Guarded<f64>,
-    /// These three by the unit's index.
-    records: Guarded<SortedMap<usize, UnitRecord>>,
-    finished: Guarded<SortedMap<usize, (Compiled, String)>>,
-    reads: Guarded<SortedMap<usize, Reads>>,
+    /// Set once a compiler is at work.
+    method: Guarded<Option<Method>>,
+    /// Set by `finish`.
+    record: Guarded<Option<UnitRecord>>,
+}
+
+/// What is known of a product that is in its place.
+struct Placed {
+    compiled: Compiled,
+    printed: String,
+    reads: Reads,
 }
 
 /// Builds all units. What was done is put into `records` even if one fails.
@@ -65,23 +64,58 @@ pub(crate) fn all(
     let _ = database::write(config, units);
     fs::create_dir(&config.paths.work.join("obj"))?;
 
-    let run = Run::new(context, &context.engine.inputs);
-    let outcome = run.build(units);
-    records.extend(run.records.take().into_values());
-    outcome?;
+    let inputs = &context.engine.inputs;
+    let jobs = units.iter().map(|unit| Job::new(context, inputs, unit)).into_vec();
+    let products = build(context, &jobs);
+    records.extend(jobs.iter().filter_map(|job| job.record.take()));
+    let products = products?;
     warn_of_whole_compiles(context, records);
-    let reads = run.reads.take();
-    context.engine.inputs.watch(
-        context.cargo,
-        reads.iter().map(|(index, reads)| (reads, &units[*index].defines[..])),
-    );
-    // The sources are known even if a compiler listed nothing.
-    units.iter().for_each(|unit| context.cargo.watch(&config.paths.root.join(&unit.source)));
-    let (compiled, printed) = run.take_finished()?;
-    let mut built =
-        Built { compiled, warnings: diagnostics::warnings(&printed), ..Built::default() };
-    units.iter().for_each(|unit| built.archs.merge(&unit.archs));
+    inputs
+        .watch(context.cargo, products.iter().map(|it| (&it.reads, &it.compiled.unit.defines[..])));
+    verify::if_asked(context, inputs, &products)?;
+
+    let (mut built, mut printed) = (Built::default(), String::new());
+    for product in products {
+        // The sources are known even if a compiler listed nothing.
+        context.cargo.watch(&config.paths.root.join(&product.compiled.unit.source));
+        printed += &product.printed;
+        built.archs.merge(&product.compiled.unit.archs);
+        built.compiled.push(product.compiled);
+    }
+    built.warnings = diagnostics::warnings(&printed);
     Ok(built)
+}
+
+/// Returns the products in the order of the jobs.
+fn build(context: Context, all: &[Job]) -> Result<Vec<Placed>> {
+    // Hits are settled first, so that the slots are shared out among the real work.
+    let (products, mut misses) = (Guarded::new(SortedMap::new()), Vec::new());
+    for (index, job) in all.iter().enumerate() {
+        match job.task.look_up(&job.action()) {
+            Some(hit) => products.lock().insert(index, job.finish(Ok(hit))?),
+            None => misses.push((index, job)),
+        }
+    }
+    sort_by(&mut misses, &|(_, a), (_, b)| b.estimate.total_cmp(&a.estimate));
+    let seconds_left = Guarded::new(misses.iter().map(|(_, job)| job.estimate).sum::<f64>());
+
+    let Engine { progress, jobs, .. } = context.engine;
+    let (count, archs) = (misses.len(), &context.config.tools.archs);
+    progress.say(format_args!("{count} of {} files to compile, for {archs}", all.len()));
+    jobs.for_each(&misses, |lane, &(index, job)| {
+        // A file gets the share of the slots that it has of the work which is left.
+        let share = job.estimate / seconds_left.lock().max(job.estimate);
+        let width = ((share * jobs.limit() as f64).round() as usize).max(1);
+        let done = job.run(lane, width, &|_| Ok(()));
+        *seconds_left.lock() -= job.estimate;
+        let product = job.finish(done)?;
+        let mut products = products.lock();
+        products.insert(index, product);
+        let finished = count - (all.len() - products.len());
+        progress.say(format_args!("[{finished}/{count}] {}", job.unit.label()));
+        Ok(())
+    })?;
+    Ok(products.take().into_values().into_vec())
 }
 
 /// Says once for each cause why a build is slower than it could be, unless the user chose so.
@@ -100,109 +134,70 @@ fn warn_of_whole_compiles(Context { cargo, config, .. }: Context, records: &[Uni
     }
 }
 
-impl<'a> Run<'a> {
-    fn new(context: Context<'a>, inputs: &'a Inputs) -> Self {
-        Self {
-            context,
-            config: context.config,
-            inputs,
-            steps_refusal: replay::refusal(context.config),
-            outstanding: Guarded::default(),
-            records: Guarded::default(),
-            finished: Guarded::default(),
-            reads: Guarded::default(),
-        }
-    }
-
-    /// The products, verified if the user has asked for that, and what their compilers printed.
-    fn take_finished(&self) -> Result<(Vec<Compiled>, String)> {
-        let (compiled, printed): (Vec<_>, String) = self.finished.take().into_values().unzip();
-        if self.context.cargo.switch(verify::VARIABLE)? == Some(true) {
-            verify::all(self.context, self.inputs, &compiled)?;
-        }
-        Ok((compiled, printed))
-    }
-
-    fn build(&self, units: &'a [Unit]) -> Result<()> {
-        // Hits are settled first, so that the slots are shared out among the real work.
-        let mut misses = Vec::new();
-        for (index, unit) in units.iter().enumerate() {
-            let job = self.job(index, unit);
-            match job.task.look_up(&job.action()) {
-                Some(hit) => self.finish(&job, Ok(hit), None)?,
-                None => misses.push(job),
-            }
-        }
-        sort_by(&mut misses, &|a, b| b.estimate.total_cmp(&a.estimate));
-        *self.outstanding.lock() = misses.iter().map(|job| job.estimate).sum();
-
-        let Engine { progress, jobs, .. } = self.context.engine;
-        let (count, archs) = (misses.len(), &self.config.tools.archs);
-        progress.say(format_args!("{count} of {} files to compile, for {archs}", units.len()));
-        let finished = Guarded::new(0);
-        jobs.for_each(&misses, |lane, job| {
-            let mut method = None;
-            let done = job.task.run(lane, &job.action(), |lane| {
-                self.make(lane, job, &mut method).map(|made| self.portable(made))
-            });
-            *self.outstanding.lock() -= job.estimate;
-            self.finish(job, done, method)?;
-            let mut finished = finished.lock();
-            *finished += 1;
-            progress.say(format_args!("[{finished}/{count}] {}", job.unit.label()));
-            Ok(())
-        })
-    }
-
-    fn job(&self, index: usize, unit: &'a Unit) -> Job<'a> {
-        let mut task = Task::new(self.context.engine, &unit.name, &unit.label());
-        task.inputs = self.inputs;
-        task.ignores_cache = keep::is_wanted(self.config, unit);
-        let is_cuda = unit.language == Language::Cuda;
-        let by_steps = is_cuda && self.steps_refusal.is_none();
-        let mut description = (unit.describe(self.config).and(&self.context.identity.whole))
+impl<'a> Job<'a> {
+    fn new(context: Context<'a>, inputs: &'a Inputs, unit: &'a Unit) -> Self {
+        let config = context.config;
+        let mut task = Task::new(context.engine, &unit.name, &unit.label());
+        task.inputs = inputs;
+        task.ignores_cache = keep::is_wanted(config, unit);
+        let (is_cuda, steps_refusal) = (unit.language == Language::Cuda, replay::refusal(config));
+        let by_steps = is_cuda && steps_refusal.is_none();
+        let mut description = (unit.describe(config).and(&context.identity.whole))
             .with("whether nvcc's steps are replayed", [u8::from(by_steps)]);
         // What a wrapper served must not outlive the decision to do without it.
-        if let Some(wrapper) = &self.config.wrapper {
+        if let Some(wrapper) = &config.wrapper {
             description = description.with("the wrapper", fs::file_name(&wrapper.path));
         }
         let estimate = task.history.total_seconds().unwrap_or_else(|| {
-            let size =
-                self.config.paths.root.join(&unit.source).metadata().map_or(0, |file| file.len());
+            let size = config.paths.root.join(&unit.source).metadata().map_or(0, |file| file.len());
             let passes = if is_cuda { unit.archs.all().len() + 1 } else { 1 };
             passes as f64 * (1.0 + size as f64 / 20_000.0)
         });
-        Job { index, unit, task, description, estimate }
+        let (method, record) = Default::default();
+        Self { context, unit, task, description, estimate, steps_refusal, method, record }
     }
 
-    fn make(
+    fn action(&self) -> Action<'_, Artifact> {
+        Action {
+            scope: Some(self.unit.scope()),
+            ..Action::new("compile", self.description.clone())
+        }
+    }
+
+    /// `width` is the file's share of the slots. `may_go_whole` can keep it from nvcc.
+    fn run<E: From<Error>>(
         &self,
         lane: &mut Lane,
-        job: &Job,
-        method: &mut Option<Method>,
-    ) -> Result<Made<Artifact>> {
-        // A file gets the share of the slots that it has of the work which is left.
-        let share = job.estimate / self.outstanding.lock().max(job.estimate);
-        let width = ((share * self.context.engine.jobs.limit() as f64).round() as usize).max(1);
-        if job.unit.language != Language::Cuda {
-            *method = Some(Method::Host);
-        } else if let Some(reason) = &self.steps_refusal {
-            *method = Some(Method::Nvcc(reason.clone()));
-        } else {
-            *method = Some(Method::Steps);
-            match replay::compile(self.context, &job.task, lane, job.unit, job.estimate, width) {
-                Ok(made) => return Ok(made),
-                Err(Halt::Failed(error)) => return Err(error),
-                Err(Halt::Unusable(reason)) => *method = Some(Method::Nvcc(reason)),
+        width: usize,
+        may_go_whole: &dyn Fn(&mut Lane) -> Result<(), E>,
+    ) -> Result<Done<Artifact>, E> {
+        self.task.run(lane, &self.action(), |lane| {
+            let mut method = Method::Host;
+            if self.unit.language == Language::Cuda {
+                *self.method.lock() = Some(Method::Steps);
+                method = match self.by_steps(lane, width) {
+                    Ok(made) => return Ok(self.portable(made)),
+                    Err(Halt::Failed(error)) => return Err(error.into()),
+                    Err(Halt::Unusable(reason)) => Method::Nvcc(reason),
+                };
             }
+            may_go_whole(lane)?;
+            *self.method.lock() = Some(method);
+            let width = width.min(self.unit.archs.all().len());
+            Ok(self.portable(whole::compile(self, lane, width)?))
+        })
+    }
+
+    fn by_steps(&self, lane: &mut Lane, width: usize) -> Result<Made<Artifact>, Halt> {
+        match &self.steps_refusal {
+            Some(reason) => Err(Halt::Unusable(reason.clone())),
+            None => replay::compile(self, lane, width),
         }
-        let width = width.min(job.unit.archs.all().len());
-        whole::compile(self.context, &job.task, lane, job.unit, job.estimate, width)
     }
 
     /// The result is used in other folders, unless it names those of this build.
     fn portable(&self, mut made: Made<Artifact>) -> Made<Artifact> {
-        let places = &self.config.paths.places;
+        let places = &self.context.config.paths.places;
         made.value.printed = places.portable_messages(&made.value.printed);
         // A flag that we do not know may have put one into host code, where no map reaches it.
         if places.all().iter().any(|place| contains(&made.value.bytes, &place.folder)) {
@@ -211,36 +206,23 @@ impl<'a> Run<'a> {
         made
     }
 
-    fn finish(
-        &self,
-        job: &Job,
-        done: Result<Done<Artifact>>,
-        method: Option<Method>,
-    ) -> Result<()> {
-        let (unit, steps) = (job.unit.clone(), job.task.finish());
-        let mut record =
-            UnitRecord { unit, method, steps, outcome: Outcome::Unfinished, why: Vec::new() };
-        let outcome = done.and_then(|done| {
-            let path = job.unit.output(self.config);
-            fs::write_if_changed(&path, &done.value.bytes)?;
-            record.outcome = if done.was_cached { Outcome::Cached } else { Outcome::Compiled };
-            record.why = record::why(self.context, job.unit, &done)?;
-            self.reads.lock().insert(job.index, done.reads);
-            let printed = self.config.paths.places.local_messages(&done.value.printed);
-            let compiled = Compiled { unit: job.unit.clone(), path, ptx: done.value.ptx };
-            self.finished.lock().insert(job.index, (compiled, printed));
-            Ok(())
-        });
-        self.records.lock().insert(job.index, record);
-        outcome
+    fn unfinished_record(&self) -> UnitRecord {
+        let (unit, method, steps) = (self.unit.clone(), self.method.take(), self.task.finish());
+        UnitRecord { unit, method, steps, outcome: Outcome::Unfinished, why: Vec::new() }
     }
-}
 
-impl Job<'_> {
-    fn action(&self) -> Action<'_, Artifact> {
-        Action {
-            scope: Some(self.unit.scope()),
-            ..Action::new("compile", self.description.clone())
-        }
+    /// Puts the product in its place, and records how it went.
+    fn finish(&self, done: Result<Done<Artifact>>) -> Result<Placed> {
+        let (config, mut record) = (self.context.config, self.record.lock());
+        let record = record.insert(self.unfinished_record());
+        let (done, path) = (done?, self.unit.output(config));
+        fs::write_if_changed(&path, &done.value.bytes)?;
+        record.outcome = if done.was_cached { Outcome::Cached } else { Outcome::Compiled };
+        record.why = record::why(self.context, self.unit, &done)?;
+        Ok(Placed {
+            compiled: Compiled { unit: self.unit.clone(), path, ptx: done.value.ptx },
+            printed: config.paths.places.local_messages(&done.value.printed),
+            reads: done.reads,
+        })
     }
 }

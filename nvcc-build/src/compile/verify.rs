@@ -1,15 +1,14 @@
 //! `NVCC_BUILD_VERIFY`: compiles each file again with no cache and no wrapper, and compares.
 
-use super::replay::{self, Halt};
-use super::whole;
+use super::replay::Halt;
+use super::{Job, Placed, whole};
 use crate::base::elf::Elf;
 use crate::base::{Error, ErrorKind, Result, fs};
 use crate::cuda::Family;
 use crate::engine::inputs::Inputs;
-use crate::engine::{Lane, Task};
-use crate::plan::{Compiled, Config, Context, Language, Unit};
-
-pub(super) use crate::engine::VERIFY as VARIABLE;
+use crate::engine::{Lane, VERIFY};
+use crate::plan::{Config, Context, Language, Unit};
+use std::path::Path;
 
 /// Has the assembler drop each `nop` of gcc's unoptimised code. Only the last of nvcc's runs of the
 /// host compiler lacks `__CUDACC__`.
@@ -21,35 +20,41 @@ __asm__(".macro nop\n.endm");
 /// At `-O0` some releases of clang make each jump long, unless they read assembly.
 const WITH_SHORT_JUMPS: [&str; 2] = ["-mno-relax-all", "-Wno-unused-command-line-argument"];
 
-pub(super) fn all(context: Context, inputs: &Inputs, compiled: &[Compiled]) -> Result<()> {
+pub(super) fn if_asked(context: Context, inputs: &Inputs, products: &[Placed]) -> Result<()> {
+    if context.cargo.switch(VERIFY)? != Some(true) {
+        return Ok(());
+    }
     let config = &Config { wrapper: None, ..context.config.clone() };
-    context.engine.jobs.for_each(compiled, |lane, product| {
-        let mut task = Task::new(context.engine, &product.unit.name, &product.unit.source);
-        task.inputs = inputs;
-        task.ignores_cache = true;
-        let verdict = verify(Context { config, ..context }, &task, lane, product);
-        context.engine.other_steps.lock().extend(task.finish());
-        verdict
+    context.engine.jobs.for_each(products, |lane, Placed { compiled, .. }| {
+        let context = Context { config, ..context };
+        uncached(context, inputs, &compiled.unit, |job| verify(job, lane, &compiled.path))
     })
 }
 
-fn verify(context: Context, task: &Task, lane: &mut Lane, product: &Compiled) -> Result<()> {
-    let Compiled { unit, path, .. } = product;
+fn uncached<T>(context: Context, inputs: &Inputs, unit: &Unit, work: impl FnOnce(&Job) -> T) -> T {
+    let mut job = Job::new(context, inputs, unit);
+    job.task.ignores_cache = true;
+    let result = work(&job);
+    context.engine.other_steps.lock().extend(job.task.finish());
+    result
+}
+
+fn verify(job: &Job, lane: &mut Lane, path: &Path) -> Result<()> {
+    let Job { context, unit, .. } = *job;
     let ours = fs::read(path)?;
-    let plain = plainly(context, task, lane, unit)?;
+    let plain = plainly(job, lane)?;
     let Some(mut difference) = differences(&ours, &plain).into_iter().next() else {
         return Ok(());
     };
-    let has_steps = unit.language == Language::Cuda && replay::refusal(context.config).is_none();
-    if has_steps && !is_device_code(&difference) {
-        match host_differences(context, task, lane, unit, &ours) {
+    if unit.language == Language::Cuda && !is_device_code(&difference) {
+        match host_differences(job, lane, &ours) {
             Ok(parts) if parts.is_empty() => return Ok(()),
             Ok(mut parts) => difference = parts.remove(0),
             Err(Halt::Failed(error)) => return Err(error),
             Err(Halt::Unusable(_)) => {}
         }
     }
-    if !differences(&plain, &plainly(context, task, lane, unit)?).is_empty() {
+    if !differences(&plain, &plainly(job, lane)?).is_empty() {
         context
             .cargo
             .warn(format!("{} cannot be verified: two plain compiles of it differ", unit.source));
@@ -58,7 +63,7 @@ fn verify(context: Context, task: &Task, lane: &mut Lane, product: &Compiled) ->
     let kept = context.config.paths.work.join(format!("plain-{}", fs::file_name(path)));
     fs::write(&kept, plain)?;
     let message =
-        format!("{VARIABLE}: {} differs from a plain compile, in {difference}", unit.source);
+        format!("{VERIFY}: {} differs from a plain compile, in {difference}", unit.source);
     Err(Error::new(ErrorKind::Compile, message)
         .note(format!("this build's: {}", path.display()))
         .note(format!("the plain one: {}", kept.display()))
@@ -67,22 +72,16 @@ fn verify(context: Context, task: &Task, lane: &mut Lane, product: &Compiled) ->
         .help("otherwise please report it, with these two files"))
 }
 
-fn plainly(context: Context, task: &Task, lane: &mut Lane, unit: &Unit) -> Result<Vec<u8>> {
-    Ok(whole::compile(context, task, lane, unit, 1.0, 1)?.value.bytes)
+fn plainly(job: &Job, lane: &mut Lane) -> Result<Vec<u8>> {
+    Ok(whole::compile(job, lane, 1)?.value.bytes)
 }
 
 /// Host code from steps may differ from nvcc's at `-O0`, by a `nop` of gcc's or the length of a jump
 /// of clang's, and by the names of temporary files in a sanitizer's data. This finds the parts that
 /// differ in any other way.
-fn host_differences(
-    context: Context,
-    task: &Task,
-    lane: &mut Lane,
-    unit: &Unit,
-    ours: &[u8],
-) -> Result<Vec<String>, Halt> {
-    let fresh = replay::compile(context, task, lane, unit, 1.0, 1)?.value.bytes;
-    let from_fresh_steps = differences(ours, &fresh);
+fn host_differences(job: &Job, lane: &mut Lane, ours: &[u8]) -> Result<Vec<String>, Halt> {
+    let Job { context, unit, task, .. } = job;
+    let from_fresh_steps = differences(ours, &job.by_steps(lane, 1)?.value.bytes);
     if !from_fresh_steps.is_empty() {
         return Ok(from_fresh_steps);
     }
@@ -96,9 +95,9 @@ fn host_differences(
         fs::write(&header, WITHOUT_NOPS)?;
         config.maps.flags.extend(["-include".to_owned(), fs::utf8(&header)?.to_owned()]);
     }
-    let context = Context { config: &config, ..context };
-    let by_steps = replay::compile(context, task, lane, unit, 1.0, 1)?.value.bytes;
-    let mut parts = differences(&by_steps, &plainly(context, task, lane, unit)?);
+    let mut parts = uncached(Context { config: &config, ..*context }, task.inputs, unit, |job| {
+        Ok::<_, Halt>(differences(&job.by_steps(lane, 1)?.value.bytes, &plainly(job, lane)?))
+    })?;
     if unit.link_flags(&config).iter().any(|flag| flag.starts_with("-fsanitize=")) {
         parts.retain(|part| part.starts_with(".text") || is_device_code(part));
     }

@@ -1,20 +1,18 @@
 //! Compiles a unit with one run of nvcc or of the host compiler, through a wrapper if one is set.
 
 use crate::base::text::is_plain_path;
-use crate::base::{Cargo, Cmd, ErrorKind, Finished, Result, fs};
-use crate::compile::{Artifact, keep};
+use crate::base::{Cmd, ErrorKind, Finished, Result, fs};
+use crate::compile::{Artifact, Job, keep};
 use crate::cuda::args::{self, removal};
 use crate::cuda::{Archs, depfile, diagnostics};
-use crate::engine::{Engine, Lane, Made, Step, Task};
-use crate::plan::{Config, Context, Language, Product, Unit, Wrapper};
+use crate::engine::{Lane, Made, Step, Task};
+use crate::plan::{Context, Language, Product, Unit, Wrapper};
 use std::path::{MAIN_SEPARATOR, PathBuf};
 
 const WITHOUT_WRAPPER: &str = "NVCC_BUILD_WRAPPER=off builds without it";
 
 struct Compile<'a> {
-    cargo: &'a Cargo,
-    config: &'a Config,
-    engine: &'a Engine,
+    context: Context<'a>,
     task: &'a Task<'a>,
     unit: &'a Unit,
     command: Cmd,
@@ -24,15 +22,9 @@ struct Compile<'a> {
 }
 
 /// `width` is the most slots that nvcc may use for its architectures.
-pub(super) fn compile(
-    context: Context,
-    task: &Task,
-    lane: &mut Lane,
-    unit: &Unit,
-    urgency: f64,
-    width: usize,
-) -> Result<Made<Artifact>> {
-    let Context { cargo, config, engine, .. } = context;
+pub(super) fn compile(job: &Job, lane: &mut Lane, width: usize) -> Result<Made<Artifact>> {
+    let Job { context, ref task, unit, estimate: urgency, .. } = *job;
+    let Context { cargo, config, .. } = context;
     let is_kept = keep::is_wanted(config, unit);
     // A wrapper hands back the output alone.
     let wrapper = config.wrapper.as_ref().filter(|_| !is_kept);
@@ -48,7 +40,7 @@ pub(super) fn compile(
             Language::Cuda => Step { width, ..Step::heavy("nvcc", urgency) },
             Language::C | Language::Cpp => Step::heavy("cc", urgency),
         };
-        let compile = Compile { cargo, config, engine, task, unit, command, step, output, depfile };
+        let compile = Compile { context, task, unit, command, step, output, depfile };
         let made = match wrapper {
             Some(wrapper) => compile.through(lane, wrapper),
             None => compile.plainly(lane),
@@ -117,14 +109,14 @@ impl Compile<'_> {
         }
         let message = format!("could not compile {} ({fault})", self.task.label);
         let error = diagnostics::failure(ErrorKind::Compile, message, &finished.output, &details);
-        Err(self.engine.jobs.fail(error))
+        Err(self.context.engine.jobs.fail(error))
     }
 
     /// The state of a wrapper is no part of a result, so this stays out of the cache. Cargo repeats
     /// a warning until the script runs again, which a mended program should bring about.
     fn warn_about(&self, wrapper: &Wrapper, warning: String) {
-        self.cargo.warn(warning);
-        self.cargo.watch(&wrapper.path);
+        self.context.cargo.warn(warning);
+        self.context.cargo.watch(&wrapper.path);
     }
 
     /// Warns of the lines that the wrapper signed, as in `sccache: warning:`, and returns the rest.
@@ -152,7 +144,7 @@ impl Compile<'_> {
 
     /// sccache makes the source's path absolute, and the messages are replayed in other checkouts.
     fn with_relative_paths(&self, printed: &str) -> String {
-        let root = format!("{}{MAIN_SEPARATOR}", self.config.paths.root.display());
+        let root = format!("{}{MAIN_SEPARATOR}", self.context.config.paths.root.display());
         let lines = printed.split_inclusive('\n');
         lines.map(|line| line.strip_prefix(&root).unwrap_or(line)).collect()
     }
@@ -162,7 +154,7 @@ impl Compile<'_> {
     }
 
     fn with_threads(&self, slots: usize) -> Cmd {
-        let user_sets_threads = self.config.args.has("-t");
+        let user_sets_threads = self.context.config.args.has("-t");
         let is_needed = self.is_cuda() && (slots > 1 || user_sets_threads);
         self.command.clone().args(is_needed.then(|| format!("--threads={slots}")))
     }
@@ -174,8 +166,11 @@ impl Compile<'_> {
 
     fn collect(&self, printed: &str) -> Result<Made<Artifact>> {
         let bytes = fs::read(&self.output).map_err(|error| error.tool_output(printed))?;
-        let parse =
-            if self.is_cuda() { depfile::parse_nvcc } else { self.config.dialect().read_depfile };
+        let parse = if self.is_cuda() {
+            depfile::parse_nvcc
+        } else {
+            self.context.config.dialect().read_depfile
+        };
         let reads = depfile::read(&self.depfile, parse).map(|paths| {
             self.task.inputs.reads(paths.iter().chain([&self.unit.source]).map(String::as_str))
         });

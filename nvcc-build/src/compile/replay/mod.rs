@@ -27,11 +27,11 @@ mod threads;
 mod translated;
 
 use crate::base::{Cmd, Error, Result};
-use crate::compile::Artifact;
+use crate::compile::{Artifact, Job};
 use crate::cuda::args;
 use crate::cuda::{Family, Role};
-use crate::engine::{Lane, Made, Step, Task};
-use crate::plan::{Config, Context, Unit};
+use crate::engine::{Lane, Made, Step};
+use crate::plan::Config;
 use recipe::Recipe;
 use std::path::Path;
 
@@ -99,40 +99,23 @@ fn only_passes_on(script: &Path) -> bool {
     lines.next_back().is_some_and(starts_nvcc) && lines.all(is_harmless)
 }
 
-/// `estimate` is the whole file's, in seconds, and `width` its share of the slots.
-pub(super) fn compile(
-    context: Context,
-    task: &Task,
-    lane: &mut Lane,
-    unit: &Unit,
-    estimate: f64,
-    width: usize,
-) -> Result<Made<Artifact>, Halt> {
-    let (nvcc, recipe) = plan(context, task, lane, unit)?;
-    order::run(&runner::Replay::new(context, task, unit, &recipe, &nvcc, estimate)?, lane, width)
+/// `width` is the file's share of the slots.
+pub(super) fn compile(job: &Job, lane: &mut Lane, width: usize) -> Result<Made<Artifact>, Halt> {
+    let (nvcc, recipe) = plan(job, lane)?;
+    order::run(&runner::Replay::new(job, &recipe, &nvcc)?, lane, width)
 }
 
 /// Succeeds if nvcc would run only the programs and options that are known, and so would write
 /// nothing but its output.
 #[cfg(any(feature = "cli", feature = "cmake"))]
-pub(super) fn check_plan(
-    context: Context,
-    task: &Task,
-    lane: &mut Lane,
-    unit: &Unit,
-) -> Result<(), Halt> {
-    let (nvcc, recipe) = plan(context, task, lane, unit)?;
-    let replay = runner::Replay::new(context, task, unit, &recipe, &nvcc, 0.0)?;
+pub(super) fn check_plan(job: &Job, lane: &mut Lane) -> Result<(), Halt> {
+    let (nvcc, recipe) = plan(job, lane)?;
+    let replay = runner::Replay::new(job, &recipe, &nvcc)?;
     recipe.passes.iter().try_for_each(|pass| replay.program(&pass.preprocess).map(drop))
 }
 
 /// The unit's command, and the steps that nvcc would run for it.
-fn plan(
-    context: Context,
-    task: &Task,
-    lane: &mut Lane,
-    unit: &Unit,
-) -> Result<(Cmd, Recipe), Halt> {
+fn plan(Job { context, task, unit, .. }: &Job, lane: &mut Lane) -> Result<(Cmd, Recipe), Halt> {
     let config = context.config;
     if let Some((_, arg)) = unit.args(config).iter().find(|(_, arg)| arg.role == Role::Unplanned) {
         return Err(Halt::Unusable(format!("the flag {} is for nvcc itself", arg.words[0])));

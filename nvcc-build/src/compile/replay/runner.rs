@@ -3,6 +3,7 @@
 use super::Halt;
 use super::recipe::{Command, Recipe};
 use crate::base::{Cmd, Digest, ErrorKind, Result, fs};
+use crate::compile::Job;
 use crate::cuda::Family;
 use crate::engine::{Lane, Step, Task};
 use crate::plan::{Context, Unit};
@@ -27,14 +28,8 @@ pub(super) struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    pub(super) fn new(
-        context: Context<'a>,
-        task: &'a Task<'a>,
-        unit: &'a Unit,
-        recipe: &'a Recipe,
-        nvcc: &'a Cmd,
-        estimate: f64,
-    ) -> Result<Self, Halt> {
+    pub(super) fn new(job: &'a Job, recipe: &'a Recipe, nvcc: &'a Cmd) -> Result<Self, Halt> {
+        let Job { context, ref task, unit, estimate, .. } = *job;
         let long_steps = recipe.passes.len() + recipe.images.len() + 1;
         let scratch = task.scratch()?;
         Ok(Self {
