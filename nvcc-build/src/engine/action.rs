@@ -7,7 +7,7 @@ use super::schedule::Lane;
 use super::stored::{Stored, from_bytes, from_parts, to_bytes};
 use super::task::Task;
 use super::used::{UsedEntry, key_of_steps};
-use crate::base::{Description, Digest, Lock, Result};
+use crate::base::{Description, Digest, Result};
 
 /// The lists of inputs that are kept for one action, such as those of several git branches.
 const REMEMBERED_LISTS: usize = 8;
@@ -30,8 +30,6 @@ pub(crate) struct Action<'a, T> {
     pub(crate) scope: Option<Scope<'a>>,
     /// Adapts a stored result to today, or rejects it.
     pub(crate) accept: &'a dyn Fn(T) -> Option<T>,
-    /// Another description that a fresh result answers.
-    pub(crate) second_key: &'a dyn Fn(&T) -> Option<Description>,
     pub(crate) is_stored: bool,
     /// Whether the result tells of this machine's files, and so stays out of packs.
     pub(crate) is_local: bool,
@@ -39,15 +37,7 @@ pub(crate) struct Action<'a, T> {
 
 impl<'a, T> Action<'a, T> {
     pub(crate) fn new(name: &'a str, description: Description) -> Self {
-        Self {
-            name,
-            description,
-            scope: None,
-            accept: &Some,
-            second_key: &|_| None,
-            is_stored: true,
-            is_local: false,
-        }
+        Self { name, description, scope: None, accept: &Some, is_stored: true, is_local: false }
     }
 
     fn untyped(&self) -> Untyped<'_> {
@@ -98,7 +88,7 @@ impl Task<'_> {
         let mut _lock = None;
         if found.is_none() {
             // If the other build is suspended there is no lock, and the work is done twice.
-            _lock = self.lock_entry(lane, &action.description);
+            _lock = self.engine.cache.lock_entry(action.description.key(), &mut || lane.release());
             found = self.look_up(action);
         }
         if let Some(found) = found {
@@ -109,8 +99,7 @@ impl Task<'_> {
         let made = make(lane);
         let steps = self.used.end_action(beginning);
         let Made { value, reads } = made?;
-        let second_key = (action.second_key)(&value);
-        let description = self.store(&action.untyped(), &value, reads.as_ref(), second_key, steps);
+        let description = self.store(&action.untyped(), &value, reads.as_ref(), steps);
         Ok(Done { value, reads: reads.unwrap_or_default(), description, was_cached: false })
     }
 
@@ -123,21 +112,20 @@ impl Task<'_> {
         Some(Done { value: value?, reads, description: Ok(description), was_cached: true })
     }
 
-    /// For actions that run after a result is stored, and that belong in each pack that holds it.
-    pub(crate) fn add_steps_to<T>(&self, result: &Description, work: impl FnOnce() -> T) -> T {
-        let beginning = self.used.begin_action();
-        let value = work();
-        let mut steps = self.used.end_action(beginning);
-        if !steps.is_empty() {
+    /// Stores what was learnt in making `result`, and has each pack that holds that hold this too.
+    pub(crate) fn store_beside(
+        &self,
+        result: &Description,
+        entry: Description,
+        value: &dyn Stored,
+    ) {
+        let action = Action::<()>::new("", entry);
+        if let Ok(entry) = self.store(&action.untyped(), value, None, Vec::new()) {
             let (cache, key) = (&self.engine.cache, key_of_steps(result.key()));
-            steps.extend(cache.load::<Vec<UsedEntry>>(key).unwrap_or_default());
+            let mut steps: Vec<UsedEntry> = cache.load(key).unwrap_or_default();
+            steps.push(UsedEntry::result(entry.key()));
             cache.save(key, &steps);
         }
-        value
-    }
-
-    fn lock_entry(&self, lane: &mut Lane, description: &Description) -> Option<Lock> {
-        self.engine.cache.lock_entry(description.key(), &mut || lane.release())
     }
 
     /// Tries each list of files that the action has read before, here or for a shared cache.
@@ -188,8 +176,7 @@ impl Task<'_> {
         action: &Untyped,
         value: &dyn Stored,
         reads: Option<&Reads>,
-        second_key: Option<Description>,
-        mut steps: Vec<UsedEntry>,
+        steps: Vec<UsedEntry>,
     ) -> Result<Description, String> {
         let cache = &self.engine.cache;
         if !action.is_stored || self.ignores_cache {
@@ -211,10 +198,6 @@ impl Task<'_> {
         }
         let key = description.key();
         cache.save(key, value);
-        if let Some(second) = second_key {
-            cache.save(second.key(), value);
-            steps.push(UsedEntry::result(second.key()));
-        }
         if !steps.is_empty() {
             cache.save(key_of_steps(key), &steps);
         }

@@ -39,7 +39,8 @@ fn an_action_says_what_is_stored_and_what_is_reused() {
     let result = |action, fresh: u32| run(&open(top.path()), &action, || fresh.into()).value;
     assert_eq!([result(action("a"), 1), result(action("a"), 2), result(action("b"), 3)], [1, 1, 3]);
     assert_eq!(result(Action { accept: &|_| None, ..action("a") }, 4), 4);
-    result(Action { second_key: &|_| Some(action("d").description), ..action("c") }, 5);
+    let [first, second] = ["a", "d"].map(|input| action(input).description);
+    Task::new(&open(top.path()), "task", "task").store_beside(&first, second, &5_u32);
     result(Action { is_stored: false, ..action("e") }, 6);
     assert_eq!([result(action("d"), 7), result(action("e"), 8)], [5, 8]);
 }

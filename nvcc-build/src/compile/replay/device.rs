@@ -20,10 +20,6 @@ pub(super) fn generate(cicc: &Cicc, lane: &mut Lane) -> Result<DeviceCode, Halt>
     let (replay, source, name) = (cicc.replay, cicc.source, cicc.name());
     let action = Action {
         accept: &|stored: Translated| stored.if_right_for(&source.text),
-        // Another architecture makes the id once a higher one is added.
-        second_key: &|fresh| {
-            cicc.module_id.is_none().then(|| cicc.describe(Some(&fresh.module_id)))
-        },
         ..Action::new(&name, cicc.describe(cicc.module_id))
     };
     let mut lacks_fingerprint = false;
@@ -35,6 +31,10 @@ pub(super) fn generate(cicc: &Cicc, lane: &mut Lane) -> Result<DeviceCode, Halt>
         cicc.run(lane).map(Made::from)
     })?;
     let mut made = done.value;
+    if cicc.module_id.is_none() && !done.was_cached {
+        // Another architecture makes the id once a higher one is added.
+        replay.task.store_beside(&action.description, cicc.describe(Some(&made.module_id)), &made);
+    }
     if cicc.archs().len() > 1 {
         retarget(&mut made.code, &cicc.pass.arch)
             .ok_or_else(|| Halt::Unusable("the PTX names no target".into()))?;

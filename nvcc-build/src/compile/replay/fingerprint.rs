@@ -42,14 +42,18 @@ pub(super) fn reuse_or_run(cicc: &Cicc, lane: &mut Lane) -> Result<Translated, H
         return cicc.run(lane);
     };
     let (name, mut fresh) = (cicc.name(), None);
-    let done = cicc.replay.task.run(lane, &optimise(cicc, &name, &short), |lane| {
+    let action = Action {
+        accept: &|stored: Optimised| stored.is_reusable.then_some(stored),
+        ..Action::new(&name, with_fingerprint(cicc, &short))
+    };
+    let done = cicc.replay.task.run(lane, &action, |lane| {
         Ok::<_, Halt>(optimised(fresh.insert(cicc.run(lane)?), &short).into())
     })?;
     Ok(fresh.unwrap_or(Translated { code: done.value.ptx, ..short }))
 }
 
 /// Stores what the optimiser has just made under its fingerprint, if a later build would gain by that.
-pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, made: &Translated) -> Result<(), Halt> {
+pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, made: &Translated) {
     let task = cicc.replay.task;
     let seconds = task.cpu_seconds(&cicc.name());
     let is_idle = || cicc.replay.context.engine.jobs.has_idle_slot();
@@ -57,29 +61,24 @@ pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, made: &Translated) ->
     let is_worth = |(least, times): (f64, f64)| seconds >= least && seconds >= times * front_end;
     if !is_allowed(cicc) || !(is_worth(WORTH_ANY_SLOT) || is_worth(WORTH_AN_IDLE_SLOT) && is_idle())
     {
-        return Ok(());
+        return;
     }
     // With templates such as CUTLASS's, the front end is nearly all of cicc's time. Only trying tells.
     let (engine, too_slow) = (cicc.replay.context.engine, describe(cicc).with("too slow", ""));
     if engine.hint(&too_slow) == Some(true) {
-        return Ok(());
+        return;
     }
     let replay = &cicc.replay.limited_to((seconds / 10.0).max(WORTH_AN_IDLE_SLOT.0));
     let Ok(short) = short_run(&Cicc { replay, ..*cicc }, lane, 0.0) else {
         engine.leave_hint(&too_slow, &true);
-        return Ok(());
+        return;
     };
     // About half of all edits change the device code, and for those the short run is lost time.
     if seconds >= 2.0 * task.cpu_seconds(&step_name(cicc)) {
-        let name = cicc.name();
-        task.add_steps_to(&cicc.describe(cicc.module_id), || {
-            task.run(lane, &optimise(cicc, &name, &short), |_| {
-                Ok::<_, Halt>(optimised(made, &short).into())
-            })?;
-            task.run(lane, &worth_taking(cicc), |_| Ok::<_, Halt>(true.into()))
-        })?;
+        let result = cicc.describe(cicc.module_id);
+        task.store_beside(&result, with_fingerprint(cicc, &short), &optimised(made, &short));
+        task.store_beside(&result, worth_taking(cicc).description, &true);
     }
-    Ok(())
 }
 
 /// Debug information and the intermediate code of LTO hold more than the kernels' code.
@@ -179,13 +178,8 @@ fn worth_taking(cicc: &Cicc) -> Action<'static, bool> {
     Action::new("fingerprint", describe(cicc))
 }
 
-fn optimise<'a>(cicc: &Cicc, name: &'a str, short: &Translated) -> Action<'a, Optimised> {
-    let description =
-        describe(cicc).with("module id", &short.module_id).with("fingerprint", &short.code);
-    Action {
-        accept: &|stored: Optimised| stored.is_reusable.then_some(stored),
-        ..Action::new(name, description)
-    }
+fn with_fingerprint(cicc: &Cicc, short: &Translated) -> Description {
+    describe(cicc).with("module id", &short.module_id).with("fingerprint", &short.code)
 }
 
 fn optimised(full: &Translated, short: &Translated) -> Optimised {

@@ -110,7 +110,10 @@ impl Order<'_> {
         }
         let (branch, ()) = lane.both(
             |lane| self.after_cicc(lane, index, code.clone()),
-            |lane| fingerprint::keep_for_later(&cicc, lane, &code.made),
+            |lane| {
+                fingerprint::keep_for_later(&cicc, lane, &code.made);
+                Ok(())
+            },
         )?;
         Ok(branch)
     }
