@@ -16,7 +16,7 @@ pub(crate) fn size_from(cargo: &Cargo, name: &str) -> Result<Option<u64>> {
 }
 
 /// Reads `8G`, `1.5GiB` or `512 mb`, in powers of 1024. A bare `8` is likelier a slip than 8 bytes.
-pub(crate) fn parse_size(text: &str) -> Option<u64> {
+pub fn parse_size(text: &str) -> Option<u64> {
     let text = text.trim().to_ascii_lowercase();
     let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     let unit = match &text[number.len()..] {
@@ -32,7 +32,8 @@ pub(crate) fn parse_size(text: &str) -> Option<u64> {
     (bytes >= 0.0).then_some(bytes as u64)
 }
 
-pub(crate) fn show_size(bytes: u64) -> String {
+/// In the largest unit that fits, such as `1.5 GiB`.
+pub fn show_size(bytes: u64) -> String {
     match bytes {
         GIB.. => format!("{:.1} GiB", bytes as f64 / GIB as f64),
         MIB.. => format!("{} MiB", bytes / MIB),

@@ -1,8 +1,8 @@
 //! The lines by which a preprocessor says where its text came from: `# 12 "file" 1 3` from gcc and
 //! clang, and `#line 12 "file"` from cl.
 
-use crate::base::bytes::{contains, find, find_all, line_end};
-use crate::base::collections::{IntoVec, SortedSet, sort_by};
+use crate::base::bytes::{contains, find, find_all, line_end, spliced};
+use crate::base::collections::SortedSet;
 use crate::base::places::{Place, Places};
 use std::ops::Range;
 
@@ -91,10 +91,15 @@ pub(crate) struct Stretch<'a> {
     pub(crate) range: Range<usize>,
     /// What follows the marker's line.
     pub(crate) body: &'a [u8],
+    /// Whether the last marker so far names a header of the tools.
+    pub(crate) in_system: bool,
 }
 
-pub(crate) fn stretches(text: &[u8]) -> impl Iterator<Item = Stretch<'_>> {
-    let mut at = 0;
+pub(crate) fn stretches<'a>(
+    text: &'a [u8],
+    is_system: &dyn Fn(&str) -> bool,
+) -> impl Iterator<Item = Stretch<'a>> {
+    let (mut at, mut quoted_file, mut in_system) = (0, &b""[..], false);
     std::iter::from_fn(move || {
         if at >= text.len() {
             return None;
@@ -104,7 +109,11 @@ pub(crate) fn stretches(text: &[u8]) -> impl Iterator<Item = Stretch<'_>> {
             find(&text[marker_end..], b"\n# ").map_or(text.len(), |length| marker_end + length + 1);
         let marker =
             Marker::parse(&text[start..marker_end]).filter(|it| !it.quoted_file.is_empty());
-        Some(Stretch { marker, range: start..at, body: &text[at.min(marker_end + 1)..at] })
+        if let Some(marker) = marker.as_ref().filter(|it| it.quoted_file != quoted_file) {
+            (quoted_file, in_system) = (marker.quoted_file, is_system(&marker.file()));
+        }
+        let body = &text[at.min(marker_end + 1)..at];
+        Some(Stretch { marker, range: start..at, body, in_system })
     })
 }
 
@@ -135,21 +144,14 @@ pub(crate) fn local(text: &[u8], places: &Places) -> Vec<u8> {
 fn respell(text: &[u8], places: &Places, old_and_new: fn(&Place) -> [String; 2]) -> Vec<u8> {
     // A marker escapes these, so such a folder is never found in one, and cannot be put into one.
     let plain = places.all().iter().filter(|place| !place.folder.contains(['"', '\\']));
-    let pairs = plain.map(|place| old_and_new(place).map(|it| format!(" \"{it}"))).into_vec();
-    let mut found = Vec::new();
-    for [old, new] in &pairs {
-        let in_markers = find_all(text, old).filter(|&at| ends_in_a_line_number(&text[..at]));
-        found.extend(in_markers.map(|at| (at, old.len(), new)));
+    let mut edits = Vec::new();
+    for place in plain {
+        let [old, new] = old_and_new(place).map(|it| format!(" \"{it}"));
+        for at in find_all(text, &old).filter(|&at| ends_in_a_line_number(&text[..at])) {
+            edits.push((at..at + old.len(), new.clone()));
+        }
     }
-    sort_by(&mut found, &|a, b| a.0.cmp(&b.0));
-    let (mut respelled, mut done) = (Vec::with_capacity(text.len()), 0);
-    for (at, length, new) in found {
-        respelled.extend_from_slice(&text[done..at]);
-        respelled.extend_from_slice(new.as_bytes());
-        done = at + length;
-    }
-    respelled.extend_from_slice(&text[done..]);
-    respelled
+    spliced(text, edits)
 }
 
 fn ends_in_a_line_number(mut text: &[u8]) -> bool {

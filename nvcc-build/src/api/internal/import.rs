@@ -1,7 +1,7 @@
 //! Adds the records of a pack to the user's cache.
 
 use super::record::{self, LISTS, NOTE, RESULT};
-use super::store::Store;
+use super::store::{Store, open_cache};
 use crate::base::{Digest, Error, Result};
 use crate::engine::cache::{Cache, entry};
 use crate::engine::put_first;
@@ -16,10 +16,7 @@ pub struct Import(Cache);
 impl Import {
     /// Makes the cache if there is none yet.
     pub fn begin(store: &Store) -> Result<Self> {
-        Cache::open(&store.home, store.cap).map(Self).map_err(|cause| {
-            Error::io("use the cache in", &store.home, cause)
-                .help("point NVCC_BUILD_CACHE_DIR at a folder that only you can write")
-        })
+        open_cache(&store.home, store.cap).map(Self)
     }
 
     /// Reads a record of this length. Returns whether it had anything new.

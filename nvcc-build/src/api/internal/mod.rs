@@ -9,6 +9,7 @@ mod store;
 mod toolkits;
 mod trial;
 
+pub use crate::base::size::{parse_size, show_size};
 pub use crate::cuda::messages::{Message, messages, path_for, relocate};
 pub use crate::driver::launch::alone::{PACKAGE as LAUNCHED_PACKAGE, run as launch};
 pub use crate::fetch::stored::Downloads;
@@ -40,12 +41,4 @@ pub fn plain_temp_dir() -> PathBuf {
     let is_plain = crate::base::os::IS_WINDOWS
         || folder.to_str().is_some_and(crate::base::text::is_plain_path);
     if is_plain { folder } else { "/tmp".into() }
-}
-
-pub fn parse_size(text: &str) -> Option<u64> {
-    crate::base::size::parse_size(text)
-}
-
-pub fn show_size(bytes: u64) -> String {
-    crate::base::size::show_size(bytes)
 }

@@ -29,10 +29,7 @@ impl Store {
         })?;
         let cap = cache::size_cap(&cargo)?;
         let exists = home.join(cache::FORMAT).is_dir();
-        let cache = exists.then(|| Cache::open(&home, cap)).transpose().map_err(|cause| {
-            Error::io("use the cache in", &home, cause)
-                .help("point NVCC_BUILD_CACHE_DIR at a folder that only you can write")
-        })?;
+        let cache = exists.then(|| open_cache(&home, cap)).transpose()?;
         Ok(Self { is_on: cargo.switch("NVCC_BUILD_CACHE")? != Some(false), home, cap, cache })
     }
 
@@ -46,6 +43,13 @@ impl Store {
     pub fn prune(&self, limit: u64) -> (u64, u64) {
         self.cache.as_ref().map_or((0, 0), |cache| cache.prune(limit))
     }
+}
+
+pub(super) fn open_cache(home: &Path, cap: u64) -> Result<Cache> {
+    Cache::open(home, cap).map_err(|cause| {
+        Error::io("use the cache in", home, cause)
+            .help("point NVCC_BUILD_CACHE_DIR at a folder that only you can write")
+    })
 }
 
 /// The bytes of all files below a path. Symlinks are not followed.

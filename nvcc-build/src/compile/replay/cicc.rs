@@ -7,7 +7,8 @@ use super::runner::Replay;
 use super::scheduling::HOST_COMPILE;
 use super::translated::Translated;
 use super::{Halt, threads};
-use crate::base::bytes::{find, line_end};
+use crate::base::bytes::find;
+use crate::base::collections::IntoVec;
 use crate::base::{Cmd, Description, Result, fs};
 use crate::cuda::markers::Marker;
 use crate::engine::{Lane, Step};
@@ -139,15 +140,8 @@ impl Cicc<'_> {
 /// Drops the line markers from cicc's launch stubs, which would tie them to one folder and to the
 /// lines of one text.
 fn without_markers(stubs: &[u8]) -> Vec<u8> {
-    let (mut kept, mut at) = (Vec::new(), 0);
-    while at < stubs.len() {
-        let end = (line_end(stubs, at) + 1).min(stubs.len());
-        if Marker::parse(&stubs[at..end]).is_none() {
-            kept.extend_from_slice(&stubs[at..end]);
-        }
-        at = end;
-    }
-    kept
+    let lines = stubs.split_inclusive(|&byte| byte == b'\n');
+    lines.filter(|line| Marker::parse(line).is_none()).into_vec().concat()
 }
 
 /// Makes PTX that one of `ALIKE` got name another.

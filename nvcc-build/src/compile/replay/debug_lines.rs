@@ -3,8 +3,8 @@
 //! gcc compiles a text in which the project's lines are numbered by their order, which a comment does
 //! not change. The true numbers are then written into the assembly, whether it is fresh or stored.
 
-use crate::base::bytes::{contains, find, find_all, line_end};
-use crate::base::collections::{IntoVec, sort};
+use crate::base::bytes::{contains, find, find_all, line_end, spliced};
+use crate::base::collections::IntoVec;
 use crate::cuda::markers::stretches;
 use std::collections::HashMap;
 
@@ -21,32 +21,27 @@ impl Renumbered {
     pub(super) fn of(text: &[u8], is_system: &dyn Fn(&str) -> bool) -> Self {
         let mut renumbered = Self { text: Vec::with_capacity(text.len()), lines: Vec::new() };
         let (mut numbers, mut is_in_preamble) = (HashMap::new(), true);
-        let (mut quoted_file, mut in_system) = (&b""[..], false);
-        for stretch in stretches(text) {
-            if let Some(marker) = stretch.marker.as_ref().filter(|it| it.quoted_file != quoted_file)
-            {
-                (quoted_file, in_system) = (marker.quoted_file, is_system(&marker.file()));
-            }
+        for stretch in stretches(text, is_system) {
             // cudafe++ puts a preamble on lines 1 to 3, before cuda_runtime.h. Code that is on those
             // lines too must not share their numbers, or a comment above it would change the text.
-            if is_in_preamble && in_system && !numbers.is_empty() {
+            if is_in_preamble && stretch.in_system && !numbers.is_empty() {
                 numbers.clear();
                 is_in_preamble = false;
             }
-            let Some(marker) = stretch.marker.as_ref().filter(|_| !in_system) else {
+            let Some(marker) = stretch.marker.as_ref().filter(|_| !stretch.in_system) else {
                 renumbered.text.extend_from_slice(&text[stretch.range]);
                 continue;
             };
             // The first marker names the file that is compiled.
             if stretch.range.start == 0 || marker.enters_or_leaves() {
-                marker.write(1, quoted_file, true, &mut renumbered.text);
+                marker.write(1, marker.quoted_file, true, &mut renumbered.text);
             }
             for (line, code) in stretch.lines() {
-                let number = *numbers.entry((quoted_file, line)).or_insert_with(|| {
+                let number = *numbers.entry((marker.quoted_file, line)).or_insert_with(|| {
                     renumbered.lines.push(line);
                     FIRST + renumbered.lines.len() - 1
                 });
-                marker.write(number, quoted_file, false, &mut renumbered.text);
+                marker.write(number, marker.quoted_file, false, &mut renumbered.text);
                 renumbered.text.extend_from_slice(code);
                 renumbered.text.push(b'\n');
             }
@@ -79,19 +74,12 @@ impl Renumbered {
                 );
             }
         }
-        sort(&mut places);
-        let (mut restored, mut copied) = (Vec::with_capacity(assembly.len()), 0);
+        let mut edits = Vec::new();
         for at in places {
-            let length = assembly[at..].iter().position(u8::is_ascii_whitespace).unwrap_or(0);
-            if let Some(line) = self.true_line(&assembly[at..at + length]).filter(|_| at >= copied)
-            {
-                restored.extend_from_slice(&assembly[copied..at]);
-                restored.extend_from_slice(line.to_string().as_bytes());
-                copied = at + length;
-            }
+            let end = at + assembly[at..].iter().position(u8::is_ascii_whitespace).unwrap_or(0);
+            edits.extend(self.true_line(&assembly[at..end]).map(|it| (at..end, it.to_string())));
         }
-        restored.extend_from_slice(&assembly[copied..]);
-        restored
+        spliced(assembly, edits)
     }
 
     fn true_line(&self, word: &[u8]) -> Option<u32> {

@@ -134,23 +134,15 @@ fn short_run(cicc: &Cicc, lane: &mut Lane, urgency: f64) -> Result<Translated, H
 /// So the files lose their folders, and each line of the project becomes line 1, unindented.
 fn without_positions(text: &[u8], is_system: &dyn Fn(&str) -> bool) -> Vec<u8> {
     let mut on_line_one = Vec::with_capacity(text.len());
-    let (mut quoted_file, mut name, mut in_system) = (&b""[..], &b""[..], false);
-    for stretch in stretches(text) {
+    for stretch in stretches(text, is_system) {
         let Some(marker) = &stretch.marker else {
             on_line_one.extend_from_slice(&text[stretch.range]);
             continue;
         };
-        if marker.quoted_file != quoted_file {
-            (quoted_file, in_system) = (marker.quoted_file, is_system(&marker.file()));
-            name = quoted_file.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-        }
-        marker.write(
-            if in_system { marker.line as usize } else { 1 },
-            name,
-            true,
-            &mut on_line_one,
-        );
-        if in_system {
+        let name = marker.quoted_file.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        let line = if stretch.in_system { marker.line as usize } else { 1 };
+        marker.write(line, name, true, &mut on_line_one);
+        if stretch.in_system {
             on_line_one.extend_from_slice(stretch.body);
             continue;
         }

@@ -12,7 +12,7 @@ use super::recipe::Command;
 use super::runner::Replay;
 use super::scheduling::HOST_COMPILE;
 use super::{Halt, fatbinary};
-use crate::base::bytes::{find, find_all, line_end};
+use crate::base::bytes::{find, find_all, line_end, spliced};
 use crate::base::{Description, Digest, Result, fs};
 use crate::cuda::markers;
 use crate::engine::{Action, Lane, Reads, Step, stored_fields};
@@ -145,16 +145,14 @@ fn run(
 /// clang has no checksum of a file that only a line marker names. It then leaves all checksums out
 /// of an object's debug information, but its assembler warns of assembly that has only some.
 fn without_checksums(assembly: &[u8]) -> Vec<u8> {
-    let (mut kept, mut copied) = (Vec::with_capacity(assembly.len()), 0);
+    let mut edits = Vec::new();
     for start in find_all(assembly, "\n\t.file\t") {
         let end = line_end(assembly, start + 1);
         if let Some(length) = find(&assembly[start..end], b"\" md5 0x") {
-            kept.extend_from_slice(&assembly[copied..=start + length]);
-            copied = end;
+            edits.push((start + length + 1..end, String::new()));
         }
     }
-    kept.extend_from_slice(&assembly[copied..]);
-    kept
+    spliced(assembly, edits)
 }
 
 /// Those name the architectures, which would keep a result from outliving a change of the list.

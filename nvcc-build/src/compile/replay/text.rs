@@ -46,24 +46,18 @@ impl Text {
         arch_words.reverse();
         let mut asks_for_arch = false;
 
-        let (mut quoted_file, mut file, mut in_system) = (&b""[..], String::new(), false);
         let mut unhashed = 0;
-        for stretch in stretches(text) {
-            if let Some(marker) = &stretch.marker {
-                if marker.quoted_file != quoted_file {
-                    quoted_file = marker.quoted_file;
-                    file = marker.file();
-                    in_system = is_system(&file);
-                }
-                if stretch.range.start == 0 || marker.enters_file() {
-                    files.insert(file.clone());
-                }
+        for stretch in stretches(text, is_system) {
+            let (marker, in_system) = (stretch.marker.as_ref(), stretch.in_system);
+            if let Some(marker) = marker.filter(|it| stretch.range.start == 0 || it.enters_file()) {
+                files.insert(marker.file());
             }
             while arch_words.last().is_some_and(|place| *place < stretch.range.end) {
                 arch_words.pop();
-                asks_for_arch |= !(in_system && only_declares_math(&file));
+                asks_for_arch |=
+                    !marker.is_some_and(|it| in_system && only_declares_math(&it.file()));
             }
-            let Some(marker) = stretch.marker.as_ref().filter(|_| !in_system) else { continue };
+            let Some(marker) = marker.filter(|_| !in_system) else { continue };
             tokens.update(&text[unhashed..stretch.range.start]);
             unhashed = stretch.range.end;
             // Warnings are off in what a system macro expands to.

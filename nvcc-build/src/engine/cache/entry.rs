@@ -60,10 +60,11 @@ pub(super) fn load(path: &Path, key: Digest, on_progress: &dyn Fn()) -> Option<P
     }
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(length as usize).ok()?;
-    read_pieces(&mut file, 0, length, &mut |piece| {
-        bytes.extend_from_slice(piece);
+    file.rewind().ok()?;
+    for _ in 0..length.div_ceil(PIECE) {
+        (&file).take(PIECE).read_to_end(&mut bytes).ok()?;
         on_progress();
-    })?;
+    }
     decode(key, &bytes)
 }
 
@@ -77,24 +78,11 @@ fn check(file: &mut File, key: Digest, on_progress: &dyn Fn()) -> Option<bool> {
     let mut sum = [0; 32];
     file.read_exact(&mut sum).ok()?;
     let mut hasher = hasher(key, length.checked_sub(32)?);
-    read_pieces(file, 32, length, &mut |piece| {
-        hasher.update(piece);
+    for _ in 0..length.div_ceil(PIECE) {
+        hasher.update_reader(file.take(PIECE)).ok()?;
         on_progress();
-    })?;
-    Some(hasher.finalize() == sum)
-}
-
-fn read_pieces(file: &mut File, start: u64, end: u64, visit: &mut dyn FnMut(&[u8])) -> Option<()> {
-    file.seek(std::io::SeekFrom::Start(start)).ok()?;
-    let mut left = end - start;
-    let mut buffer = vec![0; left.min(PIECE) as usize];
-    while left > 0 {
-        let piece = &mut buffer[..left.min(PIECE) as usize];
-        file.read_exact(piece).ok()?;
-        visit(piece);
-        left -= piece.len() as u64;
     }
-    Some(())
+    Some(hasher.finalize() == sum)
 }
 
 #[cfg(test)]
