@@ -102,7 +102,7 @@ fn build(context: Context, all: &[Job]) -> Result<Vec<Placed>> {
     let Engine { progress, jobs, .. } = context.engine;
     let (count, archs) = (misses.len(), &context.config.tools.archs);
     progress.say(format_args!("{count} of {} files to compile, for {archs}", all.len()));
-    jobs.for_each(&misses, |lane, &(index, job)| {
+    jobs.map(&misses, |lane, &(index, job)| {
         // A file gets the share of the slots that it has of the work which is left.
         let share = job.estimate / seconds_left.lock().max(job.estimate);
         let width = ((share * jobs.limit() as f64).round() as usize).max(1);

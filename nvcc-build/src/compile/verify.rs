@@ -25,10 +25,11 @@ pub(super) fn if_asked(context: Context, inputs: &Inputs, products: &[Placed]) -
         return Ok(());
     }
     let config = &Config { wrapper: None, ..context.config.clone() };
-    context.engine.jobs.for_each(products, |lane, Placed { compiled, .. }| {
+    context.engine.jobs.map(products, |lane, Placed { compiled, .. }| {
         let context = Context { config, ..context };
         uncached(context, inputs, &compiled.unit, |job| verify(job, lane, &compiled.path))
-    })
+    })?;
+    Ok(())
 }
 
 fn uncached<T>(context: Context, inputs: &Inputs, unit: &Unit, work: impl FnOnce(&Job) -> T) -> T {

@@ -40,18 +40,11 @@ impl<'a, T> Action<'a, T> {
         Self { name, description, scope: None, accept: &Some, is_stored: true, is_local: false }
     }
 
-    fn untyped(&self) -> Untyped<'_> {
-        let Self { description, scope, is_stored, is_local, .. } = self;
-        Untyped { description, scope: scope.as_ref(), is_stored: *is_stored, is_local: *is_local }
+    /// Without the type of its result, so that most of the code below is compiled only once.
+    fn untyped(&self) -> Action<'a, ()> {
+        let Self { name, scope, is_stored, is_local, .. } = *self;
+        Action { scope, is_stored, is_local, ..Action::new(name, self.description.clone()) }
     }
-}
-
-/// An action without the type of its result, so that the code below is compiled only once.
-struct Untyped<'a> {
-    description: &'a Description,
-    scope: Option<&'a Scope<'a>>,
-    is_stored: bool,
-    is_local: bool,
 }
 
 /// A fresh result.
@@ -95,9 +88,7 @@ impl Task<'_> {
             self.record_hit(action.name);
             return Ok(found);
         }
-        let beginning = self.used.begin_action();
-        let made = make(lane);
-        let steps = self.used.end_action(beginning);
+        let (made, steps) = self.used.during(|| make(lane));
         let Made { value, reads } = made?;
         let description = self.store(&action.untyped(), &value, reads.as_ref(), steps);
         Ok(Done { value, reads: reads.unwrap_or_default(), description, was_cached: false })
@@ -119,8 +110,7 @@ impl Task<'_> {
         entry: Description,
         value: &dyn Stored,
     ) {
-        let action = Action::<()>::new("", entry);
-        if let Ok(entry) = self.store(&action.untyped(), value, None, Vec::new()) {
+        if let Ok(entry) = self.store(&Action::new("", entry), value, None, Vec::new()) {
             let (cache, key) = (&self.engine.cache, key_of_steps(result.key()));
             let mut steps: Vec<UsedEntry> = cache.load(key).unwrap_or_default();
             steps.push(UsedEntry::result(entry.key()));
@@ -131,7 +121,7 @@ impl Task<'_> {
     /// Tries each list of files that the action has read before, here or for a shared cache.
     fn find(
         &self,
-        action: &Untyped,
+        action: &Action<()>,
         accept: &mut dyn FnMut(Parts) -> bool,
     ) -> Option<(Reads, Description)> {
         // Verifying compares compiles alone, so it takes no other result from a cache.
@@ -163,7 +153,7 @@ impl Task<'_> {
         found
     }
 
-    fn has_used(&self, action: &Untyped, entry: UsedEntry) {
+    fn has_used(&self, action: &Action<()>, entry: UsedEntry) {
         if !action.is_local {
             self.used.add(entry);
             self.engine.used.lock().push(entry);
@@ -173,7 +163,7 @@ impl Task<'_> {
     /// `steps` are the entries that went into the result.
     fn store(
         &self,
-        action: &Untyped,
+        action: &Action<()>,
         value: &dyn Stored,
         reads: Option<&Reads>,
         steps: Vec<UsedEntry>,
@@ -186,7 +176,7 @@ impl Task<'_> {
             return Err("a tool was replaced during the build".into());
         }
         let mut description = action.description.clone();
-        if let Some(scope) = action.scope {
+        if let Some(scope) = &action.scope {
             let reads = reads.ok_or("the compiler did not list what it read")?;
             description = self.with_files(action, reads)?;
             if !self.inputs.are_settled(reads, scope) {
@@ -205,9 +195,9 @@ impl Task<'_> {
         Ok(description)
     }
 
-    fn with_files(&self, action: &Untyped, reads: &Reads) -> Result<Description, String> {
+    fn with_files(&self, action: &Action<()>, reads: &Reads) -> Result<Description, String> {
         let description = action.description.clone();
-        match action.scope {
+        match &action.scope {
             Some(scope) => Ok(description.and(&self.inputs.state(reads, scope)?)),
             None => Ok(description),
         }

@@ -2,6 +2,7 @@
 
 use super::stored::stored_fields;
 use crate::base::{Digest, Guarded};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread::{self, ThreadId};
 
 /// In a library's work folder. It holds a `UsedByBuild`.
@@ -42,13 +43,7 @@ pub(crate) fn key_of_steps(result: Digest) -> Digest {
 #[derive(Default)]
 pub(super) struct UsedByTask {
     entries: Guarded<Vec<(ThreadId, UsedEntry)>>,
-    actions_running: Guarded<usize>,
-}
-
-/// Where an action began.
-pub(super) struct Beginning {
-    index: usize,
-    is_outermost: bool,
+    actions_running: AtomicUsize,
 }
 
 impl UsedByTask {
@@ -56,19 +51,20 @@ impl UsedByTask {
         self.entries.lock().push((thread::current().id(), entry));
     }
 
-    pub(super) fn begin_action(&self) -> Beginning {
-        let mut running = self.actions_running.lock();
-        *running += 1;
-        Beginning { index: self.entries.lock().len(), is_outermost: *running == 1 }
+    /// Runs an action, and also returns the entries that it used. Those of other threads belong to
+    /// the task's outermost action alone, since its steps run beside each other.
+    pub(super) fn during<T>(&self, action: impl FnOnce() -> T) -> (T, Vec<UsedEntry>) {
+        let is_outermost = self.actions_running.fetch_add(1, SeqCst) == 0;
+        let first = self.entries.lock().len();
+        let result = action();
+        self.actions_running.fetch_sub(1, SeqCst);
+        (result, self.since(first, is_outermost))
     }
 
-    /// Returns the entries that the action used. Those of other threads belong to the task's
-    /// outermost action alone, since its steps run beside each other.
-    pub(super) fn end_action(&self, beginning: Beginning) -> Vec<UsedEntry> {
-        *self.actions_running.lock() -= 1;
+    fn since(&self, first: usize, of_all_threads: bool) -> Vec<UsedEntry> {
         let mut used = Vec::new();
-        for (user, entry) in &self.entries.lock()[beginning.index..] {
-            if beginning.is_outermost || *user == thread::current().id() {
+        for (user, entry) in &self.entries.lock()[first..] {
+            if of_all_threads || *user == thread::current().id() {
                 used.push(*entry);
             }
         }

@@ -53,6 +53,7 @@ pub(crate) struct Search {
 }
 
 /// What the state of the inputs depends on besides the files.
+#[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
     /// The command's defines, which can use the same macros as a file.
     pub(crate) defines: &'a [String],

@@ -89,7 +89,7 @@ impl Jobs {
         self.queue.lock().slots.limit
     }
 
-    /// How many of the items that `for_each` works on are not finished.
+    /// How many of the items that `map` works on are not finished.
     pub(crate) fn unfinished(&self) -> usize {
         self.unfinished.load(Relaxed)
     }
@@ -123,15 +123,7 @@ impl Jobs {
     }
 
     /// Works through `items` in order, enough of them at a time to keep every slot busy.
-    pub(crate) fn for_each<T: Sync>(
-        &self,
-        items: &[T],
-        work: impl Fn(&mut Lane, &T) -> Result<()> + Sync,
-    ) -> Result<()> {
-        self.for_each_index(items.len(), &|lane, index| work(lane, &items[index]))
-    }
-
-    /// `for_each` that returns the results, in the order of the items.
+    /// The results are in the same order.
     pub(crate) fn map<T: Sync, R: Send>(
         &self,
         items: &[T],
@@ -251,7 +243,7 @@ mod tests {
         };
         std::thread::scope(|scope| {
             for jobs in builds {
-                scope.spawn(|| jobs.for_each(&vec![(); 24 / builds.len()], work).unwrap());
+                scope.spawn(|| jobs.map(&vec![(); 24 / builds.len()], work).unwrap());
             }
         });
         most.into_inner()
