@@ -43,12 +43,6 @@ impl Version {
         })
     }
 
-    /// Reads `Cuda compilation tools, release 13.0, V13.0.88`.
-    pub(crate) fn of_nvcc(banner: &str) -> Option<Self> {
-        let line = banner.split_once(", release ")?.1.lines().next()?;
-        Self::parse(line.split_once(", V").map_or(line, |(_, full)| full))
-    }
-
     /// As NVIDIA names a release: `13.0`.
     pub(crate) fn release(self) -> String {
         format!("{}.{}", self.major, self.minor)
@@ -65,16 +59,6 @@ impl fmt::Display for Version {
 mod tests {
     use super::*;
     use proptest::prelude::*;
-
-    #[test]
-    fn reads_the_banner_of_nvcc() {
-        let banner = "nvcc: NVIDIA (R) Cuda compiler driver\r\n\
-                      Cuda compilation tools, release 12.9, V12.9.86\r\nBuild cuda_12.9.r12.9\r\n";
-        let version = Version::of_nvcc(banner).unwrap();
-        assert_eq!(version.to_string(), "12.9.86");
-        assert!(version.at_least(12, 9) && !version.at_least(12, 10));
-        assert_eq!(Version::of_nvcc("gcc (Debian 12.2.0-14) 12.2.0"), None);
-    }
 
     #[test]
     fn refuses_what_is_too_long() {
