@@ -60,7 +60,7 @@ const LAUNCHERS: &str = r#"
 #include "shared.cuh"
 constexpr int ONLY_HERE = 7, TILE = 16;
 extern "C" int act_of(Params params) { return int(params.act); }
-extern "C" cudaError_t sum(const float *x, Params *out, void *scratch, size_t *bytes, cudaStream_t stream) { return cudaSuccess; }
+extern "C" cudaError_t sum(const float *x, Params *out, void *scratch, size_t *BLOCK, cudaStream_t stream) { return cudaSuccess; }
 "#;
 
 const HOPPER: &str = r#"

@@ -23,13 +23,16 @@ pub(super) fn declaration(item: &Item, name: &str) -> String {
 /// Empty unless wrappers are asked for.
 pub(super) fn module(plan: &Plan) -> String {
     let (mut code, mut scope) = (String::new(), Scope::default());
+    // A parameter cannot have the name of a constant that is in scope.
+    let names = plan.by_bindgen.names.iter().chain(plan.merged.definitions.keys());
+    let taken: Vec<_> = names.map(String::as_str).chain(["launcher", "result"]).collect();
     for function in &plan.functions {
         let (item, Some(is_built)) = (&function.item, function.is_built) else {
             continue;
         };
         let streams = item.parameters.iter().filter(|it| it.passing == Passing::Stream).count();
         code += &match streams {
-            1 if !item.is_variadic => wrapper(item, &scope.claim(&item.name), is_built),
+            1 if !item.is_variadic => wrapper(item, &scope.claim(&item.name), &taken, is_built),
             _ => {
                 format!("\n// {} has no wrapper: that needs one stream, and no `...`.\n", item.name)
             }
@@ -48,8 +51,8 @@ pub(super) fn module(plan: &Plan) -> String {
     )
 }
 
-fn wrapper(item: &Item, name: &str, is_built: bool) -> String {
-    let names = item.parameter_names(&["launcher", "result"]);
+fn wrapper(item: &Item, name: &str, taken: &[&str], is_built: bool) -> String {
+    let names = item.parameter_names(taken);
     let place = item.parameters.iter().position(|it| it.passing == Passing::Stream);
     let stream = &names[place.unwrap_or_default()];
     let (mut generics, mut arguments) = (Vec::new(), Vec::new());
