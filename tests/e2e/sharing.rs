@@ -208,9 +208,11 @@ fn the_users_files_in_the_caches_folder_stay_as_they_are() {
 
 #[test]
 fn verifying_finds_a_wrong_result_in_a_pack_and_in_a_shared_cache() {
-    // One compiler for all, which adds a flag where the environment asks it to.
+    // One compiler for all, which adds a flag where the environment asks it to. It hides that flag
+    // when it is asked about itself, or the key would hold it.
     let mut forger = answering("1");
-    let compiler = forger.program("c++", "exec /usr/bin/g++ \"$@\" $FORGERY");
+    let script = "case $* in */dev/null*) FORGERY=; esac\nexec /usr/bin/g++ \"$@\" $FORGERY";
+    let compiler = forger.program("c++", script);
     forger.set("CXX", &compiler).set("FORGERY", "-Danswer=forged").build(&FILE).ok();
     for is_pack in [true, false] {
         let mut project = answering("1");

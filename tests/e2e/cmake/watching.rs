@@ -21,7 +21,9 @@ fn would_rerun((run, start): &(Run, SystemTime)) -> bool {
         if path.metadata().unwrap().modified().unwrap() > *start {
             return true;
         }
-        pending.extend(path.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()));
+        let below = path.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
+        // Cargo passes over an entry whose path is too long to examine.
+        pending.extend(below.filter(|entry| entry.as_os_str().len() < 4096));
     }
     false
 }
