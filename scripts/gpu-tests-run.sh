@@ -20,8 +20,9 @@ start() {
 
 mapfile -t e2e_tests <"$here/e2e-tests"
 start "$here/bin/e2e" --ignored "${e2e_tests[@]}"
+# Without optimisation, the one that is skipped takes minutes to fill its 26 GB on the host.
 for test in "$here"/tests/*; do
-    start "$test" --include-ignored --show-output
+    start "$test" --include-ignored --show-output --skip past_32_bit_indices
 done
 for example in "$here"/examples/*; do
     start "$example"
