@@ -112,7 +112,7 @@ fn a_newer_minor_release_serves_as_long_as_no_ptx_has_to_be_loaded() {
 }
 
 #[test]
-#[ignore = "needs a GPU, with a driver for CUDA 13"]
+#[ignore = "needs a GPU with a driver for CUDA 13"]
 fn the_real_gpu_is_found_by_its_index_and_its_uuid_and_can_be_hidden() {
     let mut project = Project::new(&[]);
     let query = ["--id=0", "--query-gpu=uuid", "--format=csv,noheader"];
