@@ -1,7 +1,7 @@
 //! The setters of a group of files.
 
 use crate::base::collections::IntoVec;
-use crate::plan::{Group, MAX_VARIANTS};
+use crate::plan::{Group, MAX_VARIANTS, Mode};
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -98,6 +98,12 @@ impl Group {
     /// out.
     pub fn min_arch(&mut self, number: u32) -> &mut Self {
         self.min_arch = Some(number);
+        self
+    }
+
+    /// Optimises the group's files in this mode, in place of the build's. `NVCC_BUILD_MODE` beats both.
+    pub fn mode(&mut self, mode: Mode) -> &mut Self {
+        self.mode = Some(mode);
         self
     }
 }

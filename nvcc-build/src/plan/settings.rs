@@ -52,6 +52,8 @@ pub(crate) struct Settings {
     pub(crate) shared: bool,
     pub(crate) cudart: Cudart,
     pub(crate) link_libs: Vec<String>,
+    /// NVIDIA's libraries whose headers the sources include, and which are not linked.
+    pub(crate) library_headers: Vec<String>,
     pub(crate) link_search: Vec<PathBuf>,
     /// `Some(None)` links none.
     pub(crate) cpp_library: Option<Option<String>>,
@@ -62,6 +64,10 @@ pub(crate) struct Settings {
     pub(crate) image_kind: ImageKind,
     /// `None` if no wrappers are wanted.
     pub(crate) wrapper_kind: Option<WrapperKind>,
+
+    /// The folder that holds this build's results, ready made.
+    pub(crate) prebuilt: Option<PathBuf>,
+    pub(crate) prebuilt_url: Option<String>,
 
     pub(crate) cmake: CMakeSettings,
 }
@@ -198,6 +204,8 @@ pub struct Group {
     pub(crate) varied: Vec<(String, Vec<String>)>,
     pub(crate) archs: Option<String>,
     pub(crate) min_arch: Option<u32>,
+    /// `None` takes the build's.
+    pub(crate) mode: Option<Mode>,
 }
 
 /// How device code is optimised. `NVCC_BUILD_MODE` beats [`Build::mode`](crate::Build::mode).
@@ -207,8 +215,9 @@ pub enum Mode {
     /// The very machine code that nvcc makes.
     #[default]
     Exact,
-    /// The optimiser works on several threads. The code differs a little from nvcc's default, and is
-    /// the same on any number of cores. It needs CUDA 12.1, and architectures below 100.
+    /// A heavy file's kernels are optimised in parts, side by side, and each part is cached by
+    /// itself. Nearly every kernel keeps nvcc's machine code, and the result depends on the source
+    /// alone. A light file, or one that cannot be split safely, is compiled whole.
     Split,
     /// The least optimisation, for the edit loop. Kernels may run several times slower. It needs
     /// CUDA 12.9.

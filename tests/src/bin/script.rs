@@ -3,7 +3,7 @@
 //! `script file=k.cu define=N=4 rdc compile=kernels`. After `group=NAME`, a call that starts with
 //! `group.` applies to that group. `new` starts another `Build`.
 
-use nvcc_build::{Build, Cudart, Dependency, Error, Group, ImageKind, Output, WrapperKind};
+use nvcc_build::{Build, Cudart, Dependency, Error, Group, ImageKind, Mode, Output, WrapperKind};
 
 fn main() {
     let mut build = Build::new();
@@ -90,6 +90,10 @@ fn set(build: &mut Build, call: &str, value: &str) {
         "lto" => build.lto(on),
         "cudart" => build.cudart(if value == "shared" { Cudart::Shared } else { Cudart::None }),
         "link_lib" => build.link_lib(value),
+        "library_headers" => build.library_headers(value),
+        "prebuilt" => build.prebuilt(value),
+        "prebuilt_url" => build.prebuilt_url(value),
+        "mode" => build.mode(mode(value)),
         "whole_archive" => build.whole_archive(on),
         "default_archs" => build.default_archs(value),
         "fallback_archs" => build.fallback_archs(value),
@@ -130,6 +134,7 @@ fn set_on_group(group: &mut Group, call: &str, value: &str) {
         }
         "archs" => group.archs(value),
         "min_arch" => group.min_arch(number(value)),
+        "mode" => group.mode(mode(value)),
         _ => panic!("no such call on a group: {call}"),
     };
 }
@@ -150,6 +155,15 @@ fn dependency(value: &str) -> Dependency {
 fn name_and_value(define: &str) -> (&str, Option<&str>) {
     let parts = define.split_once('=');
     parts.map_or((define, None), |(name, value)| (name, Some(value)))
+}
+
+fn mode(value: &str) -> Mode {
+    match value {
+        "exact" => Mode::Exact,
+        "split" => Mode::Split,
+        "draft" => Mode::Draft,
+        _ => panic!("no such mode: {value}"),
+    }
 }
 
 fn number(value: &str) -> u32 {

@@ -40,6 +40,13 @@ impl Build {
         self
     }
 
+    /// Asks for the headers of one of NVIDIA's libraries, such as `curand` for `curand_kernel.h`,
+    /// and links nothing. They are fetched where [`link_lib`](Self::link_lib) would fetch the library.
+    pub fn library_headers(&mut self, name: &str) -> &mut Self {
+        self.settings.library_headers.push(name.to_owned());
+        self
+    }
+
     /// Adds a folder in which [`link_lib`](Self::link_lib) looks first. It need not exist.
     pub fn link_search(&mut self, folder: impl AsRef<Path>) -> &mut Self {
         self.settings.link_search.push(folder.as_ref().to_owned());

@@ -3,6 +3,7 @@
 mod bindings;
 mod compiling;
 mod linking;
+mod prebuilt;
 mod tools;
 
 use crate::base::Result;

@@ -1,0 +1,1 @@
+//! Machine code is packed tightly by default.

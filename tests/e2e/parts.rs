@@ -1,0 +1,1 @@
+//! The mode `Split` optimises a file's kernels in parts.

@@ -1,0 +1,1 @@
+//! Kernels that depend on each other still work from different parts.

@@ -1,0 +1,1 @@
+//! A prebuilt folder is written, used where it fits, and checked.

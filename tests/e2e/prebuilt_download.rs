@@ -1,0 +1,1 @@
+//! The files of a prebuilt folder come from a server.
