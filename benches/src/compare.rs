@@ -1,6 +1,6 @@
 //! Takes each contender through the scenarios, and checks what it builds.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 
 use crate::contender::Contender;
@@ -110,7 +110,7 @@ struct Trial<'a> {
     home: Project<'a>,
     sccache: Option<Sccache>,
     is_host_edited: bool,
-    is_kernel_edited: bool,
+    code_changes: Vec<Scenario>,
     /// The fingerprint of the last build's machine code.
     code: String,
 }
@@ -132,7 +132,7 @@ impl<'a> Trial<'a> {
             home,
             sccache,
             is_host_edited: false,
-            is_kernel_edited: false,
+            code_changes: Vec::new(),
             code: String::new(),
         })
     }
@@ -161,10 +161,10 @@ impl<'a> Trial<'a> {
     fn build(&mut self, scenario: Scenario) -> Result<Built> {
         let mut checkout = None;
         scenario.edit(&self.home.kernels(), &self.corpus.edited())?;
+        self.code_changes.extend(scenario.changes_device_code().then_some(scenario));
         match scenario {
             Scenario::FirstBuild => self.home.empty_target_folder()?,
             Scenario::HostEdit => self.is_host_edited = true,
-            Scenario::KernelEdit => self.is_kernel_edited = true,
             Scenario::Clean => self.home.clean()?,
             Scenario::Checkout => checkout = Some(self.home.checkout()?),
             _ => {}
@@ -187,7 +187,7 @@ impl<'a> Trial<'a> {
         Ok(built)
     }
 
-    /// A build whose library is stale, or holds other images than were asked for, does not count.
+    /// A build whose library is stale, or holds other code than was asked for, does not count.
     fn check_and_record(
         &mut self,
         scenario: Scenario,
@@ -209,29 +209,26 @@ impl<'a> Trial<'a> {
             &self.archs(scenario),
         )?;
 
-        ensure!(scenario != Scenario::KernelEdit || code != self.code, "the device code is stale");
+        ensure!(!scenario.changes_device_code() || code != self.code, "the device code is stale");
         self.code.clone_from(&code);
 
-        let mut files_compiled = None;
         if matches!(contender.tool(), Tool::NvccBuild | Tool::NvccBuildCmake) && script.is_some() {
-            let files = report::read(&out_dir)?;
-            files_compiled = Some(files.iter().filter(|file| file.was_compiled()).count());
             // The times of the steps tell why a figure is what it is.
             let name = format!("{}-{}.json", name_of(contender), name_of(scenario));
             let reports = self.bench.folder.join("reports");
             std::fs::create_dir_all(&reports)?;
             std::fs::copy(report::path(&out_dir), reports.join(name))?;
         }
-        let is_kernel_edited = self.is_kernel_edited;
-        results.samples.push(Sample {
-            contender,
-            scenario,
-            usage,
-            script,
-            files_compiled,
-            code,
-            is_kernel_edited,
-        });
+        let code_changes = self.code_changes.clone();
+        let sample = Sample { contender, scenario, usage, script, code, code_changes };
+        if let Some(other) = results.disagreement(&sample) {
+            bail!(
+                "{} made other machine code: {}",
+                other.contender.label(),
+                other.scenario.label()
+            );
+        }
+        results.samples.push(sample);
         Ok(())
     }
 }

@@ -32,8 +32,10 @@ pub enum Corpus {
 pub struct Edited {
     pub source: &'static str,
     pub header: &'static str,
-    /// The body of its first kernel is edited.
-    pub kernel: &'static str,
+    /// Its last kernel, which is no template, is edited.
+    pub one_kernel: &'static str,
+    /// Its first kernel, a template, is edited.
+    pub template: &'static str,
 }
 
 impl Corpus {
@@ -66,16 +68,22 @@ impl Corpus {
     }
 
     pub fn edited(self) -> Edited {
-        let [source, header, kernel] = match self {
-            Self::Light => ["afq/afq.cu", "afq/afq_utils.cuh", "afq/afq.cu"],
+        let [source, header, one_kernel, template] = match self {
+            Self::Light => ["afq/afq.cu", "afq/afq_utils.cuh", "hqq/hqq_bitpack.cu", "afq/afq.cu"],
             Self::Heavy => [
                 "mmq_gguf/mmq_instance_q4_k.cu",
                 "mmq_gguf/mmq_common.cuh",
+                "quantized.cu",
                 "mmq_gguf/mmq_gguf.cuh",
             ],
-            Self::Smoke => ["hqq/hqq_bitpack.cu", "rotary/cuda_compat.h", "hqq/hqq_bitpack.cu"],
+            Self::Smoke => [
+                "hqq/hqq_bitpack.cu",
+                "rotary/cuda_compat.h",
+                "hqq/hqq_bitpack.cu",
+                "rotary/rotary.cu",
+            ],
         };
-        Edited { source, header, kernel }
+        Edited { source, header, one_kernel, template }
     }
 
     pub fn archs(self) -> &'static [u32] {
@@ -97,14 +105,15 @@ impl Corpus {
             return copy_folder(&pack.join(name_of(self)), kernels);
         }
         remove(kernels)?;
-        for (release, file) in self.files() {
-            let published = release.download(bench)?.join(release.kernels);
-            let folder = Path::new(file).parent().context("a corpus file has no folder")?;
-            copy_headers(&published.join(folder), &kernels.join(folder))?;
-            fs::copy(published.join(file), kernels.join(file))?;
-        }
-        Ok(())
+        self.files().iter().try_for_each(|(release, file)| release.copy(bench, file, kernels))
     }
+}
+
+/// Fills `kernels` with the eleven files of candle-kernels that have only device code.
+pub fn copy_device_only_files(bench: &Workbench, kernels: &Path) -> Result<()> {
+    remove(kernels)?;
+    let names = "affine binary cast conv fill indexing quantized reduce sort ternary unary";
+    names.split(' ').try_for_each(|name| CANDLE.copy(bench, &format!("{name}.cu"), kernels))
 }
 
 fn copy_headers(from: &Path, to: &Path) -> Result<()> {
@@ -122,6 +131,14 @@ fn copy_headers(from: &Path, to: &Path) -> Result<()> {
 }
 
 impl Release {
+    fn copy(&self, bench: &Workbench, file: &str, kernels: &Path) -> Result<()> {
+        let published = self.download(bench)?.join(self.kernels);
+        let folder = Path::new(file).parent().context("a corpus file has no folder")?;
+        copy_headers(&published.join(folder), &kernels.join(folder))?;
+        fs::copy(published.join(file), kernels.join(file))?;
+        Ok(())
+    }
+
     fn download(&self, bench: &Workbench) -> Result<PathBuf> {
         let Self { name, version, .. } = self;
         let registries = env::var_os("CARGO_HOME")

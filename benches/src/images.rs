@@ -45,6 +45,18 @@ pub fn fingerprint(
     Ok(format!("{} kernels, {}", kernels.len(), &hash[..16]))
 }
 
+/// The bytes of all fat binaries in an object, an archive or a program.
+pub fn size(bench: &Workbench, binary: &Path) -> Result<u64> {
+    let sections = output(bench.command("size").arg("-A").arg(binary))?;
+    let mut bytes = 0;
+    for line in sections.lines() {
+        if let [".nv_fatbin", size, ..] = line.split_whitespace().collect::<Vec<_>>()[..] {
+            bytes += size.parse::<u64>()?;
+        }
+    }
+    Ok(bytes)
+}
+
 fn arch_of(cubin: &Path) -> Option<u32> {
     cubin.file_stem()?.to_str()?.rsplit_once("sm_")?.1.trim_end_matches(['a', 'f']).parse().ok()
 }

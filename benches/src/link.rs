@@ -11,8 +11,7 @@ use crate::project::Project;
 use crate::tool::Tool;
 use crate::workbench::{Workbench, output, remove};
 
-/// Returns the name of the runtime's answer to the launch.
-pub fn run(bench: &Workbench, corpus: Corpus) -> Result<String> {
+pub fn run(bench: &Workbench, corpus: Corpus) -> Result<()> {
     let project = Project::create(bench, Tool::NvccBuild)?;
     corpus.copy_to(bench, &project.kernels())?;
     remove(&project.folder.join("src/lib.rs"))?;
@@ -30,5 +29,6 @@ pub fn run(bench: &Workbench, corpus: Corpus) -> Result<String> {
     // The launch has an empty grid, so the runtime refuses it with or without a GPU.
     let status = output(&mut Command::new(program))?;
     ensure!(status.starts_with("cudaError"), "the launch did not reach the runtime: {status}");
-    Ok(status.trim().to_owned())
+    println!("The launch reached the runtime, which answered {}.", status.trim());
+    Ok(())
 }

@@ -1,6 +1,5 @@
 //! Measures nvcc-build beside its peers, and writes the figures into docs/benchmarks.md.
 
-mod chart;
 mod compare;
 mod compile_time;
 mod contender;
@@ -12,6 +11,7 @@ mod measure;
 mod memory_cap;
 mod pack;
 mod page;
+mod prebuilt;
 mod project;
 mod report;
 mod results;
@@ -20,24 +20,21 @@ mod sccache;
 mod scenario;
 mod share;
 mod small_files;
-mod targets;
 mod tool;
 mod workbench;
 
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 
 use crate::corpus::Corpus;
 use crate::failures::Failures;
-use crate::page::{PAGE, PUBLISHED};
-use crate::project::Project;
+use crate::page::{PAGE, Published};
 use crate::results::Store;
 use crate::small_files::Language;
-use crate::tool::Tool;
-use crate::workbench::{Profile, Workbench, name_of, repository};
+use crate::workbench::{Workbench, name_of, repository};
 
 /// Measures nvcc-build beside its peers, and writes the figures into docs/benchmarks.md.
 #[derive(Parser)]
@@ -49,17 +46,10 @@ struct Arguments {
     corpus: Corpus,
     #[command(flatten)]
     options: workbench::Options,
-    /// The language of the 1,000 small files
-    #[arg(long, global = true, value_name = "LANGUAGE", default_value = "c")]
-    small_files: Language,
 }
 
 #[derive(Subcommand)]
 enum Task {
-    /// Download the corpus, compile all build dependencies, and fill the cache for `scale`
-    Setup,
-    /// Run `compare`, `link` and `scale`
-    All(compare::Selection),
     /// Take nvcc-build and its peers through the scenarios
     Compare(compare::Selection),
     /// Print the CPU time of compiling nvcc-build's own crates, beside cudaforge's and cc's
@@ -67,7 +57,14 @@ enum Task {
     /// Link a launcher of the corpus into a Rust program, and run it
     Link,
     /// Time 100 against 1,000 small files, all cached
-    Scale,
+    Scale {
+        #[arg(long, value_name = "LANGUAGE", default_value = "c")]
+        small_files: Language,
+    },
+    /// Make a first build for all major GPUs from a prebuilt folder, beside the peers
+    Prebuilt(prebuilt::Options),
+    /// Print the size of a prebuilt folder of candle-kernels' device-only files
+    PrebuiltSize,
     /// Build on a new machine, from a pack of results and from a read-only cache
     Share(share::Options),
     /// Build three crates at once, under a memory cap that fits one compiler
@@ -78,93 +75,51 @@ enum Task {
         #[command(flatten)]
         who: compare::Who,
     },
-    /// Write the tables and the chart from the saved results
+    /// Write the page's tables from the saved results
     Render,
 }
 
 fn main() -> Result<()> {
-    let Arguments { task, corpus, options, small_files } = Arguments::parse();
-    let bench = Workbench::open(options)?;
-    if matches!(task, Task::Render) {
-        return render();
-    }
+    let Arguments { task, corpus, options } = Arguments::parse();
+    let bench = &Workbench::open(options)?;
     let can_be_packed = matches!(task, Task::Compare(_) | Task::Share(_));
     ensure!(bench.pack.is_none() || can_be_packed, "--packed is for `compare` and `share`");
-    if let Task::CompileTime(options) = &task {
-        return compile_time::run(&bench, options);
+    if !matches!(task, Task::Render | Task::CompileTime(_)) {
+        bench.install_toolkit()?;
     }
-    bench.install_toolkit()?;
-    if matches!(task, Task::Setup) {
-        return set_up(&bench, corpus, small_files);
+    match task {
+        Task::Compare(selection) => compare(bench, corpus, &selection),
+        Task::CompileTime(options) => compile_time::run(bench, &options),
+        Task::Link => link::run(bench, corpus),
+        Task::Scale { small_files } => scale::run(bench, corpus, small_files),
+        Task::Prebuilt(options) => prebuilt::first_build(bench, corpus, &options),
+        Task::PrebuiltSize => prebuilt::size_of_modules(bench),
+        Task::Share(options) => share::run(bench, corpus, &options),
+        Task::MemoryCap(options) => memory_cap::run(bench, corpus, &options),
+        Task::Pack { folder, who } => {
+            let mut tools: Vec<_> = who.contenders(corpus).iter().map(|it| it.tool()).collect();
+            tools.dedup();
+            pack::write(bench, corpus, &tools, &folder)
+        }
+        Task::Render => write_page(),
     }
-    if let Task::MemoryCap(options) = &task {
-        return memory_cap::run(&bench, corpus, options);
-    }
-    if let Task::Pack { folder, who } = &task {
-        let mut tools: Vec<_> = who.contenders(corpus).iter().map(|it| it.tool()).collect();
-        tools.dedup();
-        return pack::write(&bench, corpus, &tools, folder);
-    }
+}
 
-    let published = PUBLISHED.iter().find(|it| (it.0, it.1) == (corpus, bench.profile));
-    let published = published.filter(|_| bench.pack.is_none());
+/// The results of a set-up that the page shows go into the repository.
+fn compare(bench: &Workbench, corpus: Corpus, selection: &compare::Selection) -> Result<()> {
+    let published = Published::find(corpus, bench.profile).filter(|_| bench.pack.is_none());
     let unpublished = format!("{}-{}.json", name_of(corpus), name_of(bench.profile));
-    let results = published.map_or(bench.folder.join(unpublished), |it| repository().join(it.2));
+    let results = published.map_or(bench.folder.join(unpublished), Published::results);
     let mut store = Store::open(results.clone())?;
     let mut failures = Failures::default();
-    if let Task::All(selection) | Task::Compare(selection) = &task {
-        compare::run(&bench, corpus, selection, &mut store, &mut failures)?;
-    }
-    if matches!(task, Task::All(_) | Task::Link) {
-        store.results.launcher_status = failures.survive("link", link::run(&bench, corpus));
-        store.save()?;
-    }
-    if matches!(task, Task::All(_) | Task::Scale) {
-        let samples = failures.survive("scale", scale::run(&bench, corpus, small_files));
-        store.results.scale = samples.unwrap_or_default();
-        store.save()?;
-    }
-    if let Task::Share(options) = &task {
-        store.results.sharing = Some(share::run(&bench, corpus, options)?);
-        store.save()?;
-        if corpus != Corpus::Heavy {
-            println!("{}", page::sharing(&store.results).unwrap_or_default());
-        }
-    }
-    for (name, section) in page::sections(&store.results, corpus, bench.profile) {
-        println!("\n{name}:\n\n{section}");
-    }
-    println!("\nThe samples are in {}", results.display());
+    compare::run(bench, corpus, selection, &mut store, &mut failures)?;
+    println!("{}\n\nThe samples are in {}", page::everything(&store.results), results.display());
     if published.is_some() {
-        render()?;
+        write_page()?;
     }
     failures.into_result()
 }
 
-fn set_up(bench: &Workbench, corpus: Corpus, small_files: Language) -> Result<()> {
-    println!("{}", bench.describe()?);
-    let mut failures = Failures::default();
-    for tool in [Tool::NvccBuild, Tool::Cc, Tool::Cudaforge, Tool::Cmake] {
-        let project = Project::create(bench, tool);
-        let ready = project.and_then(|project| corpus.copy_to(bench, &project.kernels()));
-        failures.survive(&format!("{tool:?}"), ready);
-    }
-    failures.survive("scale", scale::fill_cache(bench, corpus, small_files));
-    failures.into_result()
-}
-
-/// Writes the page and its chart from the saved results.
-fn render() -> Result<()> {
-    let page = repository().join(PAGE);
-    let mut text = fs::read_to_string(&page).with_context(|| format!("reading {PAGE}"))?;
-    for (corpus, profile, file) in PUBLISHED {
-        let results = Store::open(repository().join(file))?.results;
-        for (name, section) in page::sections(&results, corpus, profile) {
-            text = page::fill(&text, name, &section)?;
-        }
-        if (corpus, profile) == (Corpus::Light, Profile::Release) && !results.samples.is_empty() {
-            fs::write(page.with_extension("svg"), chart::render(&results))?;
-        }
-    }
-    Ok(fs::write(page, text)?)
+fn write_page() -> Result<()> {
+    Ok(fs::write(repository().join(PAGE), page::render()?)?)
 }

@@ -1,6 +1,5 @@
 //! The raw measurements, and the file that keeps them between runs.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{fs, io};
 
@@ -12,58 +11,12 @@ use crate::contender::Contender;
 use crate::measure::Usage;
 use crate::project::ScriptUsage;
 use crate::scenario::Scenario;
-use crate::small_files::Language;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Results {
     pub machine: String,
     pub samples: Vec<Sample>,
-    pub scale: Vec<ScaleSample>,
-    /// What the CUDA runtime answered to a launch from a Rust program.
-    pub launcher_status: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sharing: Option<Sharing>,
-}
-
-/// A cold build, and builds on new machines that are given its results.
-#[derive(Serialize, Deserialize)]
-pub struct Sharing {
-    pub machine: String,
-    pub cold_seconds: f64,
-    pub export_seconds: f64,
-    pub pack_bytes: u64,
-    pub library_bytes: u64,
-    pub builds: Vec<SharedBuild>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct SharedBuild {
-    pub way: Shared,
-    pub import_seconds: f64,
-    pub seconds: f64,
-    /// The steps that ran for each file that was compiled.
-    pub steps: BTreeMap<String, Vec<String>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Shared {
-    Pack,
-    ReadOnlyCache,
-    OtherGcc,
-    KernelEdited,
-}
-
-impl Shared {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Pack => "a pack",
-            Self::ReadOnlyCache => "a read-only cache",
-            Self::OtherGcc => "a pack, another gcc",
-            Self::KernelEdited => "a pack, one kernel edited",
-        }
-    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,21 +25,10 @@ pub struct Sample {
     pub scenario: Scenario,
     pub usage: Usage,
     pub script: Option<ScriptUsage>,
-    /// For nvcc-build, the files for which its report says that a compiler ran.
-    pub files_compiled: Option<usize>,
     /// The fingerprint of the kernels' machine code.
     pub code: String,
-    /// Whether this scenario or one before it has edited a kernel.
-    #[serde(default)]
-    pub is_kernel_edited: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct ScaleSample {
-    pub files: usize,
-    pub language: Language,
-    pub usage: Usage,
-    pub script: ScriptUsage,
+    /// The scenarios up to this one that have changed the device code.
+    pub code_changes: Vec<Scenario>,
 }
 
 impl Results {
@@ -102,9 +44,12 @@ impl Results {
         all.filter(|&it| self.samples.iter().any(|sample| sample.scenario == it)).collect()
     }
 
-    /// The smaller and the larger number of files in `scale`.
-    pub fn scale_sizes(&self) -> Option<[usize; 2]> {
-        Some([self.scale.first()?.files, self.scale.last()?.files])
+    /// An earlier build that should have made the same machine code as this one, and did not.
+    pub fn disagreement(&self, sample: &Sample) -> Option<&Sample> {
+        let mode = |it: &Sample| Some(it.contender).filter(|contender| !contender.is_exact());
+        let is_alike =
+            |it: &&Sample| mode(it) == mode(sample) && it.code_changes == sample.code_changes;
+        self.samples.iter().filter(is_alike).find(|it| it.code != sample.code)
     }
 
     /// The median of one quantity over the samples that have it.
@@ -152,5 +97,33 @@ impl Store {
         let partial = self.path.with_extension("partial");
         fs::write(&partial, serde_json::to_string_pretty(&self.results)? + "\n")?;
         fs::rename(partial, &self.path).with_context(|| format!("writing {}", self.path.display()))
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+
+    pub fn cold(contender: Contender, wall: f64, cpu: f64) -> Sample {
+        Sample {
+            contender,
+            scenario: Scenario::Cold,
+            usage: Usage { wall, cpu, peak_bytes: 1 },
+            script: None,
+            code: String::new(),
+            code_changes: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn other_machine_code_is_noticed_unless_the_mode_or_an_edit_explains_it() {
+        let samples = vec![cold(Contender::NvccBuild, 1.0, 1.0)];
+        let results = Results { samples, ..Results::default() };
+        let other = |contender| Sample { code: "other".into(), ..cold(contender, 1.0, 1.0) };
+        assert!(results.disagreement(&cold(Contender::Cc, 1.0, 1.0)).is_none());
+        assert!(results.disagreement(&other(Contender::Cc)).is_some());
+        assert!(results.disagreement(&other(Contender::CcSplit)).is_none());
+        let edited = Sample { code_changes: vec![Scenario::KernelEdit], ..other(Contender::Cc) };
+        assert!(results.disagreement(&edited).is_none());
     }
 }

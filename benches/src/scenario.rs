@@ -26,6 +26,7 @@ pub enum Scenario {
     Comment,
     HostEdit,
     HeaderEdit,
+    OneKernelEdit,
     KernelEdit,
     Clean,
     Checkout,
@@ -42,18 +43,24 @@ impl Scenario {
             Self::Comment => "comment added",
             Self::HostEdit => "host-only edit",
             Self::HeaderEdit => "unused function in a header",
-            Self::KernelEdit => "kernel body edited",
+            Self::OneKernelEdit => "one kernel edited",
+            Self::KernelEdit => "a kernel template edited",
             Self::Clean => "clean, rebuild",
             Self::Checkout => "another checkout",
             Self::AddedArch => "added architecture",
         }
     }
 
+    pub fn changes_device_code(self) -> bool {
+        matches!(self, Self::OneKernelEdit | Self::KernelEdit | Self::AddedArch)
+    }
+
     /// Makes this scenario's change to a source, if it has one.
     pub fn edit(self, kernels: &Path, edited: &Edited) -> Result<()> {
         let file = &kernels.join(match self {
             Self::HeaderEdit => edited.header,
-            Self::KernelEdit => edited.kernel,
+            Self::OneKernelEdit => edited.one_kernel,
+            Self::KernelEdit => edited.template,
             _ => edited.source,
         });
         let text = fs::read_to_string(file).with_context(|| file.display().to_string())?;
@@ -69,14 +76,18 @@ impl Scenario {
                 let added = "inline __device__ int never_called(int x) { return x + 1; }";
                 fs::write(file, format!("{text}\n{added}\n"))?;
             }
-            Self::KernelEdit => {
-                let kernel = text.find("__global__").context("the file has no kernel")?;
-                let body = kernel + text[kernel..].find('{').context("the kernel has no body")?;
-                let (before, after) = text.split_at(body + 1);
-                fs::write(file, format!("{before} if (blockIdx.z == 65534) return;{after}"))?;
-            }
+            Self::OneKernelEdit => fs::write(file, with_return(&text, text.rfind("__global__"))?)?,
+            Self::KernelEdit => fs::write(file, with_return(&text, text.find("__global__"))?)?,
             _ => {}
         }
         Ok(())
     }
+}
+
+/// Gives the kernel that starts at this offset an early return.
+fn with_return(text: &str, kernel: Option<usize>) -> Result<String> {
+    let kernel = kernel.context("the file has no kernel")?;
+    let body = kernel + text[kernel..].find('{').context("the kernel has no body")?;
+    let (before, after) = text.split_at(body + 1);
+    Ok(format!("{before} if (blockIdx.z == 65534) return;{after}"))
 }

@@ -1,6 +1,5 @@
 //! Builds on a "new machine": another checkout, another toolkit folder and an empty cache.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
@@ -10,8 +9,8 @@ use clap::Args;
 
 use crate::corpus::{Corpus, Edited};
 use crate::measure::measure;
+use crate::page::figure;
 use crate::project::Project;
-use crate::results::{Shared, SharedBuild, Sharing};
 use crate::scenario::Scenario;
 use crate::tool::Tool;
 use crate::workbench::{Workbench, remove};
@@ -27,7 +26,27 @@ pub struct Options {
     other_gcc: Option<String>,
 }
 
-pub fn run(bench: &Workbench, corpus: Corpus, options: &Options) -> Result<Sharing> {
+/// How the new machine gets the first one's results.
+#[derive(Clone, Copy, PartialEq)]
+enum Shared {
+    Pack,
+    ReadOnlyCache,
+    OtherGcc,
+    KernelEdited,
+}
+
+impl Shared {
+    fn label(self) -> &'static str {
+        match self {
+            Self::Pack => "a pack",
+            Self::ReadOnlyCache => "a read-only cache",
+            Self::OtherGcc => "a pack, another gcc",
+            Self::KernelEdited => "a pack, one file's kernel edited",
+        }
+    }
+}
+
+pub fn run(bench: &Workbench, corpus: Corpus, options: &Options) -> Result<()> {
     // A machine without Rust has `cargo-nvcc` beside the benchmark.
     if bench.pack.is_none() {
         bench.install_cli()?;
@@ -56,7 +75,10 @@ pub fn run(bench: &Workbench, corpus: Corpus, options: &Options) -> Result<Shari
     let toolkit = bench.folder.join("another-toolkit");
     remove(&toolkit)?;
     copy_toolkit(bench.toolkit(), &toolkit)?;
-    let mut builds = Vec::new();
+    let megabytes = figure(pack.metadata()?.len() as f64 / 1e6);
+    println!("{}. The cold build takes {} s.", bench.describe()?, figure(cold.usage.wall));
+    println!("Its pack has {megabytes} MB, and is written in {} s.\n", figure(export.wall));
+    println!("| Given | Wall, s | Of it the import, s | Steps run |\n|---|---|---|---|");
     for way in [Shared::ReadOnlyCache, Shared::KernelEdited, Shared::OtherGcc, Shared::Pack] {
         if way == Shared::OtherGcc && options.other_gcc.is_none() {
             continue;
@@ -79,8 +101,8 @@ pub fn run(bench: &Workbench, corpus: Corpus, options: &Options) -> Result<Shari
         } else if way == Shared::KernelEdited {
             // The heavy corpus's usual edit is to a header of two files.
             let edited = corpus.edited();
-            let kernel = if corpus == Corpus::Heavy { "afq/afq.cu" } else { edited.kernel };
-            Scenario::KernelEdit.edit(&project.kernels(), &Edited { kernel, ..edited })?;
+            let template = if corpus == Corpus::Heavy { "afq/afq.cu" } else { edited.template };
+            Scenario::KernelEdit.edit(&project.kernels(), &Edited { template, ..edited })?;
         }
         let built = project.build(&mut build, None)?;
         let is_same_code = code_in(&built.out_dir)? == code;
@@ -89,21 +111,14 @@ pub fn run(bench: &Workbench, corpus: Corpus, options: &Options) -> Result<Shari
             let is_same = fs::read(built.out_dir.join("libkernels.a"))? == library;
             ensure!(is_same, "{}: the library differs", way.label());
         }
-        let mut steps = BTreeMap::new();
+        let mut steps = Vec::new();
         for file in report::read(&built.out_dir)?.into_iter().filter(|file| file.was_compiled()) {
-            steps.insert(file.source.clone(), file.steps_run());
+            steps.push(format!("{}: {}", file.source, file.steps_run().join(", ")));
         }
-        eprintln!("{:<28} {import_seconds:.2} + {:.2} s {steps:?}", way.label(), built.usage.wall);
-        builds.push(SharedBuild { way, import_seconds, seconds: built.usage.wall, steps });
+        let [total, import] = [import_seconds + built.usage.wall, import_seconds].map(figure);
+        println!("| {} | {total} | {import} | {} |", way.label(), steps.join("; "));
     }
-    Ok(Sharing {
-        machine: bench.describe()?,
-        cold_seconds: cold.usage.wall,
-        export_seconds: export.wall,
-        pack_bytes: pack.metadata()?.len(),
-        library_bytes: library.len() as u64,
-        builds,
-    })
+    Ok(())
 }
 
 /// Copies what a compile reads. The libraries are gigabytes, so their folders become symlinks.

@@ -1,10 +1,8 @@
 //! The generated sources of which `scale` builds many.
 
 use clap::ValueEnum;
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Language {
     /// Host functions that call the CUDA runtime
     C,
