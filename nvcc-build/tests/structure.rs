@@ -7,7 +7,7 @@ use std::path::Path;
 const ROWS: [&[&str]; 7] = [
     &["api"],
     &["driver"],
-    &["compile", "cmake", "fetch"],
+    &["compile", "cmake", "prebuilt", "fetch"],
     &["link", "generate"],
     &["plan"],
     &["cuda", "engine"],

@@ -68,6 +68,8 @@ pub(crate) struct Settings {
     /// The folder that holds this build's results, ready made.
     pub(crate) prebuilt: Option<PathBuf>,
     pub(crate) prebuilt_url: Option<String>,
+    /// Whether device code is packed as tightly as can be, however long that takes.
+    pub(crate) packs_smallest: bool,
 
     pub(crate) cmake: CMakeSettings,
 }

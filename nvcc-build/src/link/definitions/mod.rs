@@ -157,7 +157,7 @@ fn check_size(device_code: u64) -> Result<()> {
     let message = format!("the library has {} of device code", show_size(device_code));
     Err(Error::new(ErrorKind::Link, message)
         .note("a program or a shared library can hold 2 GiB, past which its relocations overflow")
-        .help("name fewer architectures in CUDA_ARCHS, or compress with `flag(\"-Xfatbin=-compress-all\")`")
+        .help("name fewer architectures in CUDA_ARCHS")
         .help("or split the files among several shared libraries"))
 }
 
