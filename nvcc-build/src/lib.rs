@@ -11,7 +11,7 @@
 
 #![warn(missing_docs, clippy::print_stdout)]
 
-// A folder imports only from the rows below its own. docs/design.md tells one build through them.
+// A folder imports only from the rows below its own. contributing/design.md tells of each.
 mod api;
 
 mod driver;
@@ -20,6 +20,7 @@ mod driver;
 mod cmake;
 mod compile;
 mod fetch;
+mod prebuilt;
 
 mod generate;
 mod link;
