@@ -140,35 +140,29 @@ const CICC: &[&str] = &[
     "-extra-device-vectorization",
 ];
 
-const PTXAS: &[&str] = &[
-    "-arch=*",
-    "-m64",
-    "-v",
-    "--verbose",
-    "-w",
-    "-g",
-    "-O0",
-    "-O1",
-    "-O2",
-    "-O3",
-    "--compile-only",
-    "--generate-line-info",
-    "--dont-merge-basicblocks",
-    "--return-at-end",
-    "--warning-as-error",
-    "--disable-warnings",
-    "-maxrregcount=*",
-    "--maxrregcount=*",
-    "--fmad _",
-    "-warn-spills",
-    "--warn-on-spills",
-    "-warn-lmem-usage",
-    "--warn-on-local-memory-usage",
-    "-dlcm=*",
-    "-split-compile=*",
-    "--split-compile=*",
-    "--Ofast-compile=*",
-];
+/// The long and short names in ptxas's help, without their dashes. Left out are the options that name
+/// a file, and those that make it print something in place of compiling.
+const PTXAS_SWITCHES: &str = "\
+    compile-as-tools-patch astoolspatch compile-only c compiler-annotations annotate device-debug g \
+    disable-optimizer-constants disable-optimizer-consts disable-warnings w dont-merge-basicblocks \
+    no-bb-merge extensible-whole-program ewp g-tensor-memory-access-check g-tmem-access-check \
+    generate-line-info lineinfo gno-fabric-access-check gno-tensor-memory-access-check \
+    gno-tmem-access-check jobserver legacy-bar-warp-wide-behavior make-errors-visible-at-exit \
+    optimize-float-atomics opt-fp-atomics override-directive-values preserve-relocs return-at-end \
+    ret-end sp-bounds-check suppress-async-bulk-multicast-advisory-warning suppress-debug-info \
+    suppress-double-demote-warning suppress-position-independent-code-warning \
+    suppress-sparse-mma-advisory-info suppress-stack-size-warning verbose v verbose2 v2 \
+    warn-on-double-precision-use warn-double-usage warn-on-local-memory-usage warn-lmem-usage \
+    warn-on-spills warn-spills warning-as-error Werror";
+/// The value is the next word, or follows `=`.
+const PTXAS_WITH_VALUES: &str = "\
+    Ofast-compile Ofc allow-expensive-optimizations def-load-cache dlcm def-store-cache dscm \
+    device-function-maxrregcount func-maxrregcount device-stack-protector enable-func-clone-sc entry \
+    e fmad force-load-cache flcm force-store-cache fscm gpu-name arch input-as-string ias machine \
+    maxntid maxrregcount minnctapersm opt-level position-independent-code pic register-usage-level \
+    regUsageLevel sanitize split-compile";
+/// These two short names have their value attached.
+const PTXAS_OTHERS: &[&str] = &["-O*", "-m64"];
 
 const FATBINARY: &[&str] = &[
     "-64",
@@ -201,11 +195,22 @@ pub(super) fn check(tool: Tool, options: &[String]) -> Result<(), String> {
         Tool::Gcc => (GCC, GCC_EXCEPTIONS),
         Tool::Cudafe => (FRONT_END, &[]),
         Tool::Cicc => (&[FRONT_END, CICC].concat(), &[]),
-        Tool::Ptxas => (PTXAS, &[]),
+        Tool::Ptxas => (PTXAS_OTHERS, &[]),
         Tool::Fatbinary => (FATBINARY, &[]),
     };
     let mut words = options.iter();
     while let Some(word) = words.next() {
+        if tool == Tool::Ptxas {
+            let name = word.split('=').next().unwrap_or_default().trim_start_matches('-');
+            let is_in =
+                |names: &str| word.starts_with('-') && names.split(' ').any(|it| it == name);
+            if is_in(PTXAS_WITH_VALUES) && !word.contains('=') {
+                words.next();
+            }
+            if is_in(PTXAS_WITH_VALUES) || is_in(PTXAS_SWITCHES) {
+                continue;
+            }
+        }
         let matches = |pattern: &&str| match pattern.as_bytes() {
             [prefix @ .., b'*'] => {
                 word.as_bytes().starts_with(prefix) && !["-D", "-U", "-I"].contains(&word.as_str())

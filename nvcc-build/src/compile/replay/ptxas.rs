@@ -30,7 +30,7 @@ pub(super) fn assemble(
     let name = step_name(planned);
     let ptx = &code.made.code;
     // With `-G` the cubin holds the names of both files, though not their folder.
-    let is_debug = planned.has("-g");
+    let is_debug = planned.has("-g") || planned.has("--device-debug");
     let [input_name, output_name] =
         if is_debug { [&*file_names[0], &file_names[1]] } else { ["device.ptx", "device.cubin"] };
     let description =
