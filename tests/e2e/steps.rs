@@ -1,6 +1,7 @@
 //! Which of nvcc's steps each kind of edit runs.
 
 mod positions;
+mod progress;
 mod ptxas_options;
 mod verify;
 

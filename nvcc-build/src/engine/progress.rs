@@ -1,36 +1,117 @@
-//! Lines of progress for `NVCC_BUILD_PROGRESS`, since cargo hides what a build script prints.
+//! Lines of progress, since cargo hides what a build script prints and a long build would look hung.
 
 use crate::base::cargo::parse_switch;
-use crate::base::{Cargo, os};
+use crate::base::{Cargo, Guarded, os};
 use std::fs::File;
 use std::io::Write;
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+/// The longest silence. Unless progress was asked for, none is shown before the first has passed.
+const PAUSE: Duration = Duration::from_secs(15);
+
+/// Clears cargo's own progress bar from the line.
+const CLEAR_LINE: &str = "\r\x1b[K";
 
 pub(crate) struct Progress {
+    lines: Arc<Guarded<Lines>>,
+    /// Dropping it ends the thread that breaks silences.
+    _stop: Sender<()>,
+}
+
+struct Lines {
     sink: Option<File>,
-    library: String,
-    /// Clears cargo's own progress bar from the line.
-    line_start: &'static str,
+    line_start: String,
+    /// What has been said so far, for as long as the build may turn out to be short.
+    held_back: Option<String>,
+    last_written: Instant,
+    /// The steps that are under way, the oldest first.
+    running: Vec<String>,
 }
 
 impl Progress {
     /// The variable is not watched: wanting to see a build is no reason to repeat it.
     pub(super) fn open(cargo: &Cargo, library: &str) -> Self {
         let terminal = if os::IS_WINDOWS { "CONOUT$" } else { "/dev/tty" };
-        let value = cargo.peek("NVCC_BUILD_PROGRESS").unwrap_or("0".into());
-        let (sink, line_start) = match parse_switch(&value) {
-            Some(false) => (None, ""),
-            Some(true) => (File::options().write(true).open(terminal).ok(), "\r\x1b[K"),
-            None => (open_file(cargo, &value), ""),
+        let value = cargo.peek("NVCC_BUILD_PROGRESS");
+        let (sink, clear) = match value.as_deref().map(|value| (value, parse_switch(value))) {
+            // An editor that runs cargo may have the same terminal, but it takes cargo's output.
+            None if cargo.in_build_script() => (os::terminal_of_parent(), CLEAR_LINE),
+            None | Some((_, Some(false))) => (None, ""),
+            Some((_, Some(true))) => (File::options().write(true).open(terminal).ok(), CLEAR_LINE),
+            Some((path, None)) => (open_file(cargo, path), ""),
         };
-        Self { sink, library: library.to_owned(), line_start }
+        let (is_shown, started) = (sink.is_some(), Instant::now());
+        let lines = Arc::new(Guarded::new(Lines {
+            sink,
+            line_start: format!("{clear}nvcc-build {library}"),
+            held_back: value.is_none().then(String::new),
+            last_written: started,
+            running: Vec::new(),
+        }));
+        let (stop, stopped) = mpsc::channel();
+        if is_shown {
+            let lines = Arc::clone(&lines);
+            let _ = std::thread::Builder::new().spawn(move || {
+                let mut pause = PAUSE;
+                while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                    pause = lines.lock().break_silence(started);
+                }
+            });
+        }
+        Self { lines, _stop: stop }
     }
 
     pub(crate) fn say(&self, text: std::fmt::Arguments) {
-        if let Some(mut sink) = self.sink.as_ref() {
-            // One write, so that the lines of concurrent builds do not mix.
-            let line = format!("{}nvcc-build {}: {text}\n", self.line_start, self.library);
-            let _ = sink.write_all(line.as_bytes());
+        self.lines.lock().say(text);
+    }
+
+    pub(super) fn has_started(&self, step: &str) {
+        self.lines.lock().running.push(step.to_owned());
+    }
+
+    pub(super) fn has_ended(&self, step: &str, seconds: f64) {
+        let mut lines = self.lines.lock();
+        lines.running.retain(|other| other != step);
+        if seconds >= 2.0 {
+            lines.say(format_args!("  {step} took {seconds:.0} s"));
         }
+    }
+}
+
+impl Lines {
+    fn say(&mut self, text: std::fmt::Arguments) {
+        let line = format!("{}: {text}\n", self.line_start);
+        match &mut self.held_back {
+            Some(held_back) => *held_back += &line,
+            None => self.write(&line),
+        }
+    }
+
+    /// One write, so that the lines of concurrent builds do not mix.
+    fn write(&mut self, text: &str) {
+        if let Some(sink) = &mut self.sink {
+            let _ = sink.write_all(text.as_bytes());
+        }
+        self.last_written = Instant::now();
+    }
+
+    /// Returns how soon the silence can next be too long.
+    fn break_silence(&mut self, started: Instant) -> Duration {
+        if let Some(left) = PAUSE.checked_sub(self.last_written.elapsed()) {
+            return left;
+        }
+        if let Some(held_back) = self.held_back.take() {
+            self.write(&held_back);
+        }
+        let steps = match &self.running[..] {
+            [] => String::new(),
+            [only] => format!(": {only}"),
+            [oldest, others @ ..] => format!(": {oldest}, and {} more", others.len()),
+        };
+        self.say(format_args!("still building after {} s{steps}", started.elapsed().as_secs()));
+        PAUSE
     }
 }
 

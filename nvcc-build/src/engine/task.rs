@@ -138,13 +138,6 @@ impl<'a> Task<'a> {
         if self.ran_out_of_memory(&finished) {
             return Err(self.engine.jobs.fail(self.out_of_memory(step, &finished, &command(1))));
         }
-        if finished.seconds >= 2.0 {
-            let progress = &self.engine.progress;
-            progress.say(format_args!(
-                "  {}: {} took {:.0} s",
-                self.label, step.name, finished.seconds
-            ));
-        }
         Ok(finished)
     }
 
@@ -159,7 +152,11 @@ impl<'a> Task<'a> {
         }
         self.write_response_file(&command)?;
         let start = self.engine.started.elapsed().as_secs_f64();
+        let (progress, shown_as) =
+            (&self.engine.progress, format!("{}: {}", self.label, step.name));
+        progress.has_started(&shown_as);
         let finished = self.engine.supervisor.run(&command);
+        progress.has_ended(&shown_as, finished.as_ref().map_or(0.0, |it| it.seconds));
         let finished = finished.map_err(|cause| Error::io("run", &command.program, cause))?;
         let growth = if step.growth < 1.0 { step.growth } else { 0.0 };
         self.records.lock().push(StepRecord {

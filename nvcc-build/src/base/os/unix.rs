@@ -77,6 +77,14 @@ pub(crate) fn available_memory() -> Option<u64> {
     None
 }
 
+/// The terminal to which the parent process writes its messages, if it writes them to one.
+pub(crate) fn terminal_of_parent() -> Option<File> {
+    let path = fs::read_link(format!("/proc/{}/fd/2", std::os::unix::process::parent_id())).ok()?;
+    // Opening a named pipe could wait for ever.
+    let device = path.starts_with("/dev").then(|| File::options().write(true).open(path).ok());
+    device?.filter(io::IsTerminal::is_terminal)
+}
+
 /// A file that a tool wrote.
 pub(crate) fn decode_file(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()

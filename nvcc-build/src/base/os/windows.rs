@@ -57,6 +57,11 @@ pub(crate) fn users_temporary_folder(name: &str) -> PathBuf {
     std::env::temp_dir().join(name)
 }
 
+/// Windows does not tell where another process writes.
+pub(crate) fn terminal_of_parent() -> Option<File> {
+    None
+}
+
 /// Only some users may make symlinks.
 pub(crate) fn link(original: &Path, link: &Path) -> io::Result<()> {
     fs::copy(original, link).map(drop)
