@@ -47,7 +47,7 @@ fn metadata_names_the_kernels_that_the_image_holds_on_old_and_new_toolkits() {
     for toolkit in ["12.0", "newest"] {
         let mut project = Project::new(&[("src/k.cu", KERNELS)]);
         project.set("CUDA_HOME", tools::toolkit(toolkit)).set("CUDA_ARCHS", "80-real;90-real");
-        let built = build(&project, &[]).ok();
+        let built = build(&project, &["flag=--no-compress"]).ok();
         assert!(built.directives("rustc-link-lib").is_empty());
         let listing = run_rust(&project, &built, list);
         let (names, mut facts): (Vec<_>, Vec<_>) =

@@ -29,6 +29,10 @@ impl Version {
         (self.major, self.minor) >= (major, minor)
     }
 
+    pub(crate) fn of_release(major: u32, minor: u32) -> Self {
+        Self { major, minor, patch: 0 }
+    }
+
     /// Reads the numbers at the start of `13`, `13.0.88` or `4.1.0-rc1`.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         if text.len() > MAX_LENGTH {

@@ -34,16 +34,15 @@ pub(crate) fn device_link(
     // The object is compiled from a stub, which has to suit the same system as the others.
     let for_stub = flags_that_choose_tools(&config.args.for_group(None).words());
     let for_stub = for_stub.iter().filter(|flag| is_plain(flag));
-    let lib_dirs = config.tools.toolkit.lib_dirs().iter();
+    let toolkit = config.tools.toolkit.version();
     let command = nvcc(config, nvcc_path)
         .args(["-dlink", "--objdir-as-tempdir", "-Wno-deprecated-gpu-targets", &host_flag])
         .args(gencodes_for_device_link(archs))
         .args(settings.lto.then_some("-dlto"))
         .args(settings.device_switches())
+        .args(config.args.compression_flags(toolkit, settings.packs_smallest))
         .args(flags_for_device_link(&config.args, groups))
-        .args(for_stub.map(|flag| format!("-Xcompiler={flag}")))
-        // The quotes keep nvcc from splitting a path at a comma.
-        .args(lib_dirs.map(|folder| format!("-L\"{}\"", folder.display())));
+        .args(for_stub.map(|flag| format!("-Xcompiler={flag}")));
     with_objects(config, command, objects).args(["-o", output])
 }
 

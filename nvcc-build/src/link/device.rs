@@ -71,14 +71,9 @@ pub(crate) fn link(
         for (input, name) in inputs.iter().zip(&names) {
             fs::link(input, &scratch.join(name))?;
         }
-        let command = if options.settings.lto {
-            let (nvcc, flags) = toolkit.nvcc_for_lto(&scratch.join("toolkit"))?;
-            command(&nvcc).args(flags)
-        } else {
-            command(toolkit.nvcc())
-        };
+        let (nvcc, flags) = toolkit.nvcc_for_device_link(scratch, options.settings.lto)?;
         // With LTO, the nvlink of CUDA 12.0 fails if this path is longer than about 50 bytes.
-        let command = command.cwd(scratch).env("TMPDIR", ".");
+        let command = command(&nvcc).args(flags).cwd(scratch).env("TMPDIR", ".");
         let printed = task.execute(lane, &Step::heavy(name, 0.0), ErrorKind::Link, &command)?;
         let printed = diagnostics::without_file_names(&printed, &names);
         Ok::<_, Error>(Linked { object: fs::read(&scratch.join(output_name))?, printed }.into())

@@ -111,6 +111,10 @@ impl Unit {
             flags.push("-rdc=true".into());
         }
         flags.extend(settings.device_switches());
+        if matches!(self.product, Product::Object | Product::Fatbin) {
+            let toolkit = config.tools.toolkit.version();
+            flags.extend(args.compression_flags(toolkit, settings.packs_smallest));
+        }
         flags.extend(config.mode.flag(&args).map(String::from));
 
         // The module id, which is part of symbol names, is made from the source's absolute path

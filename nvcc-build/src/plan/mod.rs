@@ -6,7 +6,7 @@ mod config;
 mod context;
 pub(crate) mod dependency;
 mod flags;
-mod identity;
+pub(crate) mod identity;
 mod keywords;
 #[cfg(feature = "cmake")]
 mod link_line;

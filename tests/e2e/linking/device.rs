@@ -137,14 +137,14 @@ fn the_flags_of_the_build_and_of_its_groups_reach_the_device_link() {
         "group.file=caller.cu",
     ];
     let with = |calls: &[&str]| is_compressed(&[&files, calls].concat());
-    assert!(!with(&[
+    assert!(with(&[
         "group=has_absent",
         "group.file=parent.cu",
         "group.archs=90a",
-        "group.flag=-Xfatbin=-compress-all"
+        "group.flag=-Xfatbin=-compress=false"
     ]));
-    assert!(with(&["group.flag=-Xfatbin=-compress-all", "group.flag=-maxrregcount=80"]));
-    assert!(with(&["flag=-Xfatbin", "flag=-compress-all"]));
+    assert!(!with(&["group.flag=-Xfatbin=-compress=false", "group.flag=-maxrregcount=80"]));
+    assert!(!with(&["flag=-Xfatbin", "flag=-compress=false"]));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The user's arguments for nvcc and its host compiler, read once from all their sources.
 
 mod architectures;
+mod compression;
 #[cfg(any(feature = "cli", feature = "cmake"))]
 mod invocation;
 mod parsing;
@@ -234,7 +235,7 @@ impl NvccArgs {
 mod tests {
     use super::*;
 
-    fn read(root: &Path, flags: &str, appended: &str) -> NvccArgs {
+    pub(super) fn read(root: &Path, flags: &str, appended: &str) -> NvccArgs {
         let cargo = Cargo::from_pairs([(VARIABLES[1], appended)]);
         let mut reader = ArgsReader::new(&cargo, root);
         let words: Vec<_> = flags.split_whitespace().map(String::from).collect();

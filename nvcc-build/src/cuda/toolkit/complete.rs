@@ -47,9 +47,39 @@ impl Toolkit {
         Ok(folder.join("bin/nvcc"))
     }
 
+    /// The nvcc for a device link that runs in the folder `scratch`, and the flags that it needs.
+    /// From CUDA 13 on, nvlink writes the folders of libraries into its result. So they, and nvcc,
+    /// which adds more from its own path, are reached by relative paths.
+    pub(crate) fn nvcc_for_device_link(
+        &self,
+        scratch: &Path,
+        is_lto: bool,
+    ) -> Result<(PathBuf, Vec<String>)> {
+        let (mut nvcc, mut flags) = (self.nvcc().to_owned(), Vec::new());
+        if is_lto {
+            (nvcc, flags) = self.nvcc_for_lto(&scratch.join("toolkit"))?;
+        }
+        let mut folders = self.lib_dirs().to_vec();
+        if nvcc.ends_with("bin/nvcc") && !self.is_wrapped && !os::IS_WINDOWS {
+            fs::link(nvcc.ancestors().nth(2).unwrap_or(&nvcc), &scratch.join("cuda"))?;
+            nvcc = "cuda/bin/nvcc".into();
+            // nvlink reads only archives, and which other libraries were added must not count.
+            let is_archive = |file: &PathBuf| fs::file_name(file).ends_with(".a");
+            folders.retain(|folder| fs::children(folder).iter().any(is_archive));
+            for (number, folder) in folders.iter_mut().enumerate() {
+                let link = format!("libraries-{number}");
+                fs::link(folder, &scratch.join(&link))?;
+                *folder = link.into();
+            }
+        }
+        // The quotes keep nvcc from splitting a path at a comma.
+        flags.extend(folders.iter().map(|folder| format!("-L\"{}\"", folder.display())));
+        Ok((nvcc, flags))
+    }
+
     /// An nvcc whose nvlink finds the library that it loads for LTO, and the flags that it needs.
     /// It may be made in `folder`.
-    pub(crate) fn nvcc_for_lto(&self, folder: &Path) -> Result<(PathBuf, Vec<String>)> {
+    fn nvcc_for_lto(&self, folder: &Path) -> Result<(PathBuf, Vec<String>)> {
         let bin = self.root().join("bin");
         let dll = bin.join("x86_64").join(NVVM_DLL);
         if !dll.is_file() {
