@@ -12,7 +12,7 @@ trap 'rm -rf "$work"' EXIT
 
 uv pip install --quiet --no-deps --target "$work" "cuda-toolkit==$version"
 # Where NVIDIA gives a range, its lower end is the version of this release.
-sed -nE "s/^Requires-Dist: ([a-z-]+)[^;]*[=>]=([0-9.]*[0-9])[^;]*;.*extra == ['\"]($extras)['\"].*/\1==\2 \3/p" \
+sed -nE "s/^Requires-Dist: ([a-z0-9-]+)[^;]*[=>]=([0-9.]*[0-9])[^;]*;.*extra == ['\"]($extras)['\"].*/\1==\2 \3/p" \
     "$work"/*.dist-info/METADATA | sort -u >"$work/wanted"
 cut -d' ' -f1 "$work/wanted" |
     uv pip compile --quiet --no-deps --generate-hashes --no-header --no-annotate - |

@@ -1,5 +1,6 @@
 //! Fetching a toolkit with the real pip, through whatever index this machine uses.
 
+mod cuda_12;
 mod optional;
 mod users_files;
 

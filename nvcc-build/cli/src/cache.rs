@@ -33,7 +33,7 @@ enum Action {
         /// What may remain, such as 500M [default: NVCC_BUILD_CACHE_SIZE, or 5G]
         #[arg(long, value_parser = size)]
         size: Option<u64>,
-        /// Also remove the fetched dependencies that no build has asked for in 30 days
+        /// Also remove the fetched dependencies and prebuilt files that no build has asked for in 30 days
         #[arg(long)]
         dependencies: bool,
     },
@@ -42,7 +42,7 @@ enum Action {
         /// Remove the fetched toolkits and added libraries too. A build that is using one will fail
         #[arg(long)]
         toolkits: bool,
-        /// Remove the fetched dependencies too. A build that is using one will fail
+        /// Remove the fetched dependencies and prebuilt files too. A build that is using one will fail
         #[arg(long)]
         dependencies: bool,
     },

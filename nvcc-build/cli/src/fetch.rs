@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
 
-/// Download a CUDA toolkit and its libraries with pip, for builds on a machine that has none
+/// Download a CUDA toolkit and its libraries, for builds on a machine that has none
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -19,7 +19,7 @@ Examples:
   cargo nvcc fetch 13.1
   cargo nvcc fetch --lib cublas,nvtx")]
 pub struct Args {
-    /// A release of CUDA 13, such as 13.1 or 13.1.1 [default: the one that a build would fetch]
+    /// A release such as 13.1 or 13.1.1, by pip, or 12.9, by conda, mamba or micromamba [default: the one that a build would fetch]
     version: Option<String>,
     /// Libraries of that release to download too, such as cublas, curand or nvtx
     #[arg(long = "lib", value_name = "NAME", value_delimiter = ',')]
@@ -35,7 +35,7 @@ pub fn run(args: Args) -> Result<Answer> {
             downloaded.set(downloaded.get() || title.starts_with("CUDA "));
             let _ = writeln!(
                 std::io::stderr(),
-                "Fetching {title} with pip. NVIDIA's licence applies: \
+                "Fetching {title}. NVIDIA's licence applies: \
                  https://docs.nvidia.com/cuda/eula/"
             );
             let _ = sender.send(folder.to_owned());

@@ -106,8 +106,8 @@ impl<'a> Choice<'a> {
                 toolkit.clone()
             }
             None => {
-                let pin = fetch::toolkit::allowed(cargo, settings.fetch)?;
-                fetch(self.to_fetch(pin, &tried)?)?
+                let allowed = fetch::toolkit::allowed(cargo, settings.fetch)?;
+                fetch(self.to_fetch(&allowed, &tried)?)?
             }
         };
         let release = |version: Version| (version.major(), version.minor());
@@ -150,14 +150,19 @@ impl<'a> Choice<'a> {
         self.driver.is_none_or(|driver| driver.at_least(toolkit.major(), minor))
     }
 
-    /// The release that is `allowed`, or else the error that no toolkit was found.
-    fn to_fetch(&self, allowed: Option<Pin>, tried: &[Candidate]) -> Result<Pin> {
-        let version_of = |pin: Pin| Version::parse(pin.version);
-        if let Some(pin) = allowed.filter(|pin| version_of(*pin).is_some_and(|it| self.runs(it))) {
+    /// The first of these releases whose code the driver runs.
+    pub(crate) fn first_that_runs(&self, pins: &[Pin]) -> Option<Pin> {
+        let runs = |pin: &&Pin| Version::parse(pin.version).is_some_and(|it| self.runs(it));
+        pins.iter().find(runs).copied()
+    }
+
+    /// A release that is `allowed`, or else the error that no toolkit was found.
+    fn to_fetch(&self, allowed: &[Pin], tried: &[Candidate]) -> Result<Pin> {
+        if let Some(pin) = self.first_that_runs(allowed) {
             return Ok(pin);
         }
         let installed = tried.iter().find_map(|it| Some(it.verdict.as_ref().ok()?.version()));
-        let at_hand = installed.or(version_of(allowed.unwrap_or(PINS[0])));
+        let at_hand = installed.or(Version::parse(allowed.first().unwrap_or(&PINS[0]).version));
         let too_new = at_hand.and_then(|it| self.too_new(it, ErrorKind::ToolkitNotFound));
         let mut error = too_new.unwrap_or_else(|| {
             Error::new(ErrorKind::ToolkitNotFound, "no CUDA toolkit was found")
@@ -180,8 +185,13 @@ impl<'a> Choice<'a> {
             "this machine's driver is for CUDA {driver}, and cannot run what CUDA {release} builds"
         );
         let package = format!("cuda-compat-{}", release.replace('.', "-"));
-        Some(Error::new(kind, message)
-            .note("the build is for this machine's GPUs, where the program would fail with error 35 or 222")
+        let mut error = Error::new(kind, message)
+            .note("the build is for this machine's GPUs, where the program would fail with error 35 or 222");
+        // A toolkit that the user named would be used all the same.
+        if kind == ErrorKind::ToolkitNotFound && self.first_that_runs(&PINS[1..2]).is_some() {
+            error = error.help("set NVCC_BUILD_FETCH=12 to have CUDA 12 downloaded with conda, mamba or micromamba");
+        }
+        Some(error
             .help(format!("update the driver, or install CUDA {driver} (`conda install -c conda-forge cuda-nvcc={driver}`) and set CUDA_HOME"))
             .help(format!("or, with a data-centre GPU, install NVIDIA's {package} and put its folder `compat` on LD_LIBRARY_PATH"))
             .help("or name the GPUs of the machine that will run the program in CUDA_ARCHS"))

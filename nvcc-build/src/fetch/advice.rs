@@ -1,7 +1,7 @@
 //! Tells how to add a missing library or header, in the way that the toolkit was installed.
 
 use super::pins::Pin;
-use super::{libraries, pip, toolkit};
+use super::{conda, libraries, pip, toolkit};
 use crate::base::{Cargo, Cmd, Error, home};
 use crate::cuda::toolkit::Package;
 use crate::cuda::{Target, Toolkit};
@@ -32,7 +32,7 @@ impl Advisor<'_> {
     fn for_library(&self, name: &str, package: &Package) -> String {
         let is_runtime = package.stem == "cuda-cudart";
         let is_static = name.to_ascii_lowercase().ends_with("_static");
-        let is_shared_only = self.toolkit.folder_of_wheels().is_some()
+        let is_shared_only = toolkit::takes_wheels(self.cargo, self.toolkit)
             || self.is_conda() && package.extras.is_empty();
         if is_static && !is_runtime && is_shared_only {
             let shared = &name[..name.len() - "_static".len()];
@@ -53,14 +53,21 @@ impl Advisor<'_> {
             return error
                 .help(format!("include <nvtx3/{header}>: CUDA 12.9 removed the older NVTX"));
         }
-        error.help(self.how_to_install(package, false))
+        let error = error.help(self.how_to_install(package, false));
+        match toolkit::pin_of(self.cargo, self.toolkit).and_then(|pin| pin.command_for(package)) {
+            Some(_) => error.help(format!(
+                "or call `library_headers(\"{}\")` in the script, and builds fetch it",
+                package.short_name()
+            )),
+            None => error,
+        }
     }
 
     fn how_to_install(&self, package: &Package, is_static: bool) -> String {
         let Self { toolkit, target, .. } = self;
         let title = package.title;
         let release = toolkit.version().release().replace('.', "-");
-        if toolkit.folder_of_wheels().is_some() {
+        if toolkit::takes_wheels(self.cargo, toolkit) {
             let pin = toolkit::pin_of(self.cargo, toolkit).filter(|_| !target.is_cross());
             let by_us = pin.and_then(|pin| pin.command_for(package));
             let by_us = by_us.map(|command| format!(", or `{command}`")).unwrap_or_default();
@@ -125,18 +132,12 @@ impl Advisor<'_> {
 
     fn conda_command(&self, package: &Package, is_static: bool) -> Cmd {
         let Self { cargo, toolkit, .. } = self;
-        // In an activated shell these programs are functions, and need not be on `PATH`.
-        let named = |variable| cargo.find_program(&cargo.peek(variable)?);
-        let mut program = named("CONDA_EXE").or(named("MAMBA_EXE"));
-        for name in ["conda", "mamba", "micromamba"] {
-            program = program.or(cargo.find_program(name));
-        }
         let name = match package.stem {
             stem @ ("nccl" | "cuda-profiler-api") => stem.to_owned(),
             stem if is_static || stem == "cuda-culibos" => format!("{stem}-static"),
             stem => format!("{stem}-dev"),
         };
-        Cmd::new(program.unwrap_or("conda".into()))
+        Cmd::new(conda::client(cargo).unwrap_or("conda".into()))
             .arg("install")
             .option("--prefix", toolkit.root())
             .args(["-c", "conda-forge", &name])

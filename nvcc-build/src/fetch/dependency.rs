@@ -1,10 +1,9 @@
 //! Downloads the tree of a dependency, and tells such a tree from a folder of the user's.
 
-use super::download::{Download, Starter};
+use super::download::{Download, Starter, touch};
 use crate::base::{Cargo, Error, Result, fs};
 use crate::plan::dependency::{AREA, CUTLASS, Dependency, Upstream, cutlass_release, is_commit};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 const TEXT_OF_A_MARK: &str = "used";
 /// This folder of the wheel is laid out as CUTLASS's repository is.
@@ -61,9 +60,7 @@ impl Dependency {
             Ok(tree)
         };
         download.install(root, &|| was_fetched(root), &fill)?;
-        // If this fails, the tree is only pruned sooner.
-        let opened = std::fs::File::options().write(true).open(&mark);
-        let _ = opened.and_then(|mark| mark.set_modified(SystemTime::now()));
+        touch(&mark);
         Ok(())
     }
 }

@@ -10,6 +10,8 @@ use std::time::{Duration, SystemTime};
 pub(crate) const VARIABLE: &str = "NVCC_BUILD_FETCH";
 const OFFLINE: &str = "CARGO_NET_OFFLINE";
 pub(super) const WRONG_HASH: &str = "a download does not have its pinned hash";
+/// A download that is one file is named by its hash and this, which shows that it is ours.
+pub(super) const ENDING_OF_A_FILE: &str = ".fetched-by-nvcc-build";
 
 /// Who starts a download.
 #[derive(Clone, Copy)]
@@ -45,8 +47,8 @@ impl Download<'_> {
         })
     }
 
-    /// Unless the download `is_there`, lets `fill` work in a side folder, and renames the folder
-    /// that it returns to `destination`. Returns whether this call put it there.
+    /// Unless the download `is_there`, lets `fill` work in a side folder, and renames what
+    /// it returns to `destination`. Returns whether this call put it there.
     pub(super) fn install(
         &self,
         destination: &Path,
@@ -112,6 +114,9 @@ impl Download<'_> {
         if destination.symlink_metadata().is_err() || std::fs::remove_dir(destination).is_ok() {
             return Ok(());
         }
+        if fs::file_name(destination).ends_with(ENDING_OF_A_FILE) && destination.is_file() {
+            return fs::remove(destination);
+        }
         let is_ours = wheels::were_fetched(&self.home()?.join(self.area), destination);
         if is_ours && wheels::foreign_file(destination).is_none() {
             return side.discard(destination);
@@ -122,7 +127,7 @@ impl Download<'_> {
         ))
     }
 
-    /// For NVIDIA's wheels. `cargo nvcc fetch` says the same before it starts.
+    /// For NVIDIA's packages. `cargo nvcc fetch` says the same before it starts.
     pub(super) fn tell_of_licence(&self, folder: &Path) {
         self.cargo.warn(format!(
             "fetched {} into {}; NVIDIA's licence applies to it: https://docs.nvidia.com/cuda/eula/",
@@ -176,4 +181,31 @@ fn backdate(path: &Path) {
     // Windows needs a handle for writing, which a folder cannot give on Linux.
     let file = std::fs::File::options().read(true).write(os::IS_WINDOWS).open(path);
     let _ = file.and_then(|file| file.set_modified(yesterday));
+}
+
+/// Notes that a build has asked for a download. If that fails, it is only pruned sooner.
+pub(super) fn touch(file: &Path) {
+    let opened = std::fs::File::options().write(true).open(file);
+    let _ = opened.and_then(|file| file.set_modified(SystemTime::now()));
+}
+
+/// Errors end up in the logs of CI.
+pub(super) fn without_password(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else {
+        return url.to_owned();
+    };
+    let host_end = rest.find('/').unwrap_or(rest.len());
+    let host_start = rest[..host_end].rfind('@').map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &rest[host_start..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_shows_no_password() {
+        assert_eq!(without_password("https://me:p@ss@host/a@b"), "https://host/a@b");
+        assert_eq!(without_password("git@host:a"), "git@host:a");
+    }
 }

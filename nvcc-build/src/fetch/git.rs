@@ -1,6 +1,6 @@
 //! Checks one commit of a repository out with git.
 
-use super::download::Download;
+use super::download::{Download, without_password};
 use crate::base::{Cmd, Error, Result, fs};
 use std::path::{Path, PathBuf};
 
@@ -84,26 +84,5 @@ impl Download<'_> {
             "check the URL, the network and git's credentials; git cannot ask for a password here";
         let error = self.failure("git failed", help).tool_output(output);
         error.note(format!("repository: {}", without_password(url)))
-    }
-}
-
-/// Errors end up in the logs of CI.
-fn without_password(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else {
-        return url.to_owned();
-    };
-    let host_end = rest.find('/').unwrap_or(rest.len());
-    let host_start = rest[..host_end].rfind('@').map_or(0, |at| at + 1);
-    format!("{scheme}://{}", &rest[host_start..])
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_error_shows_no_password() {
-        assert_eq!(without_password("https://me:p@ss@host/a@b"), "https://host/a@b");
-        assert_eq!(without_password("git@host:a"), "git@host:a");
     }
 }

@@ -1,11 +1,11 @@
-//! The wheels that add NVIDIA's libraries to a toolkit from pip.
+//! The wheels that add NVIDIA's libraries to a toolkit that is from pip, or was fetched.
 //!
 //! Each has a folder of its own, such as `libraries/13.0/x86_64/cublas` in the cache's home. All
 //! wheels unpack to `nvidia/`, and `pip install --target` skips or replaces that folder as a whole.
 
 use super::download::{Download, Starter};
 use super::pins::Pin;
-use super::toolkit::pin_of;
+use super::toolkit::{pin_of, takes_wheels};
 use crate::base::{Cargo, Result, fs, home};
 use crate::cuda::toolkit::Package;
 use crate::cuda::{Target, Toolkit};
@@ -18,9 +18,9 @@ pub(super) fn folder(home: &Path, toolkit: &Toolkit, target: &Target) -> PathBuf
     home.join(AREA).join(toolkit.version().release()).join(target.cpu())
 }
 
-/// Lets a toolkit from pip find the libraries that were added to it.
+/// Lets such a toolkit find the libraries that were added to it.
 pub(crate) fn add_to(toolkit: &mut Toolkit, cargo: &Cargo, target: &Target) -> Result<()> {
-    if toolkit.folder_of_wheels().is_none() {
+    if !takes_wheels(cargo, toolkit) {
         return Ok(());
     }
     let mut wheels = Vec::new();
@@ -35,15 +35,15 @@ pub(crate) fn add_to(toolkit: &mut Toolkit, cargo: &Cargo, target: &Target) -> R
     Ok(())
 }
 
-/// Downloads the library of this name for a build, if the toolkit was fetched and its release has
-/// such a wheel.
-pub(crate) fn provide(cargo: &Cargo, toolkit: &Toolkit, target: &Target, name: &str) -> Result<()> {
-    // The wheels hold no static forms of their libraries.
-    let is_static = name.to_ascii_lowercase().ends_with("_static");
-    if let (Some(pin), Some(package)) = (pin_of(cargo, toolkit), Package::of_library(name)) {
-        if !is_static && pin.command_for(package).is_some() {
-            fetch(cargo, toolkit, target, pin, package, Starter::Build)?;
-        }
+/// Downloads a package for a build, if the toolkit was fetched and its release has such a wheel.
+pub(crate) fn provide(
+    cargo: &Cargo,
+    toolkit: &Toolkit,
+    target: &Target,
+    package: &Package,
+) -> Result<()> {
+    if let Some(pin) = pin_of(cargo, toolkit).filter(|pin| pin.command_for(package).is_some()) {
+        fetch(cargo, toolkit, target, pin, package, Starter::Build)?;
     }
     Ok(())
 }

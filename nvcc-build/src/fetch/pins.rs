@@ -1,4 +1,4 @@
-//! The releases of CUDA that can be fetched, each with the versions and hashes of its wheels.
+//! The releases of CUDA that can be fetched, each with the versions and hashes of its packages.
 
 use crate::base::{Error, Result};
 use crate::cuda::toolkit::Package;
@@ -13,9 +13,11 @@ macro_rules! pin {
     };
 }
 
-/// The first is the default: PTX from it loads on every CUDA 13 driver.
-pub(crate) const PINS: [Pin; 6] = [
+/// The first is the default: PTX from it loads on every CUDA 13 driver. The second stands in for
+/// it where the driver is older. The rest ascend.
+pub(crate) const PINS: [Pin; 7] = [
     pin!("13.0.2"),
+    pin!("12.9.1"),
     pin!("13.1.1"),
     pin!("13.2.2"),
     pin!("13.3.1"),
@@ -26,7 +28,8 @@ pub(crate) const PINS: [Pin; 6] = [
 #[derive(Clone, Copy)]
 pub(crate) struct Pin {
     pub(crate) version: &'static str,
-    /// Requirements for pip, from `scripts/pin-toolkit.sh`.
+    /// Requirements for pip, from `scripts/pin-toolkit.sh`, or conda's packages, from
+    /// `scripts/pin-conda-toolkit.sh`.
     pub(super) toolkit: &'static str,
     /// From `scripts/pin-libraries.sh`: a requirement a line, then `#` and the extras that want it.
     libraries: &'static str,
@@ -46,9 +49,13 @@ impl Pin {
                 "{origin} asks for {:?}, which cannot be fetched",
                 wanted.trim()
             ))
-            .note("the wheels of CUDA 12 hold no nvcc; conda-forge has it as cuda-nvcc")
             .help(format!("use one of {}", PINS.map(|pin| pin.version).join(" ")))
+            .help("or install it, as conda-forge's cuda-nvcc, and set CUDA_HOME")
         })
+    }
+
+    pub(super) fn is_from_conda(&self) -> bool {
+        self.version.starts_with("12.")
     }
 
     /// The requirements for a package and for those that it calls into. Empty if it is not pinned.
@@ -72,11 +79,9 @@ impl Pin {
     /// The pinned package of this name, such as `cublas` or `nvtx`.
     #[cfg(feature = "cli")]
     pub(crate) fn package(&self, name: &str) -> Result<&'static Package> {
-        let pinned = || Package::all().filter(|it| !self.requirements_of(it).is_empty());
-        let of_library = Package::of_library(name.trim()).map(Package::short_name);
-        let wanted = of_library.unwrap_or(name.trim());
-        pinned().find(|it| it.short_name().eq_ignore_ascii_case(wanted)).ok_or_else(|| {
-            let names: Vec<_> = pinned().map(Package::short_name).collect();
+        let is_pinned = |package: &&Package| !self.requirements_of(package).is_empty();
+        Package::named(name).filter(is_pinned).ok_or_else(|| {
+            let names: Vec<_> = Package::all().filter(is_pinned).map(Package::short_name).collect();
             Error::invalid(format!("CUDA {} has no library \"{name}\" to fetch", self.version))
                 .note("the runtime comes with the toolkit, and cuDNN and NCCL have releases of their own")
                 .help(format!("use one of {}", names.join(" ")))
@@ -94,7 +99,9 @@ mod tests {
             let of = |library| pin.requirements_of(Package::of_library(library).unwrap());
             let names: Vec<_> =
                 of("cufft").lines().map(|it| it.split_once("==").unwrap().0.to_owned()).collect();
-            assert_eq!(names, ["nvidia-cufft", "nvidia-nvjitlink"], "{}", pin.version);
+            let ending = if pin.is_from_conda() { "-cu12" } else { "" };
+            let expected = ["cufft", "nvjitlink"].map(|name| format!("nvidia-{name}{ending}"));
+            assert_eq!(names, expected, "{}", pin.version);
             assert!(pin.libraries.lines().all(|line| line.contains(" --hash=sha256:")));
             assert_eq!(of("cudart"), "");
         }

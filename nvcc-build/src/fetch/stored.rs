@@ -1,8 +1,9 @@
 //! Lists and removes what was fetched, for `cargo nvcc cache`.
 
+use super::download::ENDING_OF_A_FILE;
 use super::pins::PINS;
 use super::side_folder::{PREFIX, SideFolder};
-use super::{dependency, libraries, toolkit, wheels};
+use super::{dependency, libraries, prebuilt, toolkit, wheels};
 use crate::base::{Error, Lock, Result, Version, fs};
 use crate::plan::dependency::AREA as AREA_OF_TREES;
 use std::path::{Path, PathBuf};
@@ -36,8 +37,18 @@ impl Downloads {
         folders.filter(|folder| wheels::were_fetched(&area, folder)).collect()
     }
 
-    /// The fetched trees of dependencies, each named `NAME-VERSION`.
+    /// The fetched trees of dependencies, each named `NAME-VERSION`, then the prebuilt files.
     pub fn dependencies(&self) -> Vec<PathBuf> {
+        [self.trees(), self.prebuilt_files()].concat()
+    }
+
+    fn prebuilt_files(&self) -> Vec<PathBuf> {
+        let mut files = fs::children(&self.home.join(prebuilt::AREA));
+        files.retain(|file| fs::file_name(file).ends_with(ENDING_OF_A_FILE) && file.is_file());
+        files
+    }
+
+    fn trees(&self) -> Vec<PathBuf> {
         let mut trees = real_folders_in(&self.home.join(AREA_OF_TREES));
         trees.retain(|tree| dependency::was_fetched(tree));
         trees
@@ -60,18 +71,19 @@ impl Downloads {
         Ok(toolkits)
     }
 
-    /// Removes the trees that no build has asked for in this long, and returns them.
+    /// Removes the `dependencies` that no build has asked for in this long, and returns them.
     pub fn remove_dependencies(&self, unused_for: Duration) -> Result<Vec<PathBuf>> {
-        let age =
-            |tree: &Path| dependency::mark(tree).metadata().ok()?.modified().ok()?.elapsed().ok();
-        let mut trees = self.dependencies();
-        trees.retain(|tree| age(tree).unwrap_or_default() >= unused_for);
+        let age = |file: &Path| file.metadata().ok()?.modified().ok()?.elapsed().ok();
+        let (mut trees, mut files) = (self.trees(), self.prebuilt_files());
+        trees.retain(|tree| age(&dependency::mark(tree)).unwrap_or_default() >= unused_for);
+        files.retain(|file| age(file).unwrap_or_default() >= unused_for);
+        self.remove(prebuilt::AREA, &files)?;
         // A build that fetches one of them anew has to wait until its old mark is gone.
         let _side = self.remove(AREA_OF_TREES, &trees)?;
         for tree in &trees {
             fs::remove(&dependency::mark(tree))?;
         }
-        Ok(trees)
+        Ok([trees, files].concat())
     }
 
     /// What killed downloads left goes too. No download starts in the area while the result lives.

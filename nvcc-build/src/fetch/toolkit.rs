@@ -1,4 +1,4 @@
-//! Downloads a toolkit as NVIDIA's wheels.
+//! Downloads a toolkit as NVIDIA's wheels, or for CUDA 12 as conda-forge's packages.
 
 use super::download::{Download, Starter, VARIABLE};
 use super::pins::{PINS, Pin};
@@ -11,15 +11,16 @@ use std::path::{Path, PathBuf};
 
 pub(super) const AREA: &str = "toolkits";
 
-/// The release that a build may fetch, if any.
-pub(crate) fn allowed(cargo: &Cargo, by_default: bool) -> Result<Option<Pin>> {
-    let Some(value) = cargo.get(VARIABLE)? else {
-        return Ok(by_default.then_some(PINS[0]));
-    };
-    match parse_switch(&value) {
-        Some(is_on) => Ok(is_on.then_some(PINS[0])),
-        None => Pin::asked_for(VARIABLE, &value).map(Some),
+/// The releases that a build may fetch, the preferred one first.
+pub(crate) fn allowed(cargo: &Cargo, by_default: bool) -> Result<Vec<Pin>> {
+    let mut is_on = by_default;
+    if let Some(value) = cargo.get(VARIABLE)? {
+        match parse_switch(&value) {
+            Some(switch) => is_on = switch,
+            None => return Ok(vec![Pin::asked_for(VARIABLE, &value)?]),
+        }
     }
+    Ok(if is_on { PINS[..2].to_vec() } else { Vec::new() })
 }
 
 /// Where a fetched toolkit may be: that of the release which the user named and no other, or else
@@ -39,8 +40,13 @@ pub(crate) fn folders(cargo: &Cargo) -> Result<Vec<PathBuf>> {
 /// The pin that a toolkit was fetched by, however it was found.
 pub(super) fn pin_of(cargo: &Cargo, toolkit: &Toolkit) -> Option<Pin> {
     let pin = Pin::of(&toolkit.version().release())?;
-    let fetched = home::find(cargo).ok()??.join(AREA).join(pin.version).join("nvidia");
-    (fs::real_path(&fetched).ok()? == toolkit.folder_of_wheels()?).then_some(pin)
+    let fetched = home::find(cargo).ok()??.join(AREA).join(pin.version);
+    toolkit.root().starts_with(fs::real_path(&fetched).ok()?).then_some(pin)
+}
+
+/// Whether its libraries come as wheels. Those of CUDA 12 do exist, so that includes all we fetch.
+pub(super) fn takes_wheels(cargo: &Cargo, toolkit: &Toolkit) -> bool {
+    toolkit.folder_of_wheels().is_some() || pin_of(cargo, toolkit).is_some()
 }
 
 pub(crate) fn fetch(cargo: &Cargo, target: &Target, pin: Pin, starter: Starter) -> Result<Toolkit> {
@@ -58,8 +64,15 @@ pub(crate) fn fetch(cargo: &Cargo, target: &Target, pin: Pin, starter: Starter) 
     };
     let folder = download.home()?.join(AREA).join(version);
     let fill = |side: &Path| {
-        let wheels = download.wheels(pin.toolkit, None, side)?;
-        usable(&wheels).map(|_| wheels)
+        let filled = if !pin.is_from_conda() {
+            download.wheels(pin.toolkit, None, side)?
+        } else if target.host.starts_with("x86_64-") && target.host.contains("-linux-") {
+            download.conda_packages(pin.toolkit, side)?
+        } else {
+            let help = "run `conda install -c conda-forge cuda-nvcc=12.9`";
+            return Err(download.failure("it is pinned for x86-64 Linux only", help));
+        };
+        usable(&filled).map(|_| filled)
     };
     if download.install(&folder, &|| usable(&folder).is_ok(), &fill)? {
         download.tell_of_licence(&folder);

@@ -1,11 +1,23 @@
-//! The proof that a folder of NVIDIA's wheels is one that was fetched, and holds nothing else.
+//! The proof that a folder of NVIDIA's packages is one that was fetched, and holds nothing else.
 
 use crate::base::collections::SortedSet;
-use crate::base::{fs, home};
+use crate::base::{Result, fs, home};
 use std::path::{Path, PathBuf};
 
 /// A download leaves this file in its folder.
 pub(super) const MARK: &str = "fetched-by-nvcc-build";
+/// Packages that are no wheels get this list, in the form of a wheel's.
+const OWN_LIST: &str = "fetched-by-nvcc-build.list";
+
+/// For a new download whose packages are no wheels.
+pub(super) fn mark_with_list(folder: &Path) -> Result<()> {
+    let mut list = format!("{OWN_LIST}\n");
+    for file in files_below(folder) {
+        list += &format!("{}\n", file.strip_prefix(folder).unwrap_or(&file).display());
+    }
+    fs::write(&folder.join(OWN_LIST), list)?;
+    fs::write(&folder.join(MARK), "")
+}
 
 /// The mark is missing where an earlier release fetched the wheels, or the user ran the pip command
 /// of our advice. Then the tag of the `area` counts, with the wheels' own lists of their files.
@@ -25,15 +37,19 @@ pub(super) fn foreign_file(folder: &Path) -> Option<PathBuf> {
             listed.insert(folder.join(path));
         }
     }
-    let mut pending = fs::children(folder);
+    files_below(folder).into_iter().find(|file| !listed.contains(file))
+}
+
+fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let (mut files, mut pending) = (Vec::new(), fs::children(folder));
     while let Some(path) = pending.pop() {
         if path.is_dir() && !path.is_symlink() {
             pending.extend(fs::children(&path));
-        } else if !listed.contains(&path) {
-            return Some(path);
+        } else {
+            files.push(path);
         }
     }
-    None
+    files
 }
 
 fn lists_of_files(folder: &Path) -> Vec<PathBuf> {
@@ -43,6 +59,8 @@ fn lists_of_files(folder: &Path) -> Vec<PathBuf> {
         let is_nvidias = name.starts_with("nvidia_") || name.starts_with("cuda_");
         if is_nvidias && name.ends_with(".dist-info") {
             lists.push(child.join("RECORD"));
+        } else if name == OWN_LIST {
+            lists.push(child);
         }
     }
     lists

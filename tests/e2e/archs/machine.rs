@@ -91,9 +91,13 @@ fn a_toolkit_that_the_driver_cannot_run_is_refused_passed_over_and_not_fetched()
     project.set("LD_LIBRARY_PATH", project.outside("compat")).unset("CUDA_ARCHS");
     assert_both_find(&project, "13.0");
 
-    project.unset("LD_LIBRARY_PATH").unset("CUDA_HOME").set("NVCC_BUILD_FETCH", "1");
-    project.call(&["toolkit"]).fails_with(&[words[0], "cuda-nvcc=12.4"]);
+    project.unset("LD_LIBRARY_PATH").unset("CUDA_HOME").set("NVCC_BUILD_FETCH", "13");
+    project.call(&["toolkit"]).fails_with(&[words[0], "cuda-nvcc=12.4", "NVCC_BUILD_FETCH=12"]);
     assert!(!project.cache().exists());
+    project.set("NVCC_BUILD_FETCH", "1").set("CARGO_NET_OFFLINE", "true");
+    project.call(&["toolkit"]).fails_with(&["cannot fetch CUDA 12.9.1"]);
+    project.call(&["ptx", "toolkit"]).fails_with(&[words[0]]);
+    project.unset("NVCC_BUILD_FETCH");
     choose(&project, cmake, &[]).fails_with(&["cuda-nvcc=12.4"]);
 
     project.set("CONDA_PREFIX", tools::toolkit("13.0"));

@@ -34,7 +34,7 @@ fn cleaning_is_safe_beside_a_build_and_removes_only_entries() {
 #[test]
 fn a_fetched_toolkit_serves_builds_until_it_is_cleaned() {
     let sandbox = Sandbox::new();
-    sandbox.cli("fetch 12.9").exits(2).says(&["cannot be fetched", "13.0.2"]);
+    sandbox.cli("fetch 12.4").exits(2).says(&["cannot be fetched", "13.0.2"]);
     sandbox.cli("fetch").env("CARGO_NET_OFFLINE", "true").exits(2).says(&["CARGO_NET_OFFLINE"]);
 
     // pip needs this machine's settings, and the spinner needs the terminal of `script`.

@@ -61,7 +61,12 @@ pub fn fetch(
     target.check_has_cuda()?;
     let pin = match version {
         Some(version) => Pin::asked_for("the command", version)?,
-        None => fetch::toolkit::allowed(cargo, true)?.unwrap_or(PINS[0]),
+        None => {
+            let (settings, allowed) =
+                (Settings::default().with_arch_flags(), fetch::toolkit::allowed(cargo, true)?);
+            let pin = Choice::new(cargo, &settings).first_that_runs(&allowed);
+            pin.or(allowed.first().copied()).unwrap_or(PINS[0])
+        }
     };
     let packages: Vec<_> = libraries.iter().map(|name| pin.package(name)).collect::<Result<_>>()?;
     let toolkit = fetch::toolkit::fetch(cargo, target, pin, starter)?;

@@ -1,5 +1,7 @@
 //! The parts of CUDA that are installed apart from nvcc, and what each installer calls them.
 
+use std::path::PathBuf;
+
 pub(crate) struct Package {
     /// As NVIDIA's manuals name it.
     pub(crate) title: &'static str,
@@ -10,7 +12,7 @@ pub(crate) struct Package {
     pub(crate) extras: &'static [&'static str],
     /// As their files spell them.
     libraries: &'static [&'static str],
-    /// A `*` at the end stands for any text.
+    /// A `*` at the end stands for any text. The first is a file or a folder that it always has.
     headers: &'static [&'static str],
 }
 
@@ -62,7 +64,19 @@ impl Package {
         PACKAGES.iter().find(|package| package.libraries.iter().any(is_it))
     }
 
-    #[cfg(feature = "cli")]
+    /// `name` is that of a library, or the `short_name`.
+    pub(crate) fn named(name: &str) -> Option<&'static Self> {
+        let name = name.trim();
+        Self::of_library(name)
+            .or(PACKAGES.iter().find(|package| package.short_name().eq_ignore_ascii_case(name)))
+    }
+
+    /// Whether one of these folders has its headers. The runtime's come with each toolkit.
+    pub(crate) fn has_headers_in(&self, folders: &[PathBuf]) -> bool {
+        let Some(header) = self.headers.first() else { return true };
+        folders.iter().any(|folder| folder.join(header.trim_end_matches('*')).exists())
+    }
+
     pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
         PACKAGES.iter()
     }
