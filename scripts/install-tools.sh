@@ -61,6 +61,7 @@ needs_of_examples() {
 needs_of_tests() {
     needs_of_examples
     want_program clangd
+    want_program curl
     want_program git
     want_program clang++ clang
     want_program aarch64-linux-gnu-g++ g++-aarch64-linux-gnu
