@@ -68,6 +68,12 @@ impl Group {
     /// `gemm_64_float`. Two variants that define one global name are an error. With
     /// [`compile_fatbins`](crate::Build::compile_fatbins), each is a module that is named alike.
     ///
+    /// - Of each value, the name takes the letters and digits, in the order of the calls. A `-` becomes
+    ///   `minus`, and a `*` becomes `ptr`.
+    /// - To leave combinations out, give the file to several groups.
+    /// - With MSVC the linker merges templates and inline functions by name. There, put one whose body
+    ///   uses a varied macro in an unnamed namespace.
+    ///
     /// ```no_run
     /// use nvcc_build::{Build, Group};
     ///

@@ -13,12 +13,12 @@ pub(crate) use record::{Method, Outcome, UnitRecord};
 pub(crate) use replay::refusal as why_no_steps;
 
 use crate::base::bytes::contains;
-use crate::base::collections::{IntoVec, SortedMap, sort_by};
+use crate::base::collections::{IntoVec, SortedMap, SortedSet, sort_by};
 use crate::base::{Description, Error, Guarded, Result, fs};
 use crate::cuda::diagnostics;
 use crate::engine::inputs::{Inputs, PathsHeld};
 use crate::engine::{Action, Done, Engine, Lane, Made, Reads, Task, stored_fields};
-use crate::plan::{Built, Compiled, Context, Language, Unit};
+use crate::plan::{Built, Compiled, Context, Language, Mode, Unit};
 use replay::Halt;
 
 /// What is stored of a compiled unit.
@@ -42,6 +42,8 @@ struct Job<'a> {
     steps_refusal: Option<String>,
     /// Set once a compiler is at work.
     method: Guarded<Option<Method>>,
+    /// What the report is to say of the way in which it was compiled.
+    remarks: Guarded<SortedSet<String>>,
     /// Set by `finish`.
     record: Guarded<Option<UnitRecord>>,
 }
@@ -121,6 +123,13 @@ fn build(context: Context, all: &[Job]) -> Result<Vec<Placed>> {
 /// Says once for each cause why a build is slower than it could be, unless the user chose so.
 /// With MSVC no build could be faster.
 fn warn_of_whole_compiles(Context { cargo, config, .. }: Context, records: &[UnitRecord]) {
+    for record in records.iter().filter(|record| record.unit.mode(config) == Mode::Split) {
+        if let Some(Method::Nvcc(reason)) = &record.method {
+            cargo.warn(format!(
+                "the mode Split is not used, and the code is built exactly: {reason}"
+            ));
+        }
+    }
     if config.steps.is_some_and(|steps| !steps || replay::refusal(config).is_some())
         || config.wrapper.is_some()
         || config.tools.target.is_msvc()
@@ -153,8 +162,8 @@ impl<'a> Job<'a> {
             let passes = if is_cuda { unit.archs.all().len() + 1 } else { 1 };
             passes as f64 * (1.0 + size as f64 / 20_000.0)
         });
-        let (method, record) = Default::default();
-        Self { context, unit, task, description, estimate, steps_refusal, method, record }
+        let (method, remarks, record) = Default::default();
+        Self { context, unit, task, description, estimate, steps_refusal, method, remarks, record }
     }
 
     fn action(&self) -> Action<'_, Artifact> {
@@ -219,6 +228,7 @@ impl<'a> Job<'a> {
         fs::write_if_changed(&path, &done.value.bytes)?;
         record.outcome = if done.was_cached { Outcome::Cached } else { Outcome::Compiled };
         record.why = record::why(self.context, self.unit, &done)?;
+        record.why.extend(self.remarks.take());
         Ok(Placed {
             compiled: Compiled { unit: self.unit.clone(), path, ptx: done.value.ptx },
             printed: config.paths.places.local_messages(&done.value.printed),

@@ -7,7 +7,7 @@ use crate::base::{Error, ErrorKind, Result, fs};
 use crate::cuda::Family;
 use crate::engine::inputs::Inputs;
 use crate::engine::{Lane, VERIFY};
-use crate::plan::{Config, Context, Language, Unit};
+use crate::plan::{Config, Context, Language, Mode, Unit};
 use std::path::Path;
 
 /// Has the assembler drop each `nop` of gcc's unoptimised code. Only the last of nvcc's runs of the
@@ -73,7 +73,15 @@ fn verify(job: &Job, lane: &mut Lane, path: &Path) -> Result<()> {
         .help("otherwise please report it, with these two files"))
 }
 
+/// nvcc has no mode `Split`, so there fresh steps stand for it.
 fn plainly(job: &Job, lane: &mut Lane) -> Result<Vec<u8>> {
+    if job.unit.mode(job.context.config) == Mode::Split {
+        match job.by_steps(lane, 1) {
+            Ok(made) => return Ok(made.value.bytes),
+            Err(Halt::Failed(error)) => return Err(error),
+            Err(Halt::Unusable(_)) => {}
+        }
+    }
     Ok(whole::compile(job, lane, 1)?.value.bytes)
 }
 

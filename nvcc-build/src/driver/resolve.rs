@@ -102,6 +102,8 @@ pub(super) fn config(request: &Request, options: &Options, tools: Toolchain) -> 
         variables: settings.env.clone(),
         steps: cargo.switch("NVCC_BUILD_STEPS")?.or(settings.steps),
         mode: Mode::resolve(cargo, settings.mode, code, &tools)?,
+        group_modes: Mode::of_groups(cargo, &settings.groups, code, &tools)?,
+        forced_parts: Mode::forced_parts(cargo)?,
         fingerprints: Fingerprints::resolve(cargo)?,
         // A CMake project has its own way to name one.
         wrapper: if settings.cmake.source_dir.is_some() { None } else { wrapper(cargo)? },
@@ -112,7 +114,7 @@ pub(super) fn config(request: &Request, options: &Options, tools: Toolchain) -> 
     })
 }
 
-fn package(cargo: &Cargo) -> String {
+pub(super) fn package(cargo: &Cargo) -> String {
     let name = cargo.peek("CARGO_PKG_NAME").unwrap_or("local".into());
     let version = cargo.peek("CARGO_PKG_VERSION").unwrap_or_default();
     let numbers = version.split('.').into_vec();

@@ -24,6 +24,10 @@ pub(crate) struct Config {
     /// `NVCC_BUILD_STEPS`, or else the builder's switch.
     pub(crate) steps: Option<bool>,
     pub(crate) mode: Mode,
+    /// By the name of each group that has its own.
+    pub(crate) group_modes: SortedMap<String, Mode>,
+    /// `NVCC_BUILD_PARTS`: in the mode `Split`, each file gets so many parts, however light it is.
+    pub(crate) forced_parts: Option<usize>,
     pub(crate) fingerprints: Fingerprints,
     pub(crate) wrapper: Option<Wrapper>,
 }

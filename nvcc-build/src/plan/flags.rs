@@ -115,7 +115,7 @@ impl Unit {
             let toolkit = config.tools.toolkit.version();
             flags.extend(args.compression_flags(toolkit, settings.packs_smallest));
         }
-        flags.extend(config.mode.flag(&args).map(String::from));
+        flags.extend(self.mode(config).flag(&args).map(String::from));
 
         // The module id, which is part of symbol names, is made from the source's absolute path
         // and, for a file with no external symbol, from a random number. These fix both, and keep

@@ -12,7 +12,7 @@ const OWN_SOURCE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/own-source")
 
 pub(crate) const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 /// `nvcc.profile` appends to these, so what they hold reaches nvcc's steps.
-const PROFILE_VARIABLES: [&str; 8] = [
+pub(crate) const PROFILE_VARIABLES: [&str; 8] = [
     "INCLUDES",
     "SYSTEM_INCLUDES",
     "LIBRARIES",

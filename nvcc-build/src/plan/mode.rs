@@ -1,9 +1,12 @@
 //! How much of nvcc's own result a build gives up for speed.
 
-use super::{DeviceCode, Fingerprints, Mode, Toolchain};
-use crate::base::collections::IntoVec;
+use super::{DeviceCode, Fingerprints, Group, Mode, Toolchain};
+use crate::base::collections::{IntoVec, SortedMap};
 use crate::base::{Cargo, Error, Result};
 use crate::cuda::NvccArgs;
+
+/// Each part is a thread, and a copy of the file's text.
+const MOST_PARTS: usize = 64;
 
 impl Mode {
     /// One that cannot apply gives `Exact`, and a warning.
@@ -16,19 +19,12 @@ impl Mode {
         let toolkit = tools.toolkit.version();
         let choices = [("exact", Self::Exact), ("split", Self::Split), ("draft", Self::Draft)];
         let mode = choose(cargo, "NVCC_BUILD_MODE", &choices)?.unwrap_or(of_script);
-        let (major, minor) = match mode {
-            Self::Exact => return Ok(mode),
-            Self::Split => (12, 1),
-            Self::Draft => (12, 9),
-        };
-        let obstacle = if !toolkit.at_least(major, minor) {
-            format!("it needs CUDA {major}.{minor}, and this is {}", toolkit.release())
-        } else if code.is_intermediate || code.is_debug {
+        let obstacle = if mode == Self::Draft && !toolkit.at_least(12, 9) {
+            format!("it needs CUDA 12.9, and this is {}", toolkit.release())
+        } else if mode != Self::Exact && (code.is_intermediate || code.is_debug) {
             "it does not apply with `lto` or `device_debug`".to_owned()
-        } else if mode == Self::Split && tools.archs.all().iter().any(|arch| arch.number() >= 100) {
-            "for architectures from 100 on, the optimiser's threads give other code on each run; \
-             `flag(\"--split-compile=0\")` accepts that"
-                .to_owned()
+        } else if mode == Self::Split && code.has_line_info {
+            "it does not apply with `line_info`".to_owned()
         } else {
             return Ok(mode);
         };
@@ -38,13 +34,39 @@ impl Mode {
         Ok(Self::Exact)
     }
 
-    /// Any number of threads but 1 gives the same code, so the steps use as many as they have slots.
-    pub(super) fn flag(self, args: &NvccArgs) -> Option<&'static str> {
-        match self {
-            Self::Split if !args.has("-split-compile") => Some("--split-compile=2"),
-            Self::Draft if !args.has("-Ofc") => Some("--Ofast-compile=max"),
-            _ => None,
+    /// The same for each group that has its own.
+    pub(crate) fn of_groups(
+        cargo: &Cargo,
+        groups: &[Group],
+        code: DeviceCode,
+        tools: &Toolchain,
+    ) -> Result<SortedMap<String, Self>> {
+        let mut modes = SortedMap::new();
+        for group in groups {
+            if let Some(mode) = group.mode {
+                modes.insert(group.name.clone(), Self::resolve(cargo, mode, code, tools)?);
+            }
         }
+        Ok(modes)
+    }
+
+    pub(crate) fn forced_parts(cargo: &Cargo) -> Result<Option<usize>> {
+        let Some(value) = cargo.get("NVCC_BUILD_PARTS")? else {
+            return Ok(None);
+        };
+        match unquoted(&value).parse() {
+            Ok(count @ 2..=MOST_PARTS) => Ok(Some(count)),
+            _ => {
+                Err(Error::invalid(format!("NVCC_BUILD_PARTS={value:?} is not a number of parts"))
+                    .help(format!(
+                        "use a number from 2 to {MOST_PARTS}, or unset it to split only heavy files"
+                    )))
+            }
+        }
+    }
+
+    pub(super) fn flag(self, args: &NvccArgs) -> Option<&'static str> {
+        (self == Self::Draft && !args.has("-Ofc")).then_some("--Ofast-compile=max")
     }
 }
 
@@ -55,11 +77,15 @@ impl Fingerprints {
     }
 }
 
+fn unquoted(value: &str) -> &str {
+    value.trim().trim_matches(['"', '\''])
+}
+
 fn choose<T: Copy>(cargo: &Cargo, variable: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
     let Some(value) = cargo.get(variable)? else {
         return Ok(None);
     };
-    let word = value.trim().trim_matches(['"', '\'']);
+    let word = unquoted(&value);
     match choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)) {
         Some((_, choice)) => Ok(Some(*choice)),
         None => {

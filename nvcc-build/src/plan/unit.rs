@@ -8,7 +8,7 @@ use crate::cuda::dialect::fill;
 use crate::cuda::host::link_line::flags_for_link;
 use crate::cuda::{Archs, NvccArgs, ParsingArg, Role, args};
 use crate::engine::inputs::Scope;
-use crate::plan::{Config, Language, Variant};
+use crate::plan::{Config, Language, Mode, Variant};
 use std::path::PathBuf;
 
 /// What a `.cu` file is compiled to.
@@ -112,6 +112,24 @@ impl Unit {
         config.args.for_group(self.group.as_deref())
     }
 
+    /// How its device code is optimised.
+    pub(crate) fn mode(&self, config: &Config) -> Mode {
+        let of_group = self.group.as_ref().and_then(|group| config.group_modes.get(group));
+        if self.language == Language::Cuda {
+            *of_group.unwrap_or(&config.mode)
+        } else {
+            Mode::Exact
+        }
+    }
+
+    /// The mode `Split` has no flag that would show in a key.
+    pub(crate) fn describe_splitting(&self, config: &Config) -> Description {
+        if self.mode(config) != Mode::Split {
+            return Description::default();
+        }
+        Description::default().with("the mode", format!("Split {:?}", config.forced_parts))
+    }
+
     /// All that changes how the source is read, if it is a `.cu` file.
     pub(crate) fn parsing_args(&self, config: &Config) -> Vec<ParsingArg> {
         let own = own_parsing_args(self.std.as_deref(), &self.includes, &self.defines);
@@ -152,6 +170,7 @@ impl Unit {
                 "the include folders",
                 self.includes.iter().chain(&self.quiet_includes).map(portable),
             )
+            .and(&self.describe_splitting(config))
     }
 
     /// The architectures are in the description already.

@@ -5,16 +5,15 @@ use super::preprocess::Preprocessed;
 use super::recipe::{Command, DevicePass};
 use super::runner::Replay;
 use super::scheduling::HOST_COMPILE;
+use super::text::Text;
 use super::translated::Translated;
 use super::{Halt, threads};
 use crate::base::bytes::find;
 use crate::base::collections::IntoVec;
-use crate::base::{Cmd, Description, Result, fs};
+use crate::base::{Cmd, Description, Digest, Result, fs};
 use crate::cuda::markers::Marker;
 use crate::engine::{Lane, Step};
-use std::path::Path;
-
-pub(super) const MODULE_ID_FILE: &str = "module_id";
+use std::path::{Path, PathBuf};
 
 /// For equal text cicc gives these the same PTX but for its `.target` line, unless the text calls
 /// a function of libdevice that asks for the architecture.
@@ -27,11 +26,60 @@ pub(super) struct Cicc<'a> {
     pub(super) source: &'a Preprocessed<'a>,
     /// With none, cicc makes it.
     pub(super) module_id: Option<&'a [u8]>,
+    /// It takes the place of the source's text.
+    pub(super) part: Option<&'a Part>,
 }
 
-impl Cicc<'_> {
+/// A source's text in which only some kernels have their bodies.
+#[derive(Clone)]
+pub(super) struct Part {
+    pub(super) number: usize,
+    pub(super) text: Text,
+    pub(super) path: PathBuf,
+}
+
+impl<'a> Cicc<'a> {
+    pub(super) fn new(
+        replay: &'a Replay<'a>,
+        pass: &'a DevicePass,
+        source: &'a Preprocessed<'a>,
+        module_id: Option<&'a [u8]>,
+    ) -> Self {
+        Self { replay, pass, source, module_id, part: None }
+    }
+
+    /// What follows the tool in the name of a step, such as `compute_90 part 3`.
+    pub(super) fn label(&self) -> String {
+        match self.part {
+            Some(part) => format!("{} part {}", self.pass.arch, part.number),
+            None => self.pass.arch.clone(),
+        }
+    }
+
     pub(super) fn name(&self) -> String {
-        format!("cicc {}", self.pass.arch)
+        format!("cicc {}", self.label())
+    }
+
+    pub(super) fn text(&self) -> &Text {
+        self.part.map_or(&self.source.text, |part| &part.text)
+    }
+
+    pub(super) fn input(&self, lane: &mut Lane) -> Result<PathBuf, Halt> {
+        match self.part {
+            Some(part) => Ok(part.path.clone()),
+            None => self.source.on_disk(self.replay, lane, true),
+        }
+    }
+
+    /// A scratch file of this step. The same step may be running with another module id.
+    pub(super) fn file(&self, step: &str, ending: &str) -> PathBuf {
+        let id = Digest::of(self.module_id.unwrap_or_default()).short();
+        self.replay.file(&format!("{}-{id}.{ending}", step.replace(' ', "-")))
+    }
+
+    /// Where `run` has the module id.
+    pub(super) fn id_file(&self) -> PathBuf {
+        self.file(&self.name(), "id")
     }
 
     pub(super) fn is_lto(&self) -> bool {
@@ -42,7 +90,7 @@ impl Cicc<'_> {
     pub(super) fn archs(&self) -> Vec<&str> {
         let arch = self.pass.arch.as_str();
         let is_plain = !self.is_lto() && !self.replay.context.config.code.has_line_info;
-        if is_plain && ALIKE.contains(&arch) && !self.source.text.asks_for_arch {
+        if is_plain && ALIKE.contains(&arch) && !self.text().asks_for_arch {
             ALIKE.to_vec()
         } else {
             vec![arch]
@@ -52,13 +100,14 @@ impl Cicc<'_> {
     /// What the result is stored under, with this module id.
     pub(super) fn describe(&self, module_id: Option<&[u8]>) -> Description {
         // The intermediate code of LTO holds the positions of inline assembly.
-        let text = self.replay.text_key(&self.source.text, &self.source.reads, self.is_lto());
+        let text = self.replay.text_key(self.text(), &self.source.reads, self.is_lto());
         let options =
             if module_id.is_some() { &self.options_but_seed() } else { &self.pass.cicc.options };
         (self.replay.describe("cicc", options).and(&text))
             .with("both outputs", [u8::from(self.pass.makes_both)])
             .with_list("architecture", self.archs())
             .with_list("module id", module_id)
+            .and(&self.replay.unit.describe_splitting(self.replay.context.config))
     }
 
     /// For keys that hold the module id, which is all that the random seed changes.
@@ -84,7 +133,7 @@ impl Cicc<'_> {
         if threads::planned(&pass.cicc.options).is_some_and(|planned| planned != 1) {
             step.width = replay.share_of_slots(recipe.passes.len());
         }
-        let input = self.source.on_disk(replay, lane, true)?;
+        let input = self.input(lane)?;
         let root = &replay.context.config.paths.root;
         self.run_as(lane, &step, &pass.cicc, &pass.arch, &input, root)
     }
@@ -100,12 +149,16 @@ impl Cicc<'_> {
         working_folder: &Path,
     ) -> Result<Translated, Halt> {
         let replay = self.replay;
-        let file = |ending: &str| replay.file(&format!("{}.{ending}", step.name.replace(' ', "-")));
-        let id_file =
-            if self.module_id.is_some() { replay.file(MODULE_ID_FILE) } else { file("id") };
+        let file = |ending: &str| self.file(&step.name, ending);
+        let id_file = file("id");
+        if let Some(id) = self.module_id {
+            fs::write(&id_file, id)?;
+        }
         let mut files =
             (Cmd::default().args(["-arch", arch, "--include_file_name", FATBIN_SOURCE_FILE]))
                 .args(self.module_id.is_none().then_some("--gen_module_id_file"))
+                // Unlike `-w`, this leaves the optimiser's messages on.
+                .args(self.part.is_some().then_some("--no_warnings"))
                 .option("--module_id_file_name", &id_file)
                 .option("--gen_c_file_name", file("cudafe1.c"))
                 .option("--stub_file_name", file("cudafe1.stub.c"))
@@ -132,16 +185,17 @@ impl Cicc<'_> {
             stubs: without_markers(&fs::read(&file("cudafe1.stub.c"))?),
             module_id: fs::read(&id_file)?,
             printed,
-            made_from: self.source.text.exact,
+            made_from: self.text().exact,
         })
     }
 }
 
 /// Drops the line markers from cicc's launch stubs, which would tie them to one folder and to the
-/// lines of one text.
+/// lines of one text. For a short jump cicc writes blank lines in place of a marker.
 fn without_markers(stubs: &[u8]) -> Vec<u8> {
     let lines = stubs.split_inclusive(|&byte| byte == b'\n');
-    lines.filter(|line| Marker::parse(line).is_none()).into_vec().concat()
+    let is_code = |line: &&[u8]| Marker::parse(line).is_none() && !line.trim_ascii().is_empty();
+    lines.filter(is_code).into_vec().concat()
 }
 
 /// Makes PTX that one of `ALIKE` got name another.

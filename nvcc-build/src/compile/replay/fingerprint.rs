@@ -23,6 +23,9 @@ const TESTED_RELEASES: [&str; 4] = ["12.0", "12.9", "13.0", "13.5"];
 const WORTH_AN_IDLE_SLOT: (f64, f64) = (2.0, 4.0);
 const WORTH_ANY_SLOT: (f64, f64) = (10.0, 20.0);
 
+/// The CPU seconds after which a part's fingerprint is given up. ggml's take 1 to 2, and CUTLASS's 10.
+const LIMIT_FOR_A_PART: f64 = 4.0;
+
 struct Optimised {
     ptx: Vec<u8>,
     /// Not if the optimiser had messages of its own, which the short run would not repeat.
@@ -41,15 +44,29 @@ pub(super) fn reuse_or_run(cicc: &Cicc, lane: &mut Lane) -> Result<Translated, H
     let Ok(short) = short_run(cicc, lane, cicc.replay.urgency_before_cicc(&[])) else {
         return cicc.run(lane);
     };
+    reuse_or(cicc, lane, &short, &Description::default(), &|lane| cicc.run(lane))
+}
+
+/// `short` is the result of the short run, and `how` is what else decides the code that `optimise` makes.
+pub(super) fn reuse_or(
+    cicc: &Cicc,
+    lane: &mut Lane,
+    short: &Translated,
+    how: &Description,
+    optimise: &dyn Fn(&mut Lane) -> Result<Translated, Halt>,
+) -> Result<Translated, Halt> {
+    if !is_allowed(cicc) {
+        return optimise(lane);
+    }
     let (name, mut fresh) = (cicc.name(), None);
     let action = Action {
         accept: &|stored: Optimised| stored.is_reusable.then_some(stored),
-        ..Action::new(&name, with_fingerprint(cicc, &short))
+        ..Action::new(&name, with_fingerprint(cicc, short).and(how))
     };
     let done = cicc.replay.task.run(lane, &action, |lane| {
-        Ok::<_, Halt>(optimised(fresh.insert(cicc.run(lane)?), &short).into())
+        Ok::<_, Halt>(optimised(fresh.insert(optimise(lane)?), short).into())
     })?;
-    Ok(fresh.unwrap_or(Translated { code: done.value.ptx, ..short }))
+    Ok(fresh.unwrap_or_else(|| Translated { code: done.value.ptx, ..short.clone() }))
 }
 
 /// Stores what the optimiser has just made under its fingerprint, if a later build would gain by that.
@@ -59,7 +76,10 @@ pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, made: &Translated) {
     let is_idle = || cicc.replay.context.engine.jobs.has_idle_slot();
     let front_end = task.cpu_seconds(CUDAFE).max(task.history.seconds(CUDAFE).unwrap_or(0.0));
     let is_worth = |(least, times): (f64, f64)| seconds >= least && seconds >= times * front_end;
-    if !is_allowed(cicc) || !(is_worth(WORTH_ANY_SLOT) || is_worth(WORTH_AN_IDLE_SLOT) && is_idle())
+    // Most edits leave most parts as they were, so a part's is worth it however little it saves.
+    let is_part = cicc.part.is_some();
+    if !is_allowed(cicc)
+        || !(is_part || is_worth(WORTH_ANY_SLOT) || is_worth(WORTH_AN_IDLE_SLOT) && is_idle())
     {
         return;
     }
@@ -68,13 +88,14 @@ pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, made: &Translated) {
     if engine.hint(&too_slow) == Some(true) {
         return;
     }
-    let replay = &cicc.replay.limited_to((seconds / 10.0).max(WORTH_AN_IDLE_SLOT.0));
+    let least = if is_part { LIMIT_FOR_A_PART } else { WORTH_AN_IDLE_SLOT.0 };
+    let replay = &cicc.replay.limited_to((seconds / 10.0).max(least));
     let Ok(short) = short_run(&Cicc { replay, ..*cicc }, lane, 0.0) else {
         engine.leave_hint(&too_slow, &true);
         return;
     };
     // About half of all edits change the device code, and for those the short run is lost time.
-    if seconds >= 2.0 * task.cpu_seconds(&step_name(cicc)) {
+    if is_part || seconds >= 2.0 * task.cpu_seconds(&step_name(cicc)) {
         let result = cicc.describe(cicc.module_id);
         task.store_beside(&result, with_fingerprint(cicc, &short), &optimised(made, &short));
         task.store_beside(&result, worth_taking(cicc).description, &true);
@@ -92,12 +113,12 @@ fn is_allowed(cicc: &Cicc) -> bool {
     is_wanted && !config.code.has_line_info && !cicc.is_lto()
 }
 
-fn step_name(cicc: &Cicc) -> String {
-    format!("fingerprint {}", cicc.pass.arch)
+pub(super) fn step_name(cicc: &Cicc) -> String {
+    format!("fingerprint {}", cicc.label())
 }
 
 /// The `code` of its result is the fingerprint.
-fn short_run(cicc: &Cicc, lane: &mut Lane, urgency: f64) -> Result<Translated, Halt> {
+pub(super) fn short_run(cicc: &Cicc, lane: &mut Lane, urgency: f64) -> Result<Translated, Halt> {
     let replay = &cicc.replay.tentatively();
     let mut options = threads::replaced(&cicc.pass.cicc.options, None);
     options.retain(|option| !option.starts_with("--Ofast-compile"));
@@ -114,11 +135,11 @@ fn short_run(cicc: &Cicc, lane: &mut Lane, urgency: f64) -> Result<Translated, H
             Path::new("/"),
         )
     };
-    let text = cicc.source.on_disk(replay, lane, true)?;
-    if cicc.source.text.positions_matter {
+    let text = Cicc { replay, ..*cicc }.input(lane)?;
+    if cicc.text().positions_matter {
         return run(lane, step_name(cicc), &text);
     }
-    let on_line_one = text.with_extension("line-one.ii");
+    let on_line_one = cicc.file(&step_name(cicc), "ii");
     let is_system = |file: &str| replay.task.inputs.is_system(file);
     fs::write(&on_line_one, without_positions(&fs::read(&text)?, &is_system))?;
     let short = run(lane, step_name(cicc), &on_line_one)?;
@@ -126,7 +147,7 @@ fn short_run(cicc: &Cicc, lane: &mut Lane, urgency: f64) -> Result<Translated, H
         return Ok(short);
     }
     // Its warnings name no true line.
-    let with_true_lines = run(lane, format!("warnings {}", cicc.pass.arch), &text)?;
+    let with_true_lines = run(lane, format!("warnings {}", cicc.label()), &text)?;
     Ok(Translated { code: short.code, ..with_true_lines })
 }
 
@@ -162,7 +183,9 @@ fn describe(cicc: &Cicc) -> Description {
     options.retain(|option| {
         !option.starts_with("--gnu_version=") && !option.starts_with("--clang_version=")
     });
-    cicc.replay.describe_without_host("optimiser", &options).with_list("architecture", cicc.archs())
+    (cicc.replay.describe_without_host("optimiser", &options))
+        .with_list("architecture", cicc.archs())
+        .with_list("part", cicc.part.map(|part| part.number.to_string()))
 }
 
 /// An entry that is in the cache if a fingerprint of this file was worth keeping.
@@ -170,8 +193,9 @@ fn worth_taking(cicc: &Cicc) -> Action<'static, bool> {
     Action::new("fingerprint", describe(cicc))
 }
 
+/// The module id is left out, since the fingerprint holds each name that the id gets into.
 fn with_fingerprint(cicc: &Cicc, short: &Translated) -> Description {
-    describe(cicc).with("module id", &short.module_id).with("fingerprint", &short.code)
+    describe(cicc).with("fingerprint", &short.code)
 }
 
 fn optimised(full: &Translated, short: &Translated) -> Optimised {

@@ -15,8 +15,10 @@ mod fatbinary;
 mod fingerprint;
 mod host_compile;
 mod keys;
+mod module_id;
 mod options;
 mod order;
+mod parts;
 mod preprocess;
 mod ptxas;
 mod recipe;
@@ -41,6 +43,7 @@ const TESTED_RELEASES: [&str; 13] = [
     "13.5",
 ];
 
+#[derive(Clone)]
 pub(crate) enum Halt {
     Failed(Error),
     /// Says why plain nvcc has to do it.

@@ -10,7 +10,7 @@
 //! So if slots are to spare, it is compiled around the last build's stubs while cicc runs, and the
 //! result is used if cicc then writes the same.
 
-use super::cicc::{Cicc, MODULE_ID_FILE};
+use super::cicc::Cicc;
 use super::cudafe::HostSource;
 use super::device::DeviceCode;
 use super::host_compile::Assembly;
@@ -18,11 +18,9 @@ use super::preprocess::Preprocessed;
 use super::ptxas::MadeImage;
 use super::recipe::ImageSource;
 use super::runner::Replay;
-use super::{
-    Halt, assemble, device, device_preprocess, fatbinary, fingerprint, host_compile, ptxas,
-};
+use super::{Halt, assemble, device, device_preprocess, fatbinary, host_compile, ptxas};
+use crate::base::Result;
 use crate::base::collections::IntoVec;
-use crate::base::{Result, fs};
 use crate::compile::Artifact;
 use crate::engine::{Lane, Made, Reads};
 
@@ -62,13 +60,12 @@ pub(super) fn run(replay: &Replay, lane: &mut Lane, width: usize) -> Result<Made
         }
         None => {
             let texts = preprocess_all(lane)?;
-            let cicc = Cicc { replay, pass: &recipe.passes[0], source: &texts[0], module_id: None };
+            let cicc = Cicc::new(replay, &recipe.passes[0], &texts[0], None);
             let code = device::generate(&cicc, lane)?;
             let (module_id, first_code) = (code.made.module_id.clone(), Some(code));
             Order { replay, texts, host: None, module_id, first_code, likely_stubs: None }
         }
     };
-    fs::write(&replay.file(MODULE_ID_FILE), &order.module_id)?;
     let branches = order.branches(lane)?;
     order.join(lane, branches)
 }
@@ -100,7 +97,7 @@ impl Order<'_> {
     fn branch(&self, lane: &mut Lane, index: usize) -> Result<Branch, Halt> {
         let replay = self.replay;
         let (pass, source) = (&replay.recipe.passes[index], &self.texts[index]);
-        let cicc = Cicc { replay, pass, source, module_id: Some(&self.module_id) };
+        let cicc = Cicc::new(replay, pass, source, Some(&self.module_id));
         let code = match &self.first_code {
             Some(code) if index == 0 => code.clone(),
             _ => device::generate(&cicc, lane)?,
@@ -111,7 +108,7 @@ impl Order<'_> {
         let (branch, ()) = lane.both(
             |lane| self.after_cicc(lane, index, code.clone()),
             |lane| {
-                fingerprint::keep_for_later(&cicc, lane, &code.made);
+                device::keep_for_later(&cicc, lane, &code);
                 Ok(())
             },
         )?;

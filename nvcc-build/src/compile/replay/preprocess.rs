@@ -12,7 +12,7 @@ use crate::engine::inputs::{PathsHeld, Scope};
 use crate::engine::{Action, Lane, Made, Reads, Step, stored_fields};
 use crate::plan::{ARCH_LIST, FILE_NAME_WORDS};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 const DEFINE_ARCH_LIST: &str = "-D__CUDA_ARCH_LIST__=";
 
@@ -104,10 +104,14 @@ impl Preprocessed<'_> {
         exactly: bool,
     ) -> Result<PathBuf, Halt> {
         if !self.is_on_disk.load(SeqCst) {
-            let again = self.made_by.run(replay, lane, &self.path)?.value.text;
+            // Another lane may be making it too, or already reading it.
+            static SERIAL: AtomicUsize = AtomicUsize::new(0);
+            let partial = self.path.with_extension(format!("{}.ii", SERIAL.fetch_add(1, SeqCst)));
+            let again = self.made_by.run(replay, lane, &partial)?.value.text;
             if again.tokens != self.text.tokens || exactly && again.exact != self.text.exact {
                 return Err(Halt::Unusable("its text changed during the build".into()));
             }
+            fs::rename(&partial, &self.path)?;
             self.is_on_disk.store(again.exact == self.text.exact, SeqCst);
         }
         Ok(self.path.clone())

@@ -2,7 +2,8 @@
 
 use super::Halt;
 use super::recipe::{Command, Recipe};
-use crate::base::{Cmd, Digest, ErrorKind, Result, fs};
+use crate::base::collections::SortedSet;
+use crate::base::{Cmd, Digest, ErrorKind, Guarded, Result, fs};
 use crate::compile::Job;
 use crate::cuda::Family;
 use crate::engine::{Lane, Step, Task};
@@ -16,6 +17,7 @@ pub(super) struct Replay<'a> {
     pub(super) task: &'a Task<'a>,
     pub(super) unit: &'a Unit,
     pub(super) recipe: &'a Recipe,
+    pub(super) remarks: &'a Guarded<SortedSet<String>>,
     /// What a failure shows, since the steps' own commands name files that are gone by then.
     nvcc: &'a Cmd,
     scratch: &'a Path,
@@ -29,7 +31,7 @@ pub(super) struct Replay<'a> {
 
 impl<'a> Replay<'a> {
     pub(super) fn new(job: &'a Job, recipe: &'a Recipe, nvcc: &'a Cmd) -> Result<Self, Halt> {
-        let Job { context, ref task, unit, estimate, .. } = *job;
+        let Job { context, ref task, unit, estimate, ref remarks, .. } = *job;
         let long_steps = recipe.passes.len() + recipe.images.len() + 1;
         let scratch = task.scratch()?;
         Ok(Self {
@@ -37,6 +39,7 @@ impl<'a> Replay<'a> {
             task,
             unit,
             recipe,
+            remarks,
             nvcc,
             scratch,
             folder: scratch.to_owned(),

@@ -1,7 +1,7 @@
 //! The option by which cicc and ptxas work on several threads.
 
 /// What each further thread adds to the peak memory of either tool, as a fraction.
-/// docs/heavy-kernels.md has the measurement.
+/// contributing/caching.md has the measurement.
 pub(super) const GROWTH: f64 = 0.35;
 
 const SPELLINGS: [&str; 2] = ["-split-compile", "--split-compile"];

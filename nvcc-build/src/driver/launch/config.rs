@@ -69,6 +69,8 @@ pub(super) fn of_command(
         variables: settings.env.clone(),
         steps: cargo.switch("NVCC_BUILD_STEPS")?.or(settings.steps),
         mode: Mode::resolve(cargo, settings.mode, code, &tools)?,
+        group_modes: Default::default(),
+        forced_parts: Mode::forced_parts(cargo)?,
         fingerprints: Fingerprints::resolve(cargo)?,
         wrapper: None,
         paths,

@@ -1,0 +1,198 @@
+//! Makes one module of the parts' PTX. `Err` says why that cannot be done safely.
+
+use super::ptx::{self, Item, Kind, names_from};
+use super::scanner::ELSEWHERE;
+use crate::base::Digest;
+use crate::base::bytes::{contains, find_all, spliced};
+use crate::base::collections::{IntoVec, SortedMap, SortedSet};
+
+/// How the names of constants start that each part numbers by itself.
+const NUMBERED: [&str; 2] = ["$str", "__unnamed_"];
+
+/// What is followed by a number that counts through a module, though it is known in one function only.
+const COUNTERS: [&str; 3] = ["$L__BB", "__local_depot", "// callseq "];
+
+struct Part {
+    number: usize,
+    items: Vec<Item>,
+}
+
+/// Each part comes with its number.
+pub(super) fn join(of_parts: &[(usize, &[u8])]) -> Result<Vec<u8>, String> {
+    let (mut joined, mut parts) = (Vec::new(), Vec::new());
+    for &(number, code) in of_parts {
+        let (header, items) =
+            ptx::parse(code).map_err(|line| format!("its PTX has the unknown line `{line}`"))?;
+        joined = [header, b"\n\n"].concat();
+        let mut part = Part { number, items };
+        if part.has_function_pointers(code) {
+            // The optimiser takes a module to hold all functions that its kernels can reach.
+            return Err("its kernels use function pointers or virtual calls".to_owned());
+        }
+        part.name_constants_by_value();
+        parts.push(part);
+    }
+    while let Some(name) = function_with_two_bodies(&parts) {
+        for part in &mut parts {
+            part.keep_to_itself(&name)?;
+        }
+    }
+    write_declarations(&parts, &mut joined)?;
+    write_definitions(&parts, &mut joined)?;
+    Ok(joined)
+}
+
+impl Part {
+    fn all(&self, kind: Kind) -> Vec<&Item> {
+        self.items.iter().filter(|item| item.kind == kind).into_vec()
+    }
+
+    /// A call has a comma after the function's name, and an instruction that takes its address ends there.
+    fn has_function_pointers(&self, code: &[u8]) -> bool {
+        let variables = self.all(Kind::Variable);
+        for Item { name, .. } in self.all(Kind::Function) {
+            let is_in = |it: &&Item| {
+                names_from(&it.text, name).iter().any(|(_, found)| *found == name.as_bytes())
+            };
+            if contains(code, &format!("{name};")) || variables.iter().any(is_in) {
+                return true;
+            }
+        }
+        contains(code, ".callprototype") || contains(code, ".calltargets")
+    }
+
+    fn name_constants_by_value(&mut self) {
+        let mut new_names = SortedMap::new();
+        for item in self.all(Kind::Variable) {
+            if NUMBERED.iter().any(|start| item.name.starts_with(start)) {
+                // Its value can hold the address of an earlier one.
+                new_names.insert(item.name.clone().into_bytes(), String::new());
+                let value = Digest::of(renamed(&item.text, &NUMBERED, &new_names)).to_string();
+                new_names.insert(item.name.clone().into_bytes(), format!("$str${}", &value[..24]));
+            }
+        }
+        self.rename(&NUMBERED, &new_names);
+    }
+
+    /// The optimiser fits a function that no other file sees to the calls in its part.
+    fn keep_to_itself(&mut self, name: &str) -> Result<(), String> {
+        let is_seen = |it: &&Item| it.name == name && !it.text.starts_with(b".func");
+        if self.all(Kind::Function).iter().any(is_seen) {
+            return Err(format!("the function {name} differs between the parts"));
+        }
+        let mut new_names = SortedMap::new();
+        new_names.insert(name.as_bytes().to_vec(), format!("{name}$part{}", self.number));
+        self.rename(&[name], &new_names);
+        Ok(())
+    }
+
+    fn rename(&mut self, starts: &[&str], new_names: &SortedMap<Vec<u8>, String>) {
+        for item in &mut self.items {
+            item.text = renamed(&item.text, starts, new_names);
+            if let Some(name) = new_names.get(item.name.as_bytes()) {
+                item.name = name.clone();
+            }
+        }
+    }
+}
+
+/// Each of the old names has one of these starts.
+fn renamed(text: &[u8], starts: &[&str], new_names: &SortedMap<Vec<u8>, String>) -> Vec<u8> {
+    let mut edits = Vec::new();
+    for start in starts {
+        for (at, name) in names_from(text, start) {
+            edits.extend(new_names.get(name).map(|new| (at..at + name.len(), new.clone())));
+        }
+    }
+    spliced(text, edits)
+}
+
+/// The text without the number after each of these words, and the last such number.
+fn without_numbers(text: &[u8], words: &[&str]) -> (Vec<u8>, usize) {
+    let (mut edits, mut number) = (Vec::new(), 0_usize);
+    for word in words {
+        for at in find_all(text, word) {
+            let (start, mut end) = (at + word.len(), at + word.len());
+            number = 0;
+            while let Some(digit @ b'0'..=b'9') = text.get(end) {
+                number = number.saturating_mul(10).saturating_add(usize::from(digit - b'0'));
+                end += 1;
+            }
+            edits.push((start..end, String::new()));
+        }
+    }
+    (spliced(text, edits), number)
+}
+
+fn function_with_two_bodies(parts: &[Part]) -> Option<String> {
+    let mut bodies = SortedMap::new();
+    for part in parts {
+        for Item { name, text, .. } in part.all(Kind::Function) {
+            let body = Digest::of(without_numbers(text, &COUNTERS).0);
+            if *bodies.get_or_insert(name.clone(), body) != body {
+                return Some(name.clone());
+            }
+        }
+    }
+    None
+}
+
+/// Writes each variable and each declaration once, after all that its value can name.
+fn write_declarations(parts: &[Part], joined: &mut Vec<u8>) -> Result<(), String> {
+    for kind in [Kind::Declaration, Kind::Variable] {
+        let (mut places, mut texts) = (SortedMap::new(), Vec::<&[u8]>::new());
+        for part in parts {
+            for Item { name, text, .. } in part.all(kind) {
+                let place = *places.get_or_insert(name.clone(), texts.len());
+                if place == texts.len() {
+                    texts.push(text);
+                    continue;
+                }
+                // The optimiser aligns a variable more strictly where that lets it widen a load.
+                let (known, its_alignment) = without_numbers(texts[place], &[".align "]);
+                let (this, alignment) = without_numbers(text, &[".align "]);
+                if this != known {
+                    return Err(format!("{name} is declared in two ways in the parts"));
+                } else if alignment > its_alignment {
+                    texts[place] = text;
+                }
+            }
+        }
+        joined.extend_from_slice(&texts.concat());
+    }
+    Ok(())
+}
+
+/// Writes the kernels in nvcc's order, each after the functions that it follows in its own part.
+fn write_definitions(parts: &[Part], joined: &mut Vec<u8>) -> Result<(), String> {
+    let kernels = parts.iter().map(|part| part.all(Kind::Kernel)).into_vec();
+    let names = |of_part: &[&Item]| of_part.iter().map(|it| it.name.clone()).into_vec();
+    if kernels.iter().any(|of_part| names(of_part) != names(&kernels[0])) {
+        return Err("one of its kernels makes an instance of another".to_owned());
+    }
+    let mut written = SortedSet::new();
+    let mut write_functions = |part: &Part, up_to: Option<&Item>, joined: &mut Vec<u8>| {
+        for item in &part.items {
+            if up_to.is_some_and(|kernel| std::ptr::eq(kernel, item)) {
+                break;
+            } else if item.kind == Kind::Function && written.insert(item.name.clone()) {
+                joined.extend_from_slice(&item.text);
+            }
+        }
+    };
+    for (index, Item { name, .. }) in kernels[0].iter().enumerate() {
+        let mut owners = (0..parts.len()).into_vec();
+        owners.retain(|&part| !contains(&kernels[part][index].text, ELSEWHERE));
+        let &[owner] = &owners[..] else {
+            return Err(format!("the body of the kernel {name} was not found in its text"));
+        };
+        let kernel = kernels[owner][index];
+        write_functions(&parts[owner], Some(kernel), joined);
+        joined.extend_from_slice(format!("// Part {}\n", parts[owner].number).as_bytes());
+        joined.extend_from_slice(&kernel.text);
+    }
+    for part in parts {
+        write_functions(part, None, joined);
+    }
+    Ok(())
+}

@@ -1,0 +1,183 @@
+//! The mode `Split`: several runs of cicc each optimise some of a file's kernels, and their PTX is joined.
+//!
+//! ```text
+//!                 +-> part 1 -+
+//! text -> survey -+-> ...     +-> join
+//!                 +-> part 8 -+
+//! ```
+//!
+//! Each part is the whole text, less the bodies of the other parts' kernels. A hash of a kernel's
+//! declaration gives its part, so no other kernel and no machine has a say in that.
+
+mod join;
+mod ptx;
+mod scanner;
+mod survey;
+mod weight;
+
+use super::cicc::{Cicc, Part};
+use super::text::Text;
+use super::translated::Translated;
+use super::{Halt, fingerprint, threads};
+use crate::base::collections::{IntoVec, SortedSet};
+use crate::base::{Description, Guarded, fs};
+use crate::cuda::markers;
+use crate::engine::{Action, Lane, Made};
+use scanner::Kernel;
+use survey::{Survey, registered_variables};
+use weight::Weight;
+
+/// It is the same for all files, so that a new kernel moves no other.
+const PARTS: usize = 8;
+
+const LIGHT: &str = "it is light";
+
+/// A file's text for one architecture, ready to be cut into parts.
+pub(super) struct Splitting<'a> {
+    cicc: &'a Cicc<'a>,
+    text: Vec<u8>,
+    kernels: Vec<Kernel>,
+    count: usize,
+    /// `None` if the user has set the number of parts.
+    weight: Option<Weight>,
+    /// The parts that have been optimised, and are not yet stored under a fingerprint.
+    pub(super) fresh: Guarded<Vec<(Part, Translated)>>,
+}
+
+impl<'a> Splitting<'a> {
+    /// `None` if the text alone shows that the file stays whole.
+    pub(super) fn of(cicc: &'a Cicc<'a>, lane: &mut Lane) -> Result<Option<Self>, Halt> {
+        let (replay, forced) = (cicc.replay, cicc.replay.context.config.forced_parts);
+        let text = fs::read(&cicc.input(lane)?)?;
+        let is_system = |file: &str| replay.task.inputs.is_system(file);
+        let weight = forced.is_none().then(|| Weight::of(&text, &is_system));
+        let reason = if weight.as_ref().is_some_and(Weight::is_plainly_light) {
+            LIGHT
+        } else if threads::planned(&cicc.pass.cicc.options).is_some_and(|threads| threads != 1) {
+            "--split-compile is among its flags"
+        } else {
+            let kernels = scanner::kernels(&text, cicc.text().positions_matter);
+            if !kernels.is_empty() {
+                let (count, fresh) = (forced.unwrap_or(PARTS), Guarded::default());
+                return Ok(Some(Self { cicc, text, kernels, count, weight, fresh }));
+            }
+            "it has no kernel"
+        };
+        explain_whole(cicc, reason);
+        Ok(None)
+    }
+
+    pub(super) fn optimise(&self, lane: &mut Lane) -> Result<Translated, Halt> {
+        let cicc = self.cicc;
+        // The id that cicc makes by itself is often not the one of cudafe++, and each part needs that.
+        let must_wait_for_id = cicc.module_id.is_none() && cicc.replay.recipe.host.is_some();
+        let wait_for_id = || Err(Halt::Unusable("its parts need the module id".into()));
+        let is_vast = self.weight.as_ref().is_some_and(Weight::is_vast);
+        if must_wait_for_id && is_vast {
+            return wait_for_id();
+        }
+        // The survey of such a text is long, so idle slots start on the parts before it has judged.
+        let early_id = cicc.module_id.filter(|_| is_vast && self.has_idle_slot());
+        let (survey, early) = lane.both(
+            |lane| Ok::<_, Halt>(survey::take(cicc, lane).ok()),
+            |lane| Ok(early_id.and_then(|id| self.run_parts(lane, id).ok())),
+        )?;
+        // If the source has an error, the real run reports it.
+        let Some(survey) = survey else {
+            return whole(cicc, lane, "cicc fails on it with the optimiser off");
+        };
+        if let Some(reason) = self.obstacle(&survey) {
+            let run = |lane: &mut Lane| whole(cicc, lane, &reason);
+            return fingerprint::reuse_or(cicc, lane, &survey.made, &Description::default(), &run);
+        }
+        if must_wait_for_id {
+            return wait_for_id();
+        }
+        let division = (Description::default().with("parts", self.count.to_string()))
+            .with_list("kernels", self.kernels.iter().map(|kernel| kernel.head));
+        fingerprint::reuse_or(cicc, lane, &survey.made, &division, &|lane| {
+            let parts = match &early {
+                Some(parts) => Ok(parts.clone()),
+                None => self.run_parts(lane, &survey.made.module_id),
+            };
+            match parts.and_then(|parts| joined(&survey, &parts).map_err(Halt::Unusable)) {
+                Err(Halt::Unusable(reason)) => whole(cicc, lane, &reason),
+                outcome => outcome,
+            }
+        })
+    }
+
+    fn has_idle_slot(&self) -> bool {
+        self.cicc.replay.context.engine.jobs.has_idle_slot()
+    }
+
+    fn obstacle(&self, survey: &Survey) -> Option<String> {
+        if self.weight.as_ref().is_some_and(|it| !it.is_heavy(survey.unoptimised_size)) {
+            return Some(LIGHT.to_owned());
+        }
+        let name = survey.private_variables.first()?;
+        Some(format!(
+            "its kernels may share {name}, a static variable of a function or a temporary"
+        ))
+    }
+
+    fn run_parts(&self, lane: &mut Lane, id: &[u8]) -> Result<Vec<(usize, Translated)>, Halt> {
+        let mut indices = (0..self.count).into_vec();
+        indices.retain(|&index| self.kernels.iter().any(|it| it.may_be_in(index, self.count)));
+        lane.fork(&indices, |lane, &index| Ok((index + 1, self.run_part(lane, index, id)?)))
+    }
+
+    /// From the cache by its text or by its fingerprint, or fresh.
+    fn run_part(&self, lane: &mut Lane, index: usize, id: &[u8]) -> Result<Translated, Halt> {
+        let replay = &self.cicc.replay.tentatively();
+        let bytes = scanner::text_of_part(&self.text, &self.kernels, index, self.count);
+        let portable = markers::portable(&bytes, &replay.context.config.paths.places);
+        let (text, _) = Text::analyse(&portable, &|file| replay.task.inputs.is_system(file));
+        // All parts are for the same architectures.
+        let text = Text { asks_for_arch: self.cicc.text().asks_for_arch, ..text };
+        let path = self.cicc.file(&format!("{} {index}", self.cicc.name()), "ii");
+        let part = Part { number: index + 1, text, path };
+        let cicc = &Cicc { replay, part: Some(&part), module_id: Some(id), ..*self.cicc };
+        let name = cicc.name();
+        let made = replay.task.run(lane, &Action::new(&name, cicc.describe(Some(id))), |lane| {
+            fs::write(&part.path, &bytes)?;
+            if fingerprint::comes_first(cicc) {
+                return fingerprint::reuse_or_run(cicc, lane).map(Made::from);
+            }
+            let made = cicc.run(lane)?;
+            self.fresh.lock().push((part.clone(), made.clone()));
+            Ok(made.into())
+        });
+        match made {
+            Ok(done) => Ok(done.value),
+            Err(Halt::Unusable(_)) => Err(Halt::Unusable("a part does not compile".into())),
+            Err(failure) => Err(failure),
+        }
+    }
+}
+
+fn joined(survey: &Survey, parts: &[(usize, Translated)]) -> Result<Translated, String> {
+    let (mut codes, mut variables) = (Vec::new(), SortedSet::new());
+    for (number, made) in parts {
+        // The front end's warnings are off in a part, and the survey has them.
+        if !made.printed.is_empty() {
+            return Err("the optimiser has messages for it".to_owned());
+        }
+        variables.extend(registered_variables(&made.stubs));
+        codes.push((*number, &made.code[..]));
+    }
+    if variables != registered_variables(&survey.made.stubs) {
+        return Err("its parts have other variables than its launch stubs".to_owned());
+    }
+    Ok(Translated { code: join::join(&codes)?, ..survey.made.clone() })
+}
+
+fn whole(cicc: &Cicc, lane: &mut Lane, reason: &str) -> Result<Translated, Halt> {
+    let made = cicc.run(lane)?;
+    explain_whole(cicc, reason);
+    Ok(made)
+}
+
+fn explain_whole(cicc: &Cicc, reason: &str) {
+    cicc.replay.remarks.lock().insert(format!("it is not split: {reason}"));
+}

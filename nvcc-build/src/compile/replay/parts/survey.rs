@@ -1,0 +1,74 @@
+//! One run of cicc on the unchanged text, with its optimiser off. It gives nvcc's own launch stubs,
+//! warnings and module id, the whole file's fingerprint, and what is needed to judge the file.
+
+use crate::base::bytes::{find_all, line_end};
+use crate::base::collections::SortedSet;
+use crate::base::{Digest, fs};
+use crate::compile::replay::cicc::Cicc;
+use crate::compile::replay::translated::Translated;
+use crate::compile::replay::{Halt, fingerprint};
+use crate::engine::{Action, Lane, stored_fields};
+
+pub(super) struct Survey {
+    /// Its `code` is a digest of the fingerprint.
+    pub(super) made: Translated,
+    pub(super) unoptimised_size: usize,
+    /// The variables that kernels can write, and that the stubs do not register.
+    pub(super) private_variables: Vec<String>,
+}
+stored_fields!(Survey { made, unoptimised_size, private_variables });
+
+/// It is stored, since it may be asked for again once the module id is known.
+pub(super) fn take(cicc: &Cicc, lane: &mut Lane) -> Result<Survey, Halt> {
+    let (task, name) = (cicc.replay.task, fingerprint::step_name(cicc));
+    let describe = |module_id| cicc.describe(module_id).with("a survey", "");
+    let action = Action {
+        accept: &|stored: Survey| {
+            Some(Survey { made: stored.made.if_right_for(cicc.text())?, ..stored })
+        },
+        ..Action::new(&name, describe(cicc.module_id))
+    };
+    let done = task.run(lane, &action, |lane| {
+        let mut made =
+            fingerprint::short_run(cicc, lane, cicc.replay.urgency_before_cicc(&[&name]))?;
+        let as_c = fs::read(&cicc.file(&name, "cudafe1.gpu"))?;
+        let private_variables = private_variables(&as_c, &registered_variables(&made.stubs));
+        let unoptimised_size = made.code.len();
+        made.code = Digest::of(&made.code).0.to_vec();
+        Ok::<_, Halt>(Survey { made, unoptimised_size, private_variables }.into())
+    })?;
+    if cicc.module_id.is_none() && !done.was_cached {
+        let with_id = describe(Some(&done.value.made.module_id));
+        task.store_beside(&action.description, with_id, &done.value);
+    }
+    Ok(done.value)
+}
+
+pub(super) fn registered_variables(stubs: &[u8]) -> SortedSet<String> {
+    const MACRO: &str = "__shadow_var(";
+    let mut names = SortedSet::new();
+    for at in find_all(stubs, MACRO) {
+        let name = stubs[at + MACRO.len()..].split(|&byte| byte == b',').next();
+        names.insert(String::from_utf8_lossy(name.unwrap_or_default()).into_owned());
+    }
+    names
+}
+
+/// Such are a function's `static` and the temporary behind a reference. The host cannot reach them, so
+/// in a part that only reads one or only writes one, the optimiser removes it without a trace.
+/// `as_c` is the device code as cicc's front end writes it down, with a line for each variable.
+fn private_variables(as_c: &[u8], registered: &SortedSet<String>) -> Vec<String> {
+    let mut names = Vec::new();
+    for at in find_all(as_c, " __device__ ") {
+        let line = as_c[at..line_end(as_c, at)].split(|byte| b"[=;".contains(byte)).next();
+        let declaration = String::from_utf8_lossy(line.unwrap_or_default());
+        // Only a `const` after the last star is the variable's own.
+        let own_words = declaration.rsplit('*').next().unwrap_or_default();
+        let name = own_words.split_whitespace().next_back().unwrap_or_default();
+        let is_const = own_words.split(' ').any(|word| word == "const");
+        if declaration.contains("__var_used__") && !is_const && !registered.contains(name) {
+            names.push(name.to_owned());
+        }
+    }
+    names
+}
