@@ -16,6 +16,10 @@ use std::path::Path;
 /// needs no `install` rule. CMake 3.20 or later is looked for in `CMAKE`, then on `PATH`.
 /// Its CUDA files go through the same cache, job slots and memory budget as those of a `Build`.
 ///
+/// In static and object libraries, `-flto` and `INTERPROCEDURAL_OPTIMIZATION` are turned off for host
+/// code. Code with `CUDA_SEPARABLE_COMPILATION` gets its device link, with the `-Xfatbin`, `-Xnvlink`
+/// and `-compress-mode` among its compile options, and keeps its PTX for later GPUs.
+///
 /// ```no_run
 /// nvcc_build::CMake::new("native").define("WITH_TESTS", "OFF").compile("kernels");
 /// ```
@@ -34,23 +38,40 @@ impl CMake {
     }
 
     /// Sets a variable in CMake's cache, as `-DNAME=value` does.
+    ///
+    /// Unless they are defined here, `BUILD_SHARED_LIBS` is off, `CMAKE_POSITION_INDEPENDENT_CODE` is
+    /// on, and `CMAKE_POLICY_VERSION_MINIMUM` is 3.5, so that CMake 4 accepts older projects.
+    /// `CMAKE_CUDA_ARCHITECTURES`, `CMAKE_CUDA_COMPILER`, `CMAKE_CUDA_HOST_COMPILER` and
+    /// `CUDAToolkit_ROOT` are refused, and the error names the setting to use.
+    ///
+    /// This crate's own CMake code runs through `CMAKE_PROJECT_INCLUDE_BEFORE`. A project may set that
+    /// variable, but a default that it gives only where the variable is unset has to be defined here.
     pub fn define(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
         self.build.settings.cmake.defines.push((name.to_owned(), value.as_ref().to_owned()));
         self
     }
 
     /// Sets the build type, such as `Release`. The default follows cargo's profile.
+    ///
+    /// Opt-level 0 gives `Debug`, and `s` and `z` give `MinSizeRel`. The rest give `Release`, or
+    /// `RelWithDebInfo` with debug information.
     pub fn profile(&mut self, build_type: &str) -> &mut Self {
         self.define("CMAKE_BUILD_TYPE", build_type)
     }
 
     /// Names the generator, such as `Ninja`, in place of `CMAKE_GENERATOR`.
+    ///
+    /// The default is Make, or else Ninja. With MSVC it is Ninja, or else Visual Studio.
     pub fn generator(&mut self, name: &str) -> &mut Self {
         self.build.settings.cmake.generator = Some(name.to_owned());
         self
     }
 
     /// Adds one argument for the C compiler. Any text arrives as it was given.
+    ///
+    /// It is added to a `CMAKE_C_FLAGS` that the script defines. A flag that a shell would need quotes
+    /// for reaches the project's targets, but not the test programs that CMake compiles while it
+    /// configures, and the same then holds for the script's other flags of that language.
     pub fn cflag(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
         self.add_flag("C", flag.as_ref())
     }
@@ -66,7 +87,7 @@ impl CMake {
     }
 
     /// Adds one argument for nvcc, after those in `CUDAFLAGS`. Flags that choose architectures or the
-    /// host compiler are refused.
+    /// host compiler are refused, as are the characters that nvcc's shell would interpret.
     pub fn cudaflag(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
         self.add_flag("CUDA", flag.as_ref())
     }
@@ -78,6 +99,8 @@ impl CMake {
 
     /// Sets a variable for CMake and all that it runs, and for this crate, which reads it in place of
     /// the user's. `CFLAGS` and `CXXFLAGS` add to the user's.
+    ///
+    /// `CMAKE`, which names the program, can only be set for cargo itself.
     pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
         self.build.env(name, value);
         self
@@ -131,6 +154,9 @@ impl CMake {
 
     /// Builds another target and does not link it, such as a plug-in, a program or `all`. Each call
     /// adds one. `"install"` stands for [`install(true)`](Self::install).
+    ///
+    /// Its files are in [`Output::build_dir`]. All targets of one [`compile`](Self::compile) share
+    /// that folder, whereas each `compile` has its own.
     pub fn build_target(&mut self, target: &str) -> &mut Self {
         if target == "install" {
             return self.install(true);
@@ -141,6 +167,9 @@ impl CMake {
 
     /// Builds all of the project's default targets, and runs its install step.
     /// [`Output::install_dir`] is the prefix, which `define("CMAKE_INSTALL_PREFIX", ..)` can choose.
+    ///
+    /// By default the prefix is a folder in `OUT_DIR` that is emptied first. If the package has a
+    /// `links` key, its dependents find it in `DEP_<LINKS>_ROOT`. What is linked does not change.
     pub fn install(&mut self, install: bool) -> &mut Self {
         self.build.settings.cmake.installs = install;
         self
@@ -155,6 +184,14 @@ impl CMake {
 
     /// Keeps cargo from watching a file or a folder, such as one that the project writes into its
     /// own source folder.
+    ///
+    /// That is needed only if the project writes other text each time into a file that is compiled. A
+    /// file that it makes and removes, or writes alike each time, gets its earlier time back anyway,
+    /// and one that it writes once costs one more run of the script.
+    ///
+    /// The path gets its earlier time back after a build that wrote it. After any other build it is
+    /// left out, and since cargo can watch a folder only as a whole, a new file directly in a folder
+    /// above it is then not noticed. Nor is one directly in the package's root.
     pub fn unwatch(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.build.settings.cmake.unwatched.push(path.as_ref().to_owned());
         self
@@ -164,6 +201,10 @@ impl CMake {
     /// with all that it depends on. On failure it prints a report and exits with status 1.
     ///
     /// It writes `$OUT_DIR/TARGET.info.rs` and sets `cfg`s as [`Build::compile`] does.
+    ///
+    /// `-Bstatic` on the project's link line is an error if a library has no archive, and the C
+    /// library is linked as Rust links it. With a compiler whose default is `--no-as-needed`, such as
+    /// clang, the program keeps all shared libraries but NVIDIA's and the system's.
     pub fn compile(&self, target: &str) -> Output {
         or_exit(self.try_compile(target))
     }
@@ -281,6 +322,9 @@ impl CMake {
     }
 
     /// With `false`, cargo is not told what to link and watch, and warnings go to stderr.
+    ///
+    /// The output of the `cmake` crate, which runs the configure step, is printed even so, with its
+    /// `cargo:root` line.
     pub fn cargo_metadata(&mut self, print: bool) -> &mut Self {
         self.build.cargo_metadata(print);
         self
@@ -293,7 +337,10 @@ impl CMake {
     }
 
     /// As [`Build::header`]. It is read after the build, with [`Output::include_dirs`] and
-    /// [`Output::defines`].
+    /// [`Output::defines`], so it may include files that the project generates.
+    ///
+    /// For each set of flags, one source that includes it confirms its layouts. A skipped build, as on
+    /// docs.rs, does not run CMake, and needs [`checked_in_bindings`](Self::checked_in_bindings).
     pub fn header(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.build.header(path);
         self

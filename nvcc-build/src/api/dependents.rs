@@ -9,6 +9,8 @@ use crate::plan::CFG_KEY;
 /// Lets this package's programs find the shared libraries of its direct dependencies when they are
 /// run without cargo. A script that calls [`Build::compile`](crate::Build::compile) gets this anyway.
 ///
+/// A crate in between hands the folders on if it has a `links` key and makes this call too.
+///
 /// ```no_run
 /// // build.rs of a crate whose dependency has `links` and calls `shared(true)`
 /// nvcc_build::inherit_rpaths();

@@ -36,6 +36,10 @@ impl Build {
     ///
     /// Flags that choose architectures, rdc or the kind of output are refused, as are the
     /// characters that nvcc's shell would interpret.
+    ///
+    /// With `--keep`, nvcc's intermediate files are kept even if the compile fails, below `OUT_DIR` or
+    /// in the `--keep-dir`. Each name has a hash after the source's stem, so sources of one name do
+    /// not clash. Such files are compiled on each run of the script, without a wrapper.
     pub fn flag(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
         self.settings.main.flag(flag);
         self
@@ -48,12 +52,21 @@ impl Build {
 
     /// Adds one argument for nvcc, unless a trial compile with it fails or warns. It has to be one
     /// word, as `-maxrregcount=64` and `-Xcompiler=-fno-plt` are.
+    ///
+    /// The trial is repeated on each run of the script. For `-Xptxas=..` and the other device tools it
+    /// takes a whole CUDA compile.
     pub fn flag_if_supported(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
         self.settings.optional_flags.push(flag.as_ref().to_string_lossy().into_owned());
         self.flag(flag)
     }
 
     /// Adds one argument for the host compiler, both under nvcc and for `.c` and `.cpp` files.
+    ///
+    /// The libraries that a flag needs are linked, as for `-fopenmp`, `-fopenacc`, `-fsanitize=`,
+    /// `--coverage`, `-fprofile-generate`, `-stdlib=` and `-static-libstdc++`.
+    ///
+    /// `-flto` is turned off with a warning, since rustc's linker needs machine code. C and C++ files
+    /// keep it in a shared library, and with clang under `-Clinker-plugin-lto`.
     pub fn host_flag(&mut self, flag: impl AsRef<OsStr>) -> &mut Self {
         self.settings.main.host_flag(flag);
         self
@@ -113,6 +126,8 @@ impl Build {
 
     /// With `false`, each file is given to nvcc whole. With `true`, its steps are run and cached one
     /// by one even on a toolkit where that has not been tested. `NVCC_BUILD_STEPS` beats this.
+    ///
+    /// `false` also silences the warning that a platform has no steps.
     pub fn steps(&mut self, steps: bool) -> &mut Self {
         self.settings.steps = Some(steps);
         self

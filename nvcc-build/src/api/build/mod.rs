@@ -87,6 +87,14 @@ impl Build {
     /// It also writes `$OUT_DIR/NAME.info.rs`, with the constants `CUDA_VERSION`, `SASS` and `PTX`
     /// and the module `cuda_groups`, and sets the `cfg`s `cuda_built` and, for each architecture,
     /// `cuda_arch = "90a"`.
+    ///
+    /// `cuda_groups` has a constant for each group, named in capitals, and `UNGROUPED`. Its fields
+    /// `sass` and `ptx` list the architectures, such as `["89", "90a"]`. `runs_on(major, minor)` says
+    /// whether one of them suits that GPU, and `images_for` names those that do, the best first.
+    ///
+    /// [`compile_fatbins`](Self::compile_fatbins) and [`compile_objects`](Self::compile_objects) may
+    /// have the same name, and `NAME.info.rs` then describes the last call. A second `compile` with
+    /// one name replaces the first result, with a warning if the settings differ.
     pub fn compile(&self, name: &str) -> Output {
         or_exit(self.try_compile(name))
     }
@@ -113,6 +121,11 @@ impl Build {
     /// `$OUT_DIR/NAME.rs` gets a module for each source, with its `IMAGE` and its `KERNELS`. See
     /// also [`image_kind`](Self::image_kind) and [`cudarc_wrapper_kind`](Self::cudarc_wrapper_kind).
     /// A library may have the same name; the file then holds its bindings too.
+    ///
+    /// A module is named after its source's stem, and `a/k.cu` and `b/k.cu` become `a_k` and `b_k`.
+    /// `KERNELS` has each kernel's `name`, `demangled` signature, `archs` and launch bounds, and the
+    /// `size` and `align` of its `parameters`. Without the default feature `demangle`, C++ kernels
+    /// keep their mangled names there.
     ///
     /// ```no_run
     /// nvcc_build::Build::new()

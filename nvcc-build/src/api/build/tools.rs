@@ -12,6 +12,9 @@ use std::path::Path;
 impl Build {
     /// The architectures to build unless the user sets `CUDA_ARCHS`, in any spelling that it takes.
     /// Those that the toolkit lacks are dropped with a warning.
+    ///
+    /// Entries are separated by commas, semicolons or spaces. Case, quotes and square brackets are
+    /// ignored.
     pub fn default_archs(&mut self, list: &str) -> &mut Self {
         self.settings.default_archs = Some(list.to_owned());
         self
@@ -30,7 +33,15 @@ impl Build {
         self
     }
 
-    /// Downloads a toolkit with pip if none is installed. `NVCC_BUILD_FETCH` beats this.
+    /// Downloads a toolkit if none is installed. `NVCC_BUILD_FETCH` beats this.
+    ///
+    /// That is CUDA 13, with pip. If the build is for this machine's GPUs and their driver is too old
+    /// for 13, it is CUDA 12, with conda, mamba or micromamba.
+    ///
+    /// pip's settings that say what to install or where, such as a prefix or a file of constraints, do
+    /// not apply. Only what was fetched is ever replaced or removed: a folder of yours in the
+    /// toolkit's place is an error, and a toolkit to which you added a file survives
+    /// `cargo nvcc cache clean --toolkits`.
     pub fn fetch(&mut self, fetch: bool) -> &mut Self {
         self.settings.fetch = fetch;
         self
@@ -41,6 +52,8 @@ impl Build {
     ///
     /// If [`fetch`](Self::fetch) cannot download one, the build is skipped too, and a later one tries
     /// again. A download with a wrong hash is an error.
+    ///
+    /// After a build that found no toolkit, cargo runs the script again once one is installed.
     pub fn optional(&mut self, optional: bool) -> &mut Self {
         self.settings.optional = optional;
         self
@@ -54,6 +67,9 @@ impl Build {
     }
 
     /// Names the archiver, in place of `AR`.
+    ///
+    /// The arguments in `AR` and `ARFLAGS` come before ar's operation. The operation letters that a
+    /// Makefile would pass, as in `ARFLAGS=rcs`, are left out, and an archive is never thin.
     pub fn archiver(&mut self, archiver: impl AsRef<Path>) -> &mut Self {
         self.settings.archiver = Some(archiver.as_ref().to_owned());
         self
@@ -69,6 +85,9 @@ impl Build {
     }
 
     /// Names the host compiler, in place of `NVCC_CCBIN`, `CUDAHOSTCXX` and `CXX`.
+    ///
+    /// The arguments in `CXX` then do not apply. Otherwise they reach every file, except that a `-std`
+    /// reaches only C++ files.
     pub fn ccbin(&mut self, compiler: impl AsRef<Path>) -> &mut Self {
         self.settings.ccbin = Some(compiler.as_ref().to_owned());
         self
@@ -94,6 +113,9 @@ impl Build {
     }
 
     /// With `false` nothing is printed for cargo, and warnings go to stderr.
+    ///
+    /// A script that links by itself then reads [`Output::link_libs`](crate::Output::link_libs) and
+    /// its neighbours.
     pub fn cargo_metadata(&mut self, print: bool) -> &mut Self {
         self.settings.without_directives = !print;
         self
