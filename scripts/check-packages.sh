@@ -54,9 +54,14 @@ check_contents() {
     done
 }
 
-# The program calls host code of a .cu file, so it needs no GPU.
+# Prints the code of a page's Nth fenced block.
+block() {
+    sed 's|^//! \?||' "$1" | awk -v wanted="$2" '/^```/ { fences++; next } fences == 2 * wanted - 1'
+}
+
+# Builds the crate that a page teaches. Its blocks are commands, a kernel, build.rs and main.rs.
 check_consumer() {
-    local name=$1 source=$2 folder=$work/$1
+    local name=$1 source=$2 page=$3 folder=$work/$1
     mkdir -p "$folder/src" "$folder/kernels"
     cp Cargo.lock "$folder"
     cat >"$folder/Cargo.toml" <<EOF
@@ -67,16 +72,11 @@ edition = "2024"
 [build-dependencies]
 nvcc-build = { $source }
 EOF
-    echo 'fn main() { nvcc_build::Build::new().source_dir("kernels").compile("k"); }' >"$folder/build.rs"
-    cat >"$folder/kernels/k.cu" <<'EOF'
-__global__ void fill(int *out) { *out = 7; }
-extern "C" int answer() { return 42; }
-EOF
-    cat >"$folder/src/main.rs" <<'EOF'
-unsafe extern "C" { safe fn answer() -> i32; }
-fn main() { print!("{}", answer()); }
-EOF
-    [ "$(cd "$folder" && cargo run --quiet)" = 42 ] || fail "$name does not print 42"
+    block "$page" 2 >"$folder/kernels/k.cu"
+    block "$page" 3 >"$folder/build.rs"
+    block "$page" 4 >"$folder/src/main.rs"
+    # That is the runtime's answer where there is no driver, and isolate.sh hides any.
+    [ "$(cd "$folder" && cargo run --quiet)" = "CUDA error 35" ] || fail "$name does not reach the CUDA runtime"
     cargo nvcc inspect --require "$CUDA_ARCHS" "$CARGO_TARGET_DIR/debug/$name" >/dev/null
 }
 
@@ -98,8 +98,8 @@ done
 cargo nvcc doctor >/dev/null
 
 echo "== a crate that depends on the library"
-check_consumer from-package "path = \"$work/nvcc-build-$version\""
-check_consumer from-git "git = \"$url\""
+check_consumer from-package "path = \"$work/nvcc-build-$version\"" "$work/nvcc-build-$version/src/lib.rs"
+check_consumer from-git "git = \"$url\"" docs/quick-start.md
 
 echo "== the installed demo, without its build folder"
 rm -rf "$CARGO_TARGET_DIR"
