@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds through sccache's distributed mode, with a scheduler and a build server on the loopback
 # address. It fails unless the server does the work and the library is that of a local compile.
-# CI does not run it: the build server needs root and bubblewrap. docs/sccache.md has the set-up.
+# CI does not run it: the build server needs root and bubblewrap. contributing/checks.md says what it needs.
 #
 # Usage: scripts/check-sccache-dist.sh PATH/TO/sccache-dist [TOOLKIT]
 set -euo pipefail

@@ -8,8 +8,11 @@ use std::path::Path;
 fn main() {
     let root = files::repository();
     let mut pages = vec!["README.md".to_owned(), "CONTRIBUTING.md".into(), "CHANGELOG.md".into()];
-    pages.extend(files::below("docs", "md"));
-    println!("cargo::rerun-if-changed={}", root.join("docs").display());
+    pages.extend(["cuda-sys-demo/README.md".into(), "ports/README.md".into()]);
+    for folder in ["docs", "contributing"] {
+        pages.extend(files::below(folder, "md"));
+        println!("cargo::rerun-if-changed={}", root.join(folder).display());
+    }
 
     let mut code = format!(
         "/// Each page, from the repository's root.\npub const PAGES: &[&str] = &{pages:?};\n"

@@ -1,9 +1,10 @@
 //! Links within the repository. Those to the web are not followed.
 
-use crate::files::repository;
+use crate::files::{below, repository};
 use crate::{parse, read};
 use nvcc_build_manual::PAGES;
 use pulldown_cmark::{Event, Tag, TagEnd};
+use regex::Regex;
 
 fn links(page: &str) -> Vec<String> {
     let mut links = Vec::new();
@@ -52,10 +53,30 @@ fn each_link_leads_to_a_file_and_a_heading() {
 }
 
 #[test]
-fn the_readme_links_to_each_page() {
-    let linked = links("README.md");
-    assert!(PAGES.contains(&"docs/quick-start.md"));
-    for page in PAGES.iter().filter(|page| **page != "README.md") {
-        assert!(linked.iter().any(|link| link == page), "add {page} to the README's table");
+fn each_page_is_in_its_index() {
+    for (index, folder) in [("README.md", "docs/"), ("CONTRIBUTING.md", "contributing/")] {
+        let linked = links(index);
+        let pages: Vec<_> = PAGES.iter().filter(|page| page.starts_with(folder)).collect();
+        assert!(!pages.is_empty());
+        for page in pages {
+            assert!(linked.iter().any(|link| link == page), "add {page} to the table in {index}");
+        }
     }
+}
+
+#[test]
+fn each_page_that_the_code_names_exists() {
+    let page = Regex::new(r"(?-u)\b(docs|contributing)/[\w-]+\.md").unwrap();
+    let mut named = 0;
+    for folder in ["nvcc-build", "cuda-sys-demo", "benches", "cmake", "scripts", ".github"] {
+        for ending in ["rs", "toml", "cmake", "sh", "py", "yml"] {
+            for path in below(folder, ending) {
+                for name in page.find_iter(&read(&path)).map(|name| name.as_str()) {
+                    assert!(PAGES.contains(&name), "{path} names {name}, which does not exist");
+                    named += 1;
+                }
+            }
+        }
+    }
+    assert!(named > 0);
 }

@@ -1,4 +1,4 @@
-//! Holds the tables of docs/variables.md to the library, the CLI and the CMake modules.
+//! Holds the two pages of variables to the library, the CLI and the CMake modules.
 //!
 //! A name often reaches its reader through a list or a constant. So each string in capitals counts as a
 //! variable that is read, unless `not-variables.txt` has it.
@@ -70,7 +70,8 @@ fn in_the_code() -> BTreeSet<String> {
 /// The names in the first column of each table. `NVCC_BUILD_DEP_<NAME>` gives `NVCC_BUILD_DEP_`.
 fn in_the_tables() -> BTreeSet<String> {
     let (mut names, mut is_first_cell) = (BTreeSet::new(), false);
-    for event in parse(&read("docs/variables.md")) {
+    let pages = read("docs/variables.md") + "\n" + &read("contributing/variables.md");
+    for event in parse(&pages) {
         match event {
             Event::Start(Tag::TableRow) => is_first_cell = true,
             Event::End(TagEnd::TableCell) => is_first_cell = false,
@@ -95,7 +96,7 @@ fn each_variable_that_is_read_is_in_a_table() {
 #[test]
 fn each_variable_in_a_table_is_read() {
     let unread = &in_the_tables() - &in_the_code();
-    assert!(unread.is_empty(), "docs/variables.md has these, and nothing reads them: {unread:?}");
+    assert!(unread.is_empty(), "a variables.md has these, and nothing reads them: {unread:?}");
 }
 
 #[test]
