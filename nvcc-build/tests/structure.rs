@@ -1,4 +1,4 @@
-//! Holds the library to the structure that docs/design.md describes.
+//! Holds the library to the structure that contributing/design.md describes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

@@ -39,6 +39,7 @@ pub struct Report {
     pub package: String,
     pub library: String,
     pub outcome: String,
+    pub why_not_prebuilt: Option<String>,
     /// The package's root.
     pub directory: PathBuf,
     pub toolkit: String,
@@ -108,8 +109,20 @@ impl Workspace {
 }
 
 impl Selection {
-    /// The newest build of each library, in any profile. The newest of all comes last.
+    /// Those of `latest_or_prebuilt` that compiled, and so have left commands and results.
     pub fn latest(&self) -> Result<Vec<Build>> {
+        let mut builds = self.latest_or_prebuilt()?;
+        builds.retain(|build| !build.is_prebuilt());
+        ensure!(
+            !builds.is_empty(),
+            "the last build compiled nothing, since it used a prebuilt folder\n  \
+             help: run `cargo build` with NVCC_BUILD_PREBUILT=off"
+        );
+        Ok(builds)
+    }
+
+    /// The newest build of each library, in any profile. The newest of all comes last.
+    pub fn latest_or_prebuilt(&self) -> Result<Vec<Build>> {
         let top = match &self.path {
             Some(path) => std::path::absolute(path)?,
             None => {
@@ -164,6 +177,10 @@ impl Build {
     /// Whether it is one command of `cargo-nvcc launch`.
     pub fn is_launched(&self) -> bool {
         self.report.package == internal::LAUNCHED_PACKAGE
+    }
+
+    pub fn is_prebuilt(&self) -> bool {
+        self.report.outcome == "prebuilt"
     }
 
     /// `make clean` removes an object, and leaves its report.

@@ -6,7 +6,8 @@ use crate::driver::Output;
 use std::path::{Path, PathBuf};
 
 impl Output {
-    /// The toolkit that compiled, or `None` if the build was skipped or without CUDA.
+    /// The toolkit that compiled, or `None` if the build was skipped, without CUDA or
+    /// [prebuilt](crate::Build::prebuilt).
     pub fn toolkit(&self) -> Option<&Toolkit> {
         self.toolkit.as_ref()
     }
@@ -23,6 +24,7 @@ impl Output {
 
     /// The file that each source was compiled to, then a copy of each that
     /// [`object`](crate::Build::object) added, then the device link's object if there is one.
+    /// A [prebuilt](crate::Build::prebuilt) library comes with none.
     pub fn objects(&self) -> &[PathBuf] {
         &self.objects
     }

@@ -96,6 +96,13 @@ impl Error {
         self
     }
 
+    /// Adds the notes and the help of an earlier error.
+    pub(crate) fn with_details_of(mut self, earlier: &Self) -> Self {
+        self.0.notes.extend_from_slice(&earlier.0.notes);
+        self.0.help.extend_from_slice(&earlier.0.help);
+        self
+    }
+
     /// What a compiler or linker printed. It is shown first, and whole.
     pub(crate) fn tool_output(mut self, output: &str) -> Self {
         self.0.tool_output = output.trim_end().to_owned();

@@ -11,6 +11,7 @@ pub(crate) mod fs;
 pub(crate) mod home;
 pub(crate) mod json;
 mod lock;
+pub(crate) mod made_from;
 pub(crate) mod os;
 mod outputs;
 pub(crate) mod paths;

@@ -29,7 +29,9 @@ impl Target {
             "CUDA does not exist for {}: it needs 64-bit Linux with glibc, or Windows with MSVC",
             self.triple
         );
-        Err(Error::new(ErrorKind::UnsupportedTarget, message))
+        Err(Error::new(ErrorKind::UnsupportedTarget, message)
+            .help("set NVCC_BUILD_SKIP=1 to compile no CUDA, for docs, clippy and editors")
+            .help("or call `optional(true)` in the build script, which builds such a target without CUDA"))
     }
 
     pub(crate) fn cpu(&self) -> &str {

@@ -3,10 +3,13 @@
 use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Error, ErrorKind, Result};
 use crate::cuda::args::{self, ArchFlags};
-use crate::cuda::{ArchSpec, Archs, Target, Toolkit, Unsupported, gpus, toolkit};
+use crate::cuda::{ArchSpec, Archs, Supported, Target, Toolkit, Unsupported, gpus, toolkit};
 use crate::plan::{Group, Settings};
 
 const VARIABLES: [&str; 3] = ["CUDA_ARCHS", "CUDAARCHS", "CUDA_COMPUTE_CAP"];
+
+/// The origin of a list that nobody has asked for.
+pub(super) const THE_DEFAULT: &str = "the default";
 
 pub(crate) struct Selected {
     pub(crate) archs: Archs,
@@ -36,7 +39,7 @@ pub(super) fn come_from_this_machine(cargo: &Cargo, settings: &Settings, target:
         lists.extend(from_script("default_archs", &settings.default_archs).unwrap_or_default());
     }
     let is_native = lists.is_empty() || lists.iter().any(|(_, spec)| spec.has_native());
-    is_native && !target.is_cross() && !gpus::visible(cargo).is_empty()
+    is_native && !settings.is_shipped && !target.is_cross() && !gpus::visible(cargo).is_empty()
 }
 
 pub(crate) fn select(
@@ -47,6 +50,20 @@ pub(crate) fn select(
 ) -> Result<Selected> {
     let detected = std::cell::OnceCell::new();
     let gpus = || detected.get_or_init(|| toolkit::gpus_present(cargo, toolkit)).clone();
+    select_among(cargo, settings, &toolkit.supported, &gpus, target)
+}
+
+/// `gpus` gives those that are present.
+pub(super) fn select_among(
+    cargo: &Cargo,
+    settings: &Settings,
+    supported: &Supported,
+    gpus: &dyn Fn() -> Vec<u32>,
+    target: &Target,
+) -> Result<Selected> {
+    if let Some(archs) = settings.recorded_archs.clone() {
+        return Ok(Selected { archs, origin: "the prebuilt folder" });
+    }
     // Both are parsed even where they are not used, so that their author sees a slip.
     let default = from_script("default_archs", &settings.default_archs)?;
     let fallback = from_script("fallback_archs", &settings.fallback_archs)?;
@@ -56,18 +73,16 @@ pub(crate) fn select(
     if lists.is_empty() {
         lists.push(match (default, fallback) {
             (Some(default), _) => default,
-            _ if !target.is_cross() && !gpus().is_empty() => {
+            _ if !settings.is_shipped && !target.is_cross() && !gpus().is_empty() => {
                 ("the GPUs present", ArchSpec::parse("the GPUs present", "native")?)
             }
             (None, Some(fallback)) => fallback,
-            (None, None) => {
-                ("the default", ArchSpec::for_any_gpu(&toolkit.supported, target.cpu())?)
-            }
+            (None, None) => (THE_DEFAULT, ArchSpec::for_any_gpu(supported, target.cpu())?),
         });
     }
     let mut archs = Archs::default();
     for (_, spec) in &lists {
-        let mut resolved = spec.resolve_with(&toolkit.supported, &gpus, unsupported)?;
+        let mut resolved = spec.resolve_with(supported, gpus, unsupported)?;
         if resolved.archs.is_empty() && !resolved.dropped.is_empty() {
             return Err(resolved.dropped.remove(0).help("or choose others with CUDA_ARCHS"));
         }
@@ -135,12 +150,21 @@ fn from_script(setter: &'static str, list: &Option<String>) -> Result<Option<Lis
 
 /// Empty if the group is to be left out.
 pub(super) fn of_group(group: &Group, build: &Archs, toolkit: &Toolkit) -> Result<Archs> {
+    of_group_among(group, build, &toolkit.supported, toolkit.has_ptx_too_new_for_driver)
+}
+
+pub(super) fn of_group_among(
+    group: &Group,
+    build: &Archs,
+    supported: &Supported,
+    avoids_ptx: bool,
+) -> Result<Archs> {
     let archs = match &group.archs {
         Some(list) => {
             let spec = ArchSpec::parse(&format!("the group {}", group.name), list)?;
             let gpus = || build.all().iter().map(|arch| arch.number()).into_vec();
-            let own = spec.resolve_with(&toolkit.supported, &gpus, Unsupported::Drop)?;
-            own.archs.serving(build, toolkit.has_ptx_too_new_for_driver)
+            let own = spec.resolve_with(supported, &gpus, Unsupported::Drop)?;
+            own.archs.serving(build, avoids_ptx)
         }
         None => build.clone(),
     };

@@ -5,8 +5,8 @@ use crate::base::text::{is_identifier, is_plain, no_line_break};
 use crate::base::{Cargo, Error, ErrorKind, Result};
 use crate::cuda::{NvccArgs, Origin, Role, shell};
 use crate::generate::{derives, kernels};
-use crate::link;
 use crate::plan::{BuildContext, Config, Group, MAX_VARIANTS, Mode, Settings, Source, macro_name};
+use crate::{fetch, link};
 
 /// A flag that this crate sets itself is refused from the script. Elsewhere it draws a warning.
 pub(crate) fn own_flags(cargo: &Cargo, settings: &Settings, args: &NvccArgs) -> Result<()> {
@@ -126,6 +126,7 @@ pub(super) fn request(settings: &Settings, name: &str, goal: Goal) -> Result<()>
         }
     }
     derives::check(settings)?;
+    settings.prebuilt_url.as_deref().map(fetch::prebuilt::check_url).transpose()?;
     for name in &settings.link_libs {
         link::name::check("a library to link", name)?;
     }
@@ -170,8 +171,10 @@ pub(super) fn warn_of_slow_kernels(cargo: &Cargo, config: &Config) {
         return;
     }
     let is_fast_compile = config.args.last_value("-Ofc").is_some_and(|level| level != "0");
+    let is_draft =
+        config.group_modes.values().chain([&config.mode]).any(|mode| *mode == Mode::Draft);
     let causes = [
-        (config.mode == Mode::Draft, "the mode Draft; unset NVCC_BUILD_MODE, or set it to exact"),
+        (is_draft, "the mode Draft; unset NVCC_BUILD_MODE, or set it to exact"),
         (is_fast_compile, "--Ofast-compile; remove that flag"),
         (config.code.is_debug, "-G; remove that flag or `device_debug(true)`"),
     ];

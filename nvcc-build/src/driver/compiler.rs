@@ -41,7 +41,12 @@ impl Compiler<'_> {
         let output = work(&compiler);
         if let Some(records) = compiler.records.take() {
             let files = records.iter().map(|record| report::file(config, record)).into_vec();
-            report::write(context.for_compiling(), files, output.is_ok());
+            report::write(
+                context.for_compiling(),
+                files,
+                output.is_ok(),
+                request.why_not_prebuilt(),
+            );
         }
         let advisor =
             Advisor { cargo, toolkit: &config.tools.toolkit, target: &config.tools.target };

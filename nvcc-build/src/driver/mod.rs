@@ -15,6 +15,7 @@ mod names;
 mod optional_flags;
 mod output;
 mod path_maps;
+mod prebuilt;
 mod report;
 mod request;
 pub(crate) mod resolve;
@@ -33,7 +34,8 @@ use crate::base::Result;
 use crate::generate::kernels;
 use crate::link;
 use crate::link::runtime::Runtime;
-use crate::plan::{self, Product, Settings};
+use crate::plan::{self, BuildContext, Product, Settings};
+use crate::prebuilt::Made;
 use compiler::Compiler;
 use request::Request;
 use rust::Rust;
@@ -51,7 +53,12 @@ pub(crate) enum Goal {
 
 pub(crate) fn run(settings: &Settings, name: &str, goal: Goal) -> Result<Output> {
     let settings = &settings.with_arch_flags();
-    let request = &Request::check(settings.cargo(), settings, name, goal)?;
+    let request = Request::check(settings.cargo(), settings, name, goal)?;
+    let for_shipping = prebuilt::settings_for_shipping(&request)?;
+    let request = &Request { settings: for_shipping.as_ref().unwrap_or(settings), ..request };
+    if let Some(output) = prebuilt::take(request)? {
+        return output.announce(request);
+    }
     let output = match goal {
         Goal::Library | Goal::Objects => objects(request, goal == Goal::Library),
         Goal::Images => images(request),
@@ -69,12 +76,11 @@ fn objects(request: &Request, makes_library: bool) -> Result<Output> {
     let Request { cargo, settings, paths, .. } = request;
     let libraries = if makes_library { &settings.link_libs[..] } else { &[] };
     let Some(toolkit) = downloads::toolkit(request, libraries)? else {
-        // The crate still gets the Rust that can be made without a toolkit.
-        Rust::of_skipped(request)?.write(request)?;
-        return Ok(Output::skipped(settings));
+        return skipped(request, Rust::of_skipped);
     };
     Compiler::run(request, toolkit, &|compiler| {
         let (context, sources) = (compiler.context, compiler.sources()?);
+        prebuilt::admit(request, context)?;
         let mut rust = Rust::begin(request, context, &sources)?;
         let runtime = Runtime::resolve(context.for_host(), &context.config.tools.toolkit);
         // Without a library only a device link reads the others, so a missing one is no error.
@@ -86,24 +92,45 @@ fn objects(request: &Request, makes_library: bool) -> Result<Output> {
         rust.add_objects(context, &built)?;
         let objects = link::objects(context, &built, &added, &runtime)?;
         let link = || link::library(context, &built, &objects, runtime);
-        let library = makes_library.then(link).transpose()?;
-        rust.write(request)?;
+        let linked = makes_library.then(link).transpose()?;
+        finish(
+            request,
+            context,
+            rust,
+            Made { built: &built, images: &[], library: linked.as_ref() },
+        )?;
+        let library = linked.map(|linked| linked.path);
         Ok(Output { objects: objects.files, library, ..Output::of(context, &built) })
     })
 }
 
 fn images(request: &Request) -> Result<Output> {
     let Some(toolkit) = downloads::toolkit(request, &[])? else {
-        Rust::of_skipped_images(request)?.write(request)?;
-        return Ok(Output::skipped(request.settings));
+        return skipped(request, Rust::of_skipped_images);
     };
     Compiler::run(request, toolkit, &|compiler| {
         let (context, sources) = (compiler.context, compiler.sources()?);
+        prebuilt::admit(request, context)?;
         let mut rust = Rust::begin(request, context, &sources)?;
 
         let built = compiler.compile(&kernels::units(context, &sources)?)?;
         let images = rust.add_images(context, &sources, &built)?;
-        rust.write(request)?;
+        finish(request, context, rust, Made { built: &built, images: &images, library: None })?;
         Ok(Output { images, ..Output::of(context, &built) })
     })
+}
+
+/// The crate still gets its Rust: that of a prebuilt folder, or what `make` can do with no toolkit.
+fn skipped<'a>(request: &'a Request, make: fn(&'a Request) -> Result<Rust<'a>>) -> Result<Output> {
+    if let Some(output) = prebuilt::take_rust(request)? {
+        return Ok(output);
+    }
+    make(request)?.write(request)?;
+    Ok(Output::skipped(request.settings))
+}
+
+fn finish(request: &Request, context: BuildContext, rust: Rust, made: Made) -> Result<()> {
+    let (parts, headers) = rust.finish()?;
+    prebuilt::keep(request, context, &made, &parts, &headers)?;
+    request.reservation.finish(&request.cargo, parts)
 }

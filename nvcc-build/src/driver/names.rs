@@ -4,23 +4,16 @@
 use super::Goal;
 use crate::base::collections::SortedMap;
 use crate::base::{Cargo, Digest, Guarded, Paths, Result};
-use crate::generate::file::{self, Modules};
+use crate::generate::file::{self, Parts};
 use crate::plan::Settings;
 use std::path::PathBuf;
 use std::sync::LazyLock;
-
-/// The parts of `$OUT_DIR/NAME.rs` that one call makes.
-#[derive(Default)]
-pub(super) struct RustParts {
-    pub(super) bindings: Option<String>,
-    pub(super) modules: Option<Modules>,
-}
 
 /// A call that succeeded.
 struct Call {
     product: &'static str,
     settings: Digest,
-    rust: RustParts,
+    rust: Parts,
 }
 
 struct Name {
@@ -67,7 +60,7 @@ impl<'a> Reservation<'a> {
     }
 
     /// Records the call, and brings `NAME.rs` up to date.
-    pub(super) fn finish(&self, cargo: &Cargo, rust: RustParts) -> Result<()> {
+    pub(super) fn finish(&self, cargo: &Cargo, rust: Parts) -> Result<()> {
         let (name, product) = (self.name, self.product);
         let settings = Digest::of(format!("{:?}", self.settings));
         let mut names = NAMES.lock();

@@ -1,8 +1,8 @@
 //! What a build made, and the last step of each: telling cargo and the crate's Rust code.
 
 use super::request::Request;
-use crate::base::Result;
 use crate::base::collections::{IntoVec, SortedMap};
+use crate::base::{Result, Version};
 use crate::cuda::{Archs, Toolkit};
 use crate::generate::info;
 use crate::generate::kernels::Image;
@@ -13,6 +13,8 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, Default)]
 pub struct Output {
     pub(crate) toolkit: Option<Toolkit>,
+    /// That of the toolkit which made the code, here or for a prebuilt folder.
+    pub(crate) version: Option<Version>,
     pub(crate) archs: Archs,
     pub(crate) library: Option<PathBuf>,
     pub(crate) objects: Vec<PathBuf>,
@@ -35,6 +37,7 @@ impl Output {
         Self {
             groups: groups.map(|(group, archs)| (group.name.clone(), !archs.is_empty())).into_vec(),
             toolkit: Some(context.config.tools.toolkit.clone()),
+            version: Some(context.config.tools.toolkit.version()),
             archs: built.archs.clone(),
             archs_by_group: built.archs_by_group(),
             objects: built.compiled.iter().map(|compiled| compiled.path.clone()).into_vec(),
@@ -51,9 +54,8 @@ impl Output {
     /// Writes `NAME.info.rs`, and prints all directives.
     pub(super) fn announce(mut self, request: &Request) -> Result<Self> {
         let Request { cargo, settings, name, paths, .. } = request;
-        let version = self.toolkit.as_ref().map(Toolkit::version);
         paths.make_output(&format!("{name}.info.rs"), &mut |file| {
-            info::emit(cargo, file, version, &self.archs, &self.groups, &self.archs_by_group)
+            info::emit(cargo, file, self.version, &self.archs, &self.groups, &self.archs_by_group)
         })?;
         cargo.export_cfgs(&metadata_key(CFG_KEY, name));
         if let Some(project) = &self.project {

@@ -1,36 +1,88 @@
 //! `report.json`, the record of a build that `cargo nvcc explain` reads.
 
+use super::request::Request;
+use super::resolve;
 use crate::base::collections::IntoVec;
-use crate::base::{Json, fs};
+use crate::base::{Json, Paths, fs};
 use crate::compile::{Method, Outcome, UnitRecord};
 use crate::engine::StepRecord;
 use crate::plan::{Config, Context};
+use crate::prebuilt::{Folder, Manifest};
+use std::time::Instant;
 
 const FORMAT: f64 = 1.0;
 
-/// A report that cannot be written is no reason to fail a build, or to hide why one failed.
-pub(super) fn write(Context { config, engine, .. }: Context, files: Vec<Json>, succeeded: bool) {
+/// `misfit` says why a prebuilt folder was not used.
+pub(super) fn write(context: Context, files: Vec<Json>, succeeded: bool, misfit: Option<String>) {
+    let Context { config, engine, .. } = context;
     let tools = &config.tools;
     let budget = Some(engine.memory_budget).filter(|&budget| budget < u64::MAX);
     let host = format!("{} ({})", tools.host.path.display(), tools.host.name());
-    let report = Json::Object(vec![
+    save(
+        &config.paths,
+        &config.package,
+        &config.name,
+        engine.started,
+        vec![
+            ("outcome", Json::text(if succeeded { "built" } else { "failed" })),
+            ("why_not_prebuilt", misfit.map_or(Json::Null, Json::text)),
+            ("toolkit", Json::text(&tools.toolkit.supported.whereabouts)),
+            ("toolkit_version", Json::text(tools.toolkit.version())),
+            ("host_compiler", Json::text(host)),
+            ("archs", Json::text(&tools.archs)),
+            ("archs_from", Json::text(tools.archs_origin)),
+            ("jobs", Json::Number(engine.jobs.limit() as f64)),
+            ("memory_budget", budget.map_or(Json::Null, |bytes| Json::Number(bytes as f64))),
+            ("files", Json::List(files)),
+            ("other_steps", Json::List(engine.other_steps.lock().iter().map(step).into_vec())),
+        ],
+    );
+}
+
+/// For a build that took all from a prebuilt folder.
+pub(super) fn write_prebuilt(
+    request: &Request,
+    folder: &Folder,
+    manifest: &Manifest,
+    started: Instant,
+) {
+    save(
+        &request.paths,
+        &resolve::package(&request.cargo),
+        request.name,
+        started,
+        vec![
+            ("outcome", Json::text("prebuilt")),
+            ("toolkit", Json::text(folder)),
+            ("toolkit_version", Json::text(manifest.toolkit)),
+            ("host_compiler", Json::text("none")),
+            ("archs", Json::text(&manifest.archs)),
+            ("archs_from", Json::text(folder)),
+            ("jobs", Json::Number(1.0)),
+            ("files", Json::List(Vec::new())),
+            ("other_steps", Json::List(Vec::new())),
+        ],
+    );
+}
+
+/// A report that cannot be written is no reason to fail a build, or to hide why one failed.
+fn save(
+    paths: &Paths,
+    package: &str,
+    name: &str,
+    started: Instant,
+    mut more: Vec<(&'static str, Json)>,
+) {
+    let mut fields = vec![
         ("format", Json::Number(FORMAT)),
-        ("package", Json::text(&config.package)),
-        ("library", Json::text(&config.name)),
-        ("outcome", Json::text(if succeeded { "built" } else { "failed" })),
-        ("directory", Json::text(config.paths.root.display())),
-        ("toolkit", Json::text(&tools.toolkit.supported.whereabouts)),
-        ("toolkit_version", Json::text(tools.toolkit.version())),
-        ("host_compiler", Json::text(host)),
-        ("archs", Json::text(&tools.archs)),
-        ("archs_from", Json::text(tools.archs_origin)),
-        ("jobs", Json::Number(engine.jobs.limit() as f64)),
-        ("memory_budget", budget.map_or(Json::Null, |bytes| Json::Number(bytes as f64))),
-        ("seconds", Json::Number(engine.started.elapsed().as_secs_f64())),
-        ("files", Json::List(files)),
-        ("other_steps", Json::List(engine.other_steps.lock().iter().map(step).into_vec())),
-    ]);
-    let _ = fs::write_if_changed(&config.paths.work.join("report.json"), format!("{report}\n"));
+        ("package", Json::text(package)),
+        ("library", Json::text(name)),
+        ("directory", Json::text(paths.root.display())),
+        ("seconds", Json::Number(started.elapsed().as_secs_f64())),
+    ];
+    fields.append(&mut more);
+    let text = format!("{}\n", Json::Object(fields));
+    let _ = fs::write_if_changed(&paths.work.join("report.json"), text);
 }
 
 pub(super) fn file(config: &Config, record: &UnitRecord) -> Json {

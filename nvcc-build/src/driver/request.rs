@@ -3,9 +3,11 @@
 use super::names::Reservation;
 use super::{Goal, checks, unused, workspace};
 use crate::base::collections::IntoVec;
-use crate::base::{Cargo, Error, Paths, Result};
+use crate::base::{Cargo, Error, ErrorKind, Paths, Result};
 use crate::cuda::NvccArgs;
 use crate::plan::{INCLUDE_KEY, Settings, metadata_key};
+use crate::prebuilt::Folder;
+use std::sync::OnceLock;
 
 pub(super) struct Request<'a> {
     pub(super) cargo: Cargo,
@@ -14,6 +16,10 @@ pub(super) struct Request<'a> {
     pub(super) paths: Paths,
     pub(super) args: NvccArgs,
     pub(super) reservation: Reservation<'a>,
+    pub(super) goal: Goal,
+    pub(super) prebuilt: Option<Folder>,
+    /// Why that folder is not used, once it has been tried.
+    pub(super) misfit: OnceLock<Error>,
 }
 
 impl<'a> Request<'a> {
@@ -29,13 +35,29 @@ impl<'a> Request<'a> {
         let args = settings.read_args(&cargo, &paths.root)?;
         checks::own_flags(&cargo, settings, &args)?;
         export_headers(&cargo, settings, &paths, name)?;
-        Ok(Self { cargo, settings, name, paths, args, reservation })
+        let prebuilt = match goal {
+            Goal::Library if !settings.shared => Folder::of(&cargo, settings, &paths, name, true)?,
+            Goal::Images => Folder::of(&cargo, settings, &paths, name, false)?,
+            _ => None,
+        };
+        let misfit = OnceLock::new();
+        Ok(Self { cargo, settings, name, paths, args, reservation, goal, prebuilt, misfit })
     }
 
     /// Adds what the environment tells of a tool's error, and names its files as rustc would.
     pub(super) fn explain(&self, error: Error) -> Error {
-        let error = self.cargo.unexpanded_homes().into_iter().fold(error, Error::note);
+        let mut error = self.cargo.unexpanded_homes().into_iter().fold(error, Error::note);
+        // A prebuilt folder that fits would have spared the user a missing tool.
+        if let Some((why, misfit)) = self.why_not_prebuilt().zip(self.misfit.get()) {
+            if error.kind() != ErrorKind::Compile && error.message() != misfit.message() {
+                error = error.note(why).with_details_of(misfit);
+            }
+        }
         error.map_tool_output(|output| workspace::relocate(&self.cargo, &self.paths, output))
+    }
+
+    pub(super) fn why_not_prebuilt(&self) -> Option<String> {
+        Some(format!("{} does not fit: {}", self.prebuilt.as_ref()?, self.misfit.get()?.message()))
     }
 
     /// Shows what the compilers printed.

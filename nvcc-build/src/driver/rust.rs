@@ -1,13 +1,13 @@
 //! Gathers the parts of `$OUT_DIR/NAME.rs` while a build goes on.
 
-use super::names::RustParts;
 use super::request::Request;
 use super::sources;
 use crate::base::Result;
 use crate::generate::bindings::Bindings;
-use crate::generate::file::Modules;
+use crate::generate::file::{Modules, Parts};
 use crate::generate::kernels::{self, Image};
 use crate::plan::{BuildContext, Built, Configured, Source};
+use std::path::PathBuf;
 
 pub(super) struct Rust<'a> {
     sources: Vec<Source>,
@@ -88,8 +88,13 @@ impl<'a> Rust<'a> {
         Ok(images)
     }
 
+    /// The parts, and the files that the bindings were made from.
+    pub(super) fn finish(self) -> Result<(Parts, Vec<PathBuf>)> {
+        let (bindings, files) = self.bindings.map(Bindings::finish).transpose()?.unzip();
+        Ok((Parts { bindings, modules: self.modules }, files.unwrap_or_default()))
+    }
+
     pub(super) fn write(self, request: &Request) -> Result<()> {
-        let bindings = self.bindings.map(Bindings::finish).transpose()?;
-        request.reservation.finish(&request.cargo, RustParts { bindings, modules: self.modules })
+        request.reservation.finish(&request.cargo, self.finish()?.0)
     }
 }

@@ -28,6 +28,11 @@ pub(super) fn settings(cargo: &Cargo, settings: &Settings, goal: Goal) {
         _ if settings.shared => warn(&[whole_archive], "a shared library holds all its objects"),
         _ => {}
     }
+    if settings.prebuilt.is_none() {
+        warn(&[(settings.prebuilt_url.is_some(), "prebuilt_url(..)")], "it is for `prebuilt(..)`");
+    } else if goal == Goal::Objects || goal == Goal::Library && settings.shared {
+        warn(&[(true, "prebuilt(..)")], "it is for a static library and for `compile_fatbins`");
+    }
     if settings.link_libs.is_empty() {
         warn(&[(!settings.link_search.is_empty(), "link_search(..)")], "it is for `link_lib(..)`");
     }

@@ -9,11 +9,46 @@ pub(super) const LINTS: &str =
 /// The module in which bindings keep the constants of sources.
 pub(super) const CONSTANTS: &str = "nvcc_build_constants";
 
+/// The parts of `NAME.rs` that one call makes.
+#[derive(Default)]
+pub(crate) struct Parts {
+    pub(crate) bindings: Option<String>,
+    pub(crate) modules: Option<Modules>,
+}
+
 /// What `compile_fatbins` generates.
+#[derive(Clone, Default)]
 pub(crate) struct Modules {
     pub(super) code: String,
+    /// The same items with empty images. It is made only for a prebuilt folder.
+    pub(super) without_images: String,
     /// What the wrappers use. `None` if there are none.
-    pub(super) types: Option<Vec<Definition>>,
+    pub(super) types: Option<Vec<SharedType>>,
+}
+
+/// A type or a constant of the kernels, which the bindings may have too.
+#[derive(Clone, Default)]
+pub(super) struct SharedType {
+    pub(super) name: String,
+    pub(super) is_constant: bool,
+    pub(super) code: String,
+    pub(super) layout_comment: String,
+    pub(super) device_traits: String,
+    pub(super) conversions: String,
+}
+
+impl SharedType {
+    pub(super) fn of(definition: &Definition) -> Self {
+        let Definition { doc, code, checks, .. } = definition;
+        Self {
+            name: definition.name.clone(),
+            is_constant: definition.kind == Kind::Value,
+            code: format!("{doc}{code}{checks}"),
+            layout_comment: definition.layout_comment(),
+            device_traits: definition.device_traits(),
+            conversions: definition.conversions.clone(),
+        }
+    }
 }
 
 /// `None` if there is nothing to write.
@@ -39,27 +74,25 @@ pub(crate) fn text(bindings: Option<&str>, modules: Option<&Modules>) -> Option<
 }
 
 /// A type that the bindings have too, with the same layout, is not defined again.
-fn own_types(bindings: &str, types: &[Definition]) -> String {
+fn own_types(bindings: &str, types: &[SharedType]) -> String {
     let mut code = String::new();
     for definition in types {
-        if definition.kind == Kind::Value && has_other_value(bindings, definition) {
+        if definition.is_constant && has_other_value(bindings, definition) {
             // This hides the one of the bindings.
             code += "/// It has no one value: the kernels have another than the bindings.\n";
             code += &format!("pub const {}: () = ();\n", definition.name);
-        } else if !bindings.contains(definition.layout_comment().trim_end()) {
-            code += &definition.doc;
+        } else if !bindings.contains(definition.layout_comment.trim_end()) {
             code += &definition.code;
-            code += &definition.checks;
-            code += &definition.device_traits();
+            code += &definition.device_traits;
         } else if !bindings.contains(&format!("::DeviceRepr for {} {{", definition.name)) {
-            code += &definition.device_traits();
+            code += &definition.device_traits;
         }
         code += &definition.conversions;
     }
     code
 }
 
-fn has_other_value(bindings: &str, constant: &Definition) -> bool {
+fn has_other_value(bindings: &str, constant: &SharedType) -> bool {
     let start = format!("pub const {}: ", constant.name);
     let integer_in = |code: &str| -> Option<i128> {
         let line = code.split_once(&start)?.1.lines().next()?;

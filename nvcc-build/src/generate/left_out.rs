@@ -38,7 +38,7 @@ pub(super) fn compile(
     let description = unit.describe(config).and(&identity.whole).with("a left-out group", "");
     let action = Action { scope: Some(unit.scope()), ..Action::new("list", description) };
     let can_be_quick = config.tools.toolkit.version().at_least(12, 9)
-        && config.mode == plan::Mode::Exact
+        && unit.mode(config) != plan::Mode::Draft
         && !config.code.is_debug
         && !unit.args(config).has("-Ofc");
     let make = |task: &Task, lane: &mut Lane| {

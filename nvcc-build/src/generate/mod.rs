@@ -16,6 +16,7 @@ mod libclang;
 pub(crate) mod names;
 #[cfg(feature = "bindgen")]
 mod source;
+pub(crate) mod stored;
 
 use crate::base::text::is_identifier;
 use crate::base::{Error, ErrorKind, Result};

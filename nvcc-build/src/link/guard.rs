@@ -4,24 +4,24 @@
 //! It would do the same with a function that two libraries define. So each library comes with an
 //! object that is always linked, and that clashes with that of such a library.
 
+use super::libraries::{Kind, Library};
 use crate::base::{Cmd, Digest, Error, ErrorKind, Result, fs};
 use crate::cuda::diagnostics;
 use crate::cuda::dialect::fill;
 use crate::cuda::host::link_line::flags_that_choose_tools;
 use crate::plan::{HostContext, HostTools};
-use std::path::Path;
 
 /// Each linker prints these as the name that is defined twice.
 const TWO_TOOLKITS: &str =
     "crates_were_built_with_different_major_versions_of_CUDA__set_CUDA_HOME_to_one_toolkit";
 const TWO_LIBRARIES: &str = ".is_defined_by_two_libraries";
 
-/// `names` are as in `Objects`. The guard is put into `folder`.
-pub(super) fn emit(context: HostContext, names: &str, folder: &Path) -> Result<()> {
-    let HostContext { cargo, paths, tools, .. } = context;
+/// `names` are as in `Objects`. `None` if there is nothing to guard.
+pub(super) fn make(context: HostContext, names: &str) -> Result<Option<Library>> {
+    let HostContext { paths, tools, .. } = context;
     let cuda = context.cuda_tools().map(|it| format!("cuda_{}", it.toolkit.version().major()));
     if cuda.is_none() && names.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     let name = format!("{}_needs_{}", context.name, cuda.as_deref().unwrap_or("its_names"));
     let archive = fill(tools.target.dialect().static_library, &name);
@@ -46,9 +46,7 @@ pub(super) fn emit(context: HostContext, names: &str, folder: &Path) -> Result<(
         }
         fs::write(&own.join("done"), "")?;
     }
-    fs::link(&own.join(&archive), &folder.join(&archive))?;
-    cargo.link_lib("static:+whole-archive", &name);
-    Ok(())
+    Ok(Some(Library { name, path: own.join(archive), kind: Kind::WholeArchive }))
 }
 
 /// The name of the guard's source, and the commands that make an archive of it in its folder.

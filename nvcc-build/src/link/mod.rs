@@ -6,7 +6,7 @@ mod device;
 #[cfg(feature = "cmake")]
 mod foreign;
 pub(crate) mod guard;
-mod host_libraries;
+pub(crate) mod host_libraries;
 mod import_library;
 pub(crate) mod libraries;
 pub(crate) mod name;
@@ -14,16 +14,26 @@ pub(crate) mod runtime;
 pub(crate) mod stub;
 
 use crate::base::collections::{IntoVec, sort};
-use crate::base::{Digest, Error, ErrorKind, Paths, Result, fs};
+use crate::base::{Cargo, Digest, Error, ErrorKind, Paths, Result, fs};
+use crate::cuda::Target;
 use crate::cuda::dialect::fill;
 use crate::engine::{Action, Step, Task};
-use crate::plan::{BuildContext, Built, Config, HostContext};
+use crate::plan::{BuildContext, Built, Config, HostContext, Settings};
 use definitions::Objects;
 use runtime::Runtime;
 use std::path::{Path, PathBuf};
 
 pub(crate) const NO_HOST_LTO: &str = "-flto is turned off for host code, which has to be machine \
     code when rustc links it; only the C and C++ files of a shared library keep it";
+
+/// A library's name and folders, and its target. That is all that linking needs once it is made.
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    pub(crate) cargo: &'a Cargo,
+    pub(crate) name: &'a str,
+    pub(crate) paths: &'a Paths,
+    pub(crate) target: &'a Target,
+}
 
 /// The compiled objects, those that the script `added`, and the device link's if there is one.
 pub(crate) fn objects(
@@ -54,13 +64,21 @@ pub(crate) fn objects(
     Ok(objects)
 }
 
+/// A library, and what cargo is told to link with it.
+pub(crate) struct Linked {
+    pub(crate) path: PathBuf,
+    pub(crate) runtime: Runtime,
+    /// As in `Objects`.
+    pub(crate) names: String,
+}
+
 /// Makes a library of the objects, and has cargo link it.
 pub(crate) fn library(
     context: BuildContext,
     built: &Built,
     objects: &Objects,
     runtime: Runtime,
-) -> Result<PathBuf> {
+) -> Result<Linked> {
     let BuildContext { cargo, config, engine, options, .. } = context;
     let (settings, paths) = (&options.settings, &config.paths);
     let mut runtime = runtime.with_host_libraries(context.for_host(), host_flags(config, built))?;
@@ -86,11 +104,33 @@ pub(crate) fn library(
         rpaths.insert(0, paths.out_dir.clone());
         names = definitions::called_by_rust(&names);
     } else {
-        let kind = if settings.whole_archive { "static:+whole-archive" } else { "static" };
-        cargo.link_lib(kind, &config.name);
+        link_archive(cargo, settings, &config.name);
     }
-    emit(context.for_host(), &runtime, &paths.out_dir, rpaths, &names)?;
+    let runtime = emit(context.for_host(), runtime, &paths.out_dir, rpaths, &names)?;
+    Ok(Linked { path, runtime, names })
+}
+
+/// Puts a static library that CUDA `release` made earlier in its place, and has cargo link it.
+pub(crate) fn ready_made(
+    site: Site,
+    settings: &Settings,
+    archive: &[u8],
+    runtime: &Runtime,
+    release: &str,
+) -> Result<PathBuf> {
+    let Site { cargo, name, paths, target } = site;
+    paths.remove_output(&fill(target.dialect().shared_library, name))?;
+    let file_name = fill(target.dialect().static_library, name);
+    let path = paths.make_output(&file_name, &mut |path| fs::write_if_changed(path, archive))?;
+    cargo.link_search(&paths.out_dir);
+    link_archive(cargo, settings, name);
+    announce(site, runtime, &paths.out_dir, runtime.rpaths(target))?;
+    cargo.metadata("cuda_version", release);
     Ok(path)
+}
+
+fn link_archive(cargo: &Cargo, settings: &Settings, name: &str) {
+    cargo.link_lib(if settings.whole_archive { "static:+whole-archive" } else { "static" }, name);
 }
 
 /// Has cargo link what CMake built.
@@ -105,7 +145,7 @@ pub(crate) fn project(context: HostContext, built: &Built) -> Result<()> {
     }
     let names = definitions::names_in_libraries(context, &own)?;
     let rpaths = runtime.rpaths(context.tools.target);
-    emit(context, &runtime, &lib_folder(context.paths), rpaths, &names)
+    emit(context, runtime, &lib_folder(context.paths), rpaths, &names).map(drop)
 }
 
 /// The host flags that the objects need at the link.
@@ -121,25 +161,31 @@ fn lib_folder(paths: &Paths) -> PathBuf {
     paths.work.join("lib")
 }
 
-/// Tells cargo of all that a library in `lib_dir` needs around it. `names` are as in `Objects`.
+/// Adds the guard for these `names`, which are as in `Objects`, and tells cargo of all.
 fn emit(
     context: HostContext,
-    runtime: &Runtime,
+    mut runtime: Runtime,
     lib_dir: &Path,
     rpaths: Vec<PathBuf>,
     names: &str,
-) -> Result<()> {
-    let HostContext { cargo, name, paths, .. } = context;
-    runtime.emit(context, &lib_folder(paths))?;
-    guard::emit(context, names, &lib_folder(paths))?;
-    runtime::emit_rpaths(cargo, name, rpaths)?;
-
-    // A dependent's script that does not use this crate can read these, as `DEP_<LINKS>_<KEY>`.
-    cargo.metadata("lib_dir", &lib_dir.to_string_lossy());
+) -> Result<Runtime> {
+    let HostContext { cargo, name, paths, tools, .. } = context;
+    runtime.libraries.extend(guard::make(context, names)?);
+    announce(Site { cargo, name, paths, target: tools.target }, &runtime, lib_dir, rpaths)?;
     if let Some(tools) = context.cuda_tools() {
         cargo.metadata("cuda_root", &tools.toolkit.root().to_string_lossy());
         cargo.metadata("cuda_version", &tools.toolkit.version().release());
     }
+    Ok(runtime)
+}
+
+/// Tells cargo of all that a library in `lib_dir` needs around it.
+fn announce(site: Site, runtime: &Runtime, lib_dir: &Path, rpaths: Vec<PathBuf>) -> Result<()> {
+    let Site { cargo, name, paths, target } = site;
+    runtime.emit(cargo, paths, target.dialect(), &lib_folder(paths))?;
+    runtime::emit_rpaths(cargo, name, rpaths)?;
+    // A dependent's script that does not use this crate can read metadata, as `DEP_<LINKS>_<KEY>`.
+    cargo.metadata("lib_dir", &lib_dir.to_string_lossy());
     Ok(())
 }
 

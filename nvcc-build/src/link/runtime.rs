@@ -3,7 +3,7 @@
 use super::libraries::{Kind, Library};
 use super::{host_libraries, libraries};
 use crate::base::collections::IntoVec;
-use crate::base::{Cargo, Error, ErrorKind, Result, fs};
+use crate::base::{Cargo, Error, ErrorKind, Paths, Result, fs};
 use crate::cuda::dialect::fill;
 use crate::cuda::host::check_archiver;
 use crate::cuda::{Dialect, Target, Toolkit};
@@ -137,7 +137,9 @@ impl Runtime {
     /// search path could supply another crate's libraries too, and may lack the unversioned names.
     pub(super) fn emit(
         &self,
-        HostContext { cargo, paths, tools, .. }: HostContext,
+        cargo: &Cargo,
+        paths: &Paths,
+        dialect: &Dialect,
         folder: &Path,
     ) -> Result<()> {
         // What an earlier call of this script has told cargo of must stay.
@@ -145,7 +147,6 @@ impl Runtime {
             fs::create_empty_dir(folder)?;
         }
         cargo.link_search(folder);
-        let dialect = tools.target.dialect();
         for library in &self.libraries {
             let (name, Library { path, kind, .. }) = (library.linked_name(), library);
             let (rustc_kind, file) = match kind {

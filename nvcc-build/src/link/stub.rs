@@ -38,7 +38,7 @@ const INTERFACES: [Interface; 2] = [
 
 /// The library's name as its file spells it, and the stub. `None` if `name` is no library of the
 /// driver, or the toolkit lacks its header. The wheels for Windows have import libraries.
-pub(super) fn make(
+pub(crate) fn make(
     context: HostContext,
     toolkit: &Toolkit,
     name: &str,

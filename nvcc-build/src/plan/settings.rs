@@ -3,8 +3,8 @@
 use super::Dependency;
 use crate::base::Cargo;
 use crate::base::collections::{IntoVec, SortedMap};
-use crate::cuda::Target;
 use crate::cuda::args::ArchFlags;
+use crate::cuda::{Archs, Target};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -70,6 +70,10 @@ pub(crate) struct Settings {
     pub(crate) prebuilt_url: Option<String>,
     /// Whether device code is packed as tightly as can be, however long that takes.
     pub(crate) packs_smallest: bool,
+    /// Whether the build makes what a prebuilt folder holds, for GPUs other than this machine's.
+    pub(crate) is_shipped: bool,
+    /// Those of a prebuilt folder that is checked, which beat any list.
+    pub(crate) recorded_archs: Option<Archs>,
 
     pub(crate) cmake: CMakeSettings,
 }

@@ -4,13 +4,32 @@ use super::Build;
 use std::path::Path;
 
 impl Build {
-    /// Names a folder of the package that holds this build's results, ready made.
+    /// Names a folder of the package that holds this build's results, ready made. Users then need
+    /// no toolkit, C++ compiler or libclang, and no feature of this crate.
+    ///
+    /// A build with `NVCC_BUILD_PREBUILT=update` writes the folder, `check` compiles and fails if
+    /// a byte differs, and `off` ignores it. Any other build uses it if the sources, headers and
+    /// settings are what they were and it has code for the wanted GPUs, and compiles if not.
+    /// A build that is skipped, or is for a target without CUDA, takes the generated Rust alone.
+    ///
+    /// It is for [`compile_fatbins`](Self::compile_fatbins), and for the static library of
+    /// [`compile`](Self::compile), which is stored for each target. Several calls may share a
+    /// folder. [`toolkit`](Self::toolkit) and [`archs`](Self::archs) still look for a toolkit,
+    /// so ask the [`Output`](crate::Output) instead.
+    ///
+    /// ```no_run
+    /// nvcc_build::Build::new().source_dir("kernels").prebuilt("prebuilt").compile("kernels");
+    /// ```
     pub fn prebuilt(&mut self, folder: impl AsRef<Path>) -> &mut Self {
         self.settings.prebuilt = Some(folder.as_ref().to_owned());
         self
     }
 
-    /// Says where the code of [`prebuilt`](Self::prebuilt) is downloaded from.
+    /// Says where the files of the [`prebuilt`](Self::prebuilt) folder's `code/` are downloaded
+    /// from, if the package leaves them out. `NVCC_BUILD_PREBUILT_URL` beats this.
+    ///
+    /// The user's curl fetches `URL/FILE` once for all builds, and each file is checked against the
+    /// hash in the package's manifest. If that fails, the build compiles.
     pub fn prebuilt_url(&mut self, url: &str) -> &mut Self {
         self.settings.prebuilt_url = Some(url.to_owned());
         self

@@ -108,7 +108,6 @@ impl<'a> Elf<'a> {
 }
 
 /// The files in a static library. `None` if it is none.
-#[cfg(feature = "cmake")]
 pub(crate) fn members_of_archive(file: &[u8]) -> Option<Vec<&[u8]>> {
     let mut rest = file.strip_prefix(b"!<arch>\n")?;
     let mut members = Vec::new();

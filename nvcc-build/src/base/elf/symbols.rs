@@ -60,6 +60,18 @@ impl<'a> Elf<'a> {
         Some(symbols)
     }
 
+    /// The names that the object cannot be linked without.
+    pub(crate) fn undefined(&self) -> Option<Vec<&'a str>> {
+        let table = self.of_kind(SYMBOL_TABLE)?;
+        let mut names = Vec::new();
+        for (index, entry) in table.bytes.chunks_exact(ENTRY_SIZE).enumerate() {
+            if entry[4] >> 4 == GLOBAL && number(entry, 6, 2)? == 0 {
+                names.push(self.name_of(table, index)?);
+            }
+        }
+        Some(names)
+    }
+
     /// The same object, in which these merged symbols and their groups have a suffix. Its own code
     /// then uses those names, and the old ones stay for other objects' sake, as weak aliases.
     pub(crate) fn with_suffix(&self, symbols: &[&Symbol], suffix: &str) -> Option<Vec<u8>> {

@@ -242,6 +242,35 @@ impl Archs {
         self.sass.is_empty() && self.ptx.is_empty()
     }
 
+    /// The images as words that `from_record` reads, such as `sm_86` or, with the virtual
+    /// architecture that it is compiled from, `sm_86:80`.
+    pub(crate) fn to_record(&self) -> String {
+        let mut words = Vec::new();
+        for (real, from) in &self.sass {
+            words.push(if real == from {
+                format!("sm_{real}")
+            } else {
+                format!("sm_{real}:{from}")
+            });
+        }
+        words.extend(self.ptx.iter().map(|arch| format!("compute_{arch}")));
+        words.join(" ")
+    }
+
+    pub(crate) fn from_record(text: &str) -> Option<Self> {
+        let parse = |text| Arch::parse(text).filter(|arch| arch.number < 10_000);
+        let mut archs = Self::default();
+        for word in text.split_whitespace() {
+            if let Some(sass) = word.strip_prefix("sm_") {
+                let (real, from) = sass.split_once(':').unwrap_or((sass, sass));
+                archs.sass.insert(parse(real)?, parse(from)?);
+            } else {
+                archs.ptx.insert(parse(word.strip_prefix("compute_")?)?);
+            }
+        }
+        Some(archs)
+    }
+
     /// PTX for the lowest virtual architecture, which serves the most GPUs.
     pub(crate) fn lowest_as_ptx(&self) -> Self {
         Self { sass: SortedMap::new(), ptx: self.virtuals().into_iter().take(1).collect() }

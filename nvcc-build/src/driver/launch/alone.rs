@@ -54,7 +54,7 @@ pub fn run(program: &OsString, args: &[OsString]) -> Result<Option<ExitStatus>> 
     };
     let succeeded = ending.as_ref().is_ok_and(|status| status.is_none_or(|it| it.success()));
     commands::write(cargo, config, vec![entries.command]);
-    report::write(context, vec![entries.report], succeeded);
+    report::write(context, vec![entries.report], succeeded, None);
     ending
 }
 

@@ -21,7 +21,7 @@ pub(in crate::driver) fn build_project(script: BuildContext) -> Result<Built> {
     let entries = compiler.entries.take().into_values();
     let (files, lines) = entries.map(|it| (it.report, it.command)).unzip();
     commands::write(script.cargo, script.config, lines);
-    report::write(script.for_compiling(), files, built.is_ok());
+    report::write(script.for_compiling(), files, built.is_ok(), None);
     compiler.failure.take().map_or(built, Err)
 }
 

@@ -11,7 +11,7 @@ const PRECOMPILED: [&str; 2] = [".gch", ".pch"];
 
 /// The folders are listed once, which spares most of the questions to the disk.
 #[derive(Default)]
-pub(super) struct Folders {
+pub(crate) struct Folders {
     /// For each name of a file or a folder, the folders that hold it.
     holders: HashMap<String, Vec<String>>,
     /// These may be entered but not listed.
@@ -19,7 +19,7 @@ pub(super) struct Folders {
 }
 
 impl Folders {
-    pub(super) fn list(paths: &Paths, folders: &[String]) -> Self {
+    pub(crate) fn list(paths: &Paths, folders: &[String]) -> Self {
         let mut listed = Self::default();
         for folder in folders {
             match std::fs::read_dir(paths.locate(folder)) {
@@ -40,7 +40,7 @@ impl Folders {
     }
 
     /// The paths at which a file of this name may lie.
-    pub(super) fn places(&self, name: &str) -> Vec<String> {
+    pub(crate) fn places(&self, name: &str) -> Vec<String> {
         if Path::new(name).is_absolute() {
             return forms(name);
         }

@@ -10,12 +10,15 @@ mod embedded;
 mod reads;
 mod scan;
 mod settled;
+mod summary;
 
+pub(crate) use candidates::Folders;
 pub(crate) use contents::EMBEDDING_WORDS;
 pub(crate) use reads::{PathsHeld, Reads};
+pub(crate) use summary::Summary;
 
 use crate::base::collections::{IntoVec, SortedSet, sort};
-use crate::base::{Cargo, Description, Digest, Paths, fs};
+use crate::base::{Cargo, Description, Digest, Guarded, Paths, fs};
 use scan::{Examined, Scan, Scanner};
 use settled::Start;
 use std::collections::HashSet;
@@ -70,6 +73,8 @@ pub(crate) struct Inputs {
     links: Digest,
     scanner: Scanner,
     start: Start,
+    /// What each compile that cargo was told of read, and its defines.
+    watched: Guarded<Vec<(Reads, Vec<String>)>>,
 }
 
 impl Inputs {
@@ -109,6 +114,7 @@ impl Inputs {
             paths: paths.clone(),
             search,
             start,
+            watched: Guarded::default(),
         }
     }
 
@@ -244,6 +250,7 @@ impl Inputs {
     fn watch_all(&self, cargo: &Cargo, compiles: &[(&Reads, &[String])]) {
         let (mut scans, mut seen, mut embedding) = (Vec::new(), HashSet::new(), Vec::new());
         for &(reads, defines) in compiles {
+            self.watched.lock().push((reads.clone(), defines.to_vec()));
             let mut own = self.scans(reads, defines);
             if own.iter().any(|scan| scan.embeds_files)
                 || EMBEDDING_WORDS.iter().any(|word| self.command_mentions(defines, word))

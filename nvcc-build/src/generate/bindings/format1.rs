@@ -3,10 +3,11 @@
 //! Each hash that still holds is replaced by today's hash of the same things. One that does not
 //! stays, and `Record::verify` then names it.
 
-use super::record::{MACROS, PROJECT_MACROS, Record, SAME_NAMES, SETTINGS, shorten};
+use super::record::{MACROS, PROJECT_MACROS, Record, SAME_NAMES, SETTINGS};
 use super::request::Request;
 use crate::base::Digest;
 use crate::base::collections::IntoVec;
+use crate::base::made_from::shorten;
 use crate::cuda::ParsingArg;
 use crate::generate::derives;
 use crate::plan;

@@ -16,11 +16,11 @@ use crate::plan::{BuildContext, Compiled, Configured, Settings, Source};
 use fresh::Fresh;
 use record::Record;
 use request::Request;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 #[cfg(not(feature = "bindgen"))]
 use unavailable::Fresh;
 
-const MODE_VARIABLE: &str = "NVCC_BUILD_BINDINGS";
+pub(crate) const MODE_VARIABLE: &str = "NVCC_BUILD_BINDINGS";
 const HOW_TO_UPDATE: &str =
     "build once with NVCC_BUILD_BINDINGS=update, the feature `bindgen` and libclang";
 
@@ -123,23 +123,26 @@ impl<'a> Bindings<'a> {
         }
     }
 
-    /// The Rust source.
-    pub(crate) fn finish(self) -> Result<String> {
+    /// The Rust source, and the files that it was made from.
+    pub(crate) fn finish(self) -> Result<(String, Vec<PathBuf>)> {
         let (code, files) = match self.state {
-            State::Settled(text) => return Ok(text),
+            State::Settled(text) => {
+                let files = read(&self.request, &text).map(|(it, _)| it.files(&self.request));
+                return Ok((text, files.unwrap_or_default()));
+            }
             State::Fresh(fresh) => fresh.finish(&self.request)?,
         };
         self.request.watch(&files);
         let checked_in = self.request.settings.bindings.checked_in.as_ref();
         let Some(path) = checked_in.filter(|_| self.mode == Mode::Update) else {
-            return Ok(code);
+            return Ok((code, files));
         };
         let path = self.request.paths.root.join(path);
         let text = Record::of(&self.request, &files, &code)?.to_text() + &code;
         path.parent().map(fs::create_dir).transpose()?;
         fs::write_if_changed(&path, &text)?;
         self.request.cargo.watch(&path);
-        Ok(text)
+        Ok((text, files))
     }
 }
 
@@ -192,16 +195,18 @@ fn use_current(request: &Request, mode: Mode, path: &Path, record: &Record, text
 
 /// `Err` says why the text of a checked-in file cannot be used.
 fn verify(request: &Request, mode: Mode, text: &str) -> Result<Record, String> {
-    let (record, code) = match format1::read(request, text) {
-        Some(upgraded) => upgraded,
-        None => Record::parse(text)?,
-    };
+    let (record, code) = read(request, text)?;
     request.watch(&record.files(request));
     record.verify(request)?;
     if mode == Mode::Check && !record.describes(code) {
         return Err("the file was edited".to_owned());
     }
     Ok(record)
+}
+
+/// The record of a checked-in file of any format, and the code after it.
+fn read<'t>(request: &Request, text: &'t str) -> Result<(Record, &'t str), String> {
+    format1::read(request, text).map_or_else(|| Record::parse(text), Ok)
 }
 
 /// A build that is skipped links nothing, and must not fail for want of tools.

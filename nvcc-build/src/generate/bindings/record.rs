@@ -3,10 +3,11 @@
 use super::Request;
 use crate::base::bytes::contains;
 use crate::base::collections::{IntoVec, SortedMap, SortedSet};
+use crate::base::made_from::{Bases, hash_file, hash_text, shorten};
 use crate::base::{Digest, Result, fs};
 use crate::cuda::ParsingArg;
 use crate::plan::macro_name;
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
 /// The number of the format goes between these two. `format1.rs` reads the one before.
 const TITLE: [&str; 2] =
@@ -32,23 +33,14 @@ pub(super) struct Record(pub(super) SortedMap<String, String>);
 
 impl Record {
     pub(super) fn of(request: &Request, files: &[PathBuf], code: &str) -> Result<Self> {
-        let mut all = request.base_folders();
-        for folder in &request.from_variables {
-            all.push((SEARCHED.to_owned(), folder.clone()));
-        }
-        // clang may name a file by its real path.
-        for (name, folder) in all.clone() {
-            if let Ok(real) = fs::real_path(&folder) {
-                all.push((name, real));
-            }
-        }
+        let bases = bases(request);
         let mut record = Self(SortedMap::new());
         let mut files = [&request.named_files(), files].concat();
         // A `#line` may name a file that does not exist.
         files.retain(|file| !request.is_toolkits(file) && file.is_file());
         for file in files {
-            if let Some(name) = portable(&all, &file) {
-                record.0.insert(name, hash_text(&fs::read(&file)?));
+            if let Some(name) = bases.names_of(&file).into_iter().next() {
+                record.0.insert(name, hash_file(&file)?);
             }
         }
         record.0.insert(SAME_NAMES.to_owned(), record.same_names(request));
@@ -110,13 +102,9 @@ impl Record {
         {
             return Err("the CMake project's macros have changed".to_owned());
         }
-        let bases = request.base_folders();
+        let bases = bases(request);
         for (name, hash) in self.file_hashes() {
-            let file = locate(request, &bases, name).ok_or("the include folders have changed")?;
-            if std::fs::read(&file).map(|text| hash_text(&text)).ok().as_ref() != Some(hash) {
-                let shown = file.strip_prefix(&request.paths.root).unwrap_or(&file);
-                return Err(format!("{} has changed", shown.display()));
-            }
+            bases.verify(name, hash)?;
         }
         if self.0.get(CONFIRMED_WITH).is_some_and(|hash| *hash != self.confirming_flags(request)) {
             return Err(
@@ -125,7 +113,8 @@ impl Record {
         }
         // Such as a source that was exchanged for one of the same name in another folder.
         let is_new = |file: &PathBuf| {
-            let name = portable(&bases, file).filter(|_| !request.is_toolkits(file));
+            let name =
+                bases.names_of(file).into_iter().next().filter(|_| !request.is_toolkits(file));
             name.is_some_and(|name| !self.0.contains_key(&name))
         };
         if let Some(file) = request.named_files().into_iter().find(is_new) {
@@ -143,8 +132,8 @@ impl Record {
     }
 
     pub(super) fn files(&self, request: &Request) -> Vec<PathBuf> {
-        let bases = request.base_folders();
-        self.file_hashes().filter_map(|(name, _)| locate(request, &bases, name)).into_vec()
+        let bases = bases(request);
+        self.file_hashes().filter_map(|(name, _)| bases.locate(name)).into_vec()
     }
 
     fn file_hashes(&self) -> impl Iterator<Item = &(String, String)> {
@@ -242,7 +231,7 @@ impl Record {
             for (slash, _) in name.match_indices('/') {
                 let mut seen = SortedSet::new();
                 let texts = folders.iter().map(|folder| folder.join(&name[slash + 1..]));
-                let hashes = texts.filter_map(|path| Some(hash_text(&std::fs::read(path).ok()?)));
+                let hashes = texts.filter_map(|path| hash_file(&path).ok());
                 found.extend(hashes.filter(|hash| seen.insert(hash.clone())));
             }
         }
@@ -250,33 +239,10 @@ impl Record {
     }
 }
 
-fn portable(bases: &[(String, PathBuf)], file: &Path) -> Option<String> {
-    bases.iter().find_map(|(base, folder)| {
-        let parts = file.strip_prefix(folder).ok()?.components();
-        let parts = parts.filter(|part| *part != Component::CurDir);
-        let parts = parts.map(|part| part.as_os_str().to_string_lossy()).into_vec();
-        Some(format!("{base}/{}", parts.join("/")))
-    })
-}
-
-fn locate(request: &Request, bases: &[(String, PathBuf)], name: &str) -> Option<PathBuf> {
-    let (base, rest) = name.split_once('/')?;
-    if base == SEARCHED {
-        return request
-            .from_variables
-            .iter()
-            .map(|folder| folder.join(rest))
-            .find(|file| file.is_file());
+fn bases(request: &Request) -> Bases {
+    let mut folders = request.base_folders();
+    for folder in &request.from_variables {
+        folders.push((SEARCHED.to_owned(), folder.clone()));
     }
-    bases.iter().find(|(name, _)| name == base).map(|(_, folder)| folder.join(rest))
-}
-
-/// Git may check a text out with either kind of line ending.
-fn hash_text(text: &[u8]) -> String {
-    let lines = text.split(|&byte| byte == b'\n');
-    shorten(Digest::of_parts(lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line))))
-}
-
-pub(super) fn shorten(digest: Digest) -> String {
-    digest.to_string()[..32].to_owned()
+    Bases::new(folders)
 }

@@ -1,6 +1,7 @@
 //! What bindings are asked for, and where their inputs lie.
 
 use crate::base::collections::{IntoVec, sort_by};
+use crate::base::made_from::PACKAGE;
 use crate::base::{Cargo, Digest, Error, Paths, Result, fs};
 use crate::cuda::{NvccArgs, ParsingArg, Toolkit};
 use crate::generate::{check_mapped_types, derives};
@@ -197,7 +198,7 @@ impl<'a> Request<'a> {
             bases.push((format!("$SOURCE{}", index + 1), folder_of(&source.path)));
         }
         bases.push(("$OUT_DIR".to_owned(), self.paths.out_dir.clone()));
-        bases.push(("$PACKAGE".to_owned(), root.clone()));
+        bases.push((PACKAGE.to_owned(), root.clone()));
         if let Some(folder) = &self.settings.cmake.source_dir {
             bases.push(("$PROJECT".to_owned(), root.join(folder)));
         }
@@ -244,7 +245,7 @@ impl<'a> Request<'a> {
     pub(super) fn watch(&self, files: &[PathBuf]) {
         let mut folders = self.from_variables.clone();
         for (name, folder) in self.base_folders() {
-            if name != "$PACKAGE" {
+            if name != PACKAGE {
                 folders.push(folder);
             }
         }

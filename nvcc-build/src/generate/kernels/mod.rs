@@ -33,7 +33,6 @@ pub(crate) struct Image {
 /// Refuses the settings that make no sense where nothing is linked.
 pub(crate) fn check(settings: &Settings) -> Result<()> {
     check_mapped_types(settings)?;
-    features::check_settings(settings)?;
     let refused = [
         (settings.links_device_code(), "`rdc` and `lto` need a device link"),
         (settings.bindings.launchers, "`bind_launchers` needs host code"),
@@ -49,7 +48,7 @@ pub(crate) fn check(settings: &Settings) -> Result<()> {
 
 pub(crate) fn units(context: BuildContext, sources: &[Source]) -> Result<Vec<Unit>> {
     let BuildContext { config, options, .. } = context;
-    check_sources(sources)?;
+    check_sources(&options.settings, sources)?;
     let kind = options.settings.image_kind;
     if kind == ImageKind::Cubin {
         let units = plan::units(config, options, sources, Product::Fatbin);
@@ -70,7 +69,9 @@ pub(crate) fn units(context: BuildContext, sources: &[Source]) -> Result<Vec<Uni
     Ok(plan::units(config, options, sources, product))
 }
 
-fn check_sources(sources: &[Source]) -> Result<()> {
+/// A build that takes its Rust from a prebuilt folder does not get here, and so needs no feature.
+fn check_sources(settings: &Settings, sources: &[Source]) -> Result<()> {
+    features::check_settings(settings)?;
     match sources.iter().find(|source| source.language != Language::Cuda) {
         Some(source) => {
             Err(Error::invalid(format!("{} has no device code for `compile_fatbins`", source.path))
@@ -86,7 +87,7 @@ pub(crate) fn empty_modules(
     settings: &Settings,
     sources: &[Source],
 ) -> Result<Modules> {
-    check_sources(sources)?;
+    check_sources(settings, sources)?;
     if settings.wrapper_kind.is_some() {
         cargo.warn(
             "nothing is compiled, so no kernel has a cudarc wrapper; put their calls under \
@@ -95,7 +96,7 @@ pub(crate) fn empty_modules(
     }
     let names = module_names(settings, sources).into_iter();
     let modules = names.map(|name| Module { name, ..Module::default() }).into_vec();
-    Ok(render::file(settings, &modules, Vec::new()))
+    Ok(render::file(settings, modules, &[]))
 }
 
 /// The Rust source, and the images that it embeds.
@@ -136,7 +137,7 @@ pub(crate) fn modules(
         Some(Image { source, module: module.name.clone(), path: module.image.clone()? })
     };
     let images = sources.iter().zip(&modules).filter_map(image).into_vec();
-    Ok((render::file(settings, &modules, types), images))
+    Ok((render::file(settings, modules, &types), images))
 }
 
 fn read(

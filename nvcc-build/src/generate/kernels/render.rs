@@ -3,7 +3,8 @@
 use super::listing::Kernel;
 use super::module::Module;
 use super::wrappers;
-use crate::generate::file::{LINTS, Modules};
+use crate::base::collections::IntoVec;
+use crate::generate::file::{LINTS, Modules, SharedType};
 use crate::generate::indent;
 use crate::generate::items::Definition;
 use crate::plan::{ImageKind, Settings};
@@ -18,7 +19,17 @@ const LAUNCH: [&str; 3] = [
 ];
 const MODULE: &str = include_str!("templates/module.rs.in");
 
-pub(super) fn file(settings: &Settings, modules: &[Module], types: Vec<Definition>) -> Modules {
+pub(super) fn file(settings: &Settings, mut modules: Vec<Module>, types: &[Definition]) -> Modules {
+    let types = settings.wrapper_kind.map(|_| types.iter().map(SharedType::of).into_vec());
+    let mut file = Modules { code: code(settings, &modules), types, ..Modules::default() };
+    if settings.is_shipped {
+        modules.iter_mut().for_each(|module| module.image = None);
+        file.without_images = code(settings, &modules);
+    }
+    file
+}
+
+fn code(settings: &Settings, modules: &[Module]) -> String {
     let has_wrappers = settings.wrapper_kind.is_some();
     let mut code = METADATA.to_owned();
     if has_wrappers {
@@ -39,7 +50,7 @@ pub(super) fn file(settings: &Settings, modules: &[Module], types: Vec<Definitio
             indent(&body)
         );
     }
-    Modules { code, types: has_wrappers.then_some(types) }
+    code
 }
 
 fn image(kind: ImageKind, module: &Module) -> String {

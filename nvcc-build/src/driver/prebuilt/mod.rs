@@ -1,0 +1,152 @@
+//! Where a prebuilt folder enters a build: in place of the compiles, or after them.
+
+mod gpus;
+
+use super::request::Request;
+use super::{Goal, Output, report, sources, toolkit};
+use crate::base::collections::IntoVec;
+use crate::base::{Error, Result};
+use crate::generate::file::Parts;
+use crate::plan::{BuildContext, Settings};
+use crate::prebuilt::{Action, Call, Folder, Made, Manifest, OPT_LEVEL, Stored, Taken};
+use crate::{fetch, link};
+use std::path::PathBuf;
+use std::time::Instant;
+
+/// The settings of a build that writes or checks a folder. Its results must not depend on the
+/// profile, nor on this machine's GPUs.
+pub(super) fn settings_for_shipping(request: &Request) -> Result<Option<Settings>> {
+    let Some(folder) = being_made(request) else {
+        return Ok(None);
+    };
+    let mut settings = request.settings.clone();
+    (settings.is_shipped, settings.packs_smallest) = (true, true);
+    settings.opt_level.get_or_insert(OPT_LEVEL);
+    settings.debug.get_or_insert(false);
+    if folder.action == Action::Check {
+        settings.recorded_archs = Some(folder.manifest(&request.cargo)?.archs);
+    }
+    Ok(Some(settings))
+}
+
+/// The whole build, if the folder can stand for it.
+pub(super) fn take(request: &Request) -> Result<Option<Output>> {
+    let Request { cargo, settings, .. } = request;
+    let folder = request.prebuilt.as_ref().filter(|it| it.action == Action::UseIfItFits);
+    let Some(folder) = folder else {
+        return Ok(None);
+    };
+    let target = settings.resolve_target(cargo);
+    // MinGW has no CUDA, but its programs can hand an image to the driver.
+    let loads_images =
+        request.goal == Goal::Images && target.triple.starts_with("x86_64-pc-windows");
+    if toolkit::is_skipped(cargo)? || target.check_has_cuda().is_err() && !loads_images {
+        return take_rust(request);
+    }
+    let started = Instant::now();
+    match with_call(request, |call| try_folder(folder, call)) {
+        Ok((manifest, taken)) => {
+            report::write_prebuilt(request, folder, &manifest, started);
+            put_in_place(request, manifest, taken).map(Some)
+        }
+        Err(misfit) => {
+            request.misfit.get_or_init(|| misfit);
+            Ok(None)
+        }
+    }
+}
+
+/// `Err` says why it does not fit. Cargo has been told nothing by then but what to watch.
+fn try_folder(folder: &Folder, call: Call) -> Result<(Manifest, Taken)> {
+    let manifest = folder.current_manifest(call)?;
+    gpus::check(call, &manifest)?;
+    let url = call.settings.prebuilt_url.as_deref();
+    let download =
+        |it: &Stored| fetch::prebuilt::provide(call.cargo, url, &it.name, it.size, it.digest);
+    let taken = folder.take(call, &manifest, &download)?;
+    Ok((manifest, taken))
+}
+
+fn put_in_place(request: &Request, manifest: Manifest, taken: Taken) -> Result<Output> {
+    let Request { cargo, settings, name, paths, .. } = request;
+    let objects = taken.images.iter().map(|image| image.path.clone()).into_vec();
+    let mut output = Output {
+        version: Some(manifest.toolkit),
+        objects,
+        images: taken.images,
+        ..Output::default()
+    };
+    if let Some((archive, runtime)) = &taken.library {
+        let site = link::Site { cargo, name, paths, target: &settings.resolve_target(cargo) };
+        let release = manifest.toolkit.release();
+        output.library = Some(link::ready_made(site, settings, archive, runtime, &release)?);
+    }
+    request.reservation.finish(cargo, taken.rust)?;
+    let is_built = |name: &String| manifest.groups.contains_key(&Some(name.clone()));
+    output.groups =
+        settings.groups.iter().map(|it| (it.name.clone(), is_built(&it.name))).into_vec();
+    manifest.groups.values().for_each(|archs| output.archs.merge(archs));
+    Ok(Output { archs_by_group: manifest.groups, ..output })
+}
+
+/// A build with no code, if the folder has its Rust.
+pub(super) fn take_rust(request: &Request) -> Result<Option<Output>> {
+    let Some(folder) = &request.prebuilt else {
+        return Ok(None);
+    };
+    if folder.action != Action::UseIfItFits {
+        let message =
+            format!("{folder} cannot be updated or checked by a build that compiles nothing");
+        return Err(Error::invalid(message)
+            .help("build with a toolkit, for a target that has CUDA, and without NVCC_BUILD_SKIP or DOCS_RS"));
+    }
+    request.cargo.warn(request.why_not_prebuilt().unwrap_or_default());
+    let rust = with_call(request, |call| Ok(folder.rust_without_code(call)))?;
+    let Some(rust) = rust else {
+        return Ok(None);
+    };
+    request.reservation.finish(&request.cargo, rust)?;
+    Ok(Some(Output::skipped(request.settings)))
+}
+
+/// Refuses a build that is to write or check a folder, and could not.
+pub(super) fn admit(request: &Request, context: BuildContext) -> Result<()> {
+    match being_made(request) {
+        Some(folder) => with_call(request, |call| folder.admit(call, context)),
+        None => Ok(()),
+    }
+}
+
+/// Writes or checks the folder, if that is asked for.
+pub(super) fn keep(
+    request: &Request,
+    context: BuildContext,
+    made: &Made,
+    rust: &Parts,
+    headers: &[PathBuf],
+) -> Result<()> {
+    match being_made(request) {
+        Some(folder) => with_call(request, |call| folder.keep(call, context, made, rust, headers)),
+        None => Ok(()),
+    }
+}
+
+fn being_made<'a>(request: &'a Request) -> Option<&'a Folder> {
+    request.prebuilt.as_ref().filter(|folder| folder.action != Action::UseIfItFits)
+}
+
+fn with_call<T>(request: &Request, work: impl FnOnce(Call) -> Result<T>) -> Result<T> {
+    let Request { cargo, settings, name, paths, args, goal, .. } = request;
+    let (target, sources) =
+        (&settings.resolve_target(cargo), &sources::collect(settings, paths, cargo)?);
+    work(Call {
+        cargo,
+        settings,
+        name,
+        paths,
+        args,
+        target,
+        sources,
+        is_library: *goal == Goal::Library,
+    })
+}

@@ -1,0 +1,253 @@
+//! The project's files: which of them a build read, and whether a build would read the same today.
+
+use super::Call;
+use super::manifest::Inputs;
+use crate::base::collections::{IntoVec, SortedMap, SortedSet, sort};
+use crate::base::made_from::{Bases, PACKAGE, hash_file, stays_inside};
+use crate::base::paths::tails;
+use crate::base::{Error, Result, fs};
+use crate::cuda::{NvccArgs, ParsingArg};
+use crate::engine::inputs::{Folders, Summary};
+use crate::plan::{Dependency, INCLUDE_KEY, SEARCH_VARIABLES};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+/// Where a call's files lie on this machine.
+pub(super) struct Project<'a> {
+    pub(super) call: Call<'a>,
+    /// Those of the files that are in no group, without the pinned trees'.
+    pub(super) includes: Vec<PathBuf>,
+    /// All folders that the script has searched for headers.
+    searched: Vec<PathBuf>,
+    /// The pinned trees, for whose files the pins stand.
+    pinned: Vec<PathBuf>,
+    folders: Vec<(String, PathBuf)>,
+    bases: Bases,
+}
+
+impl<'a> Project<'a> {
+    pub(super) fn new(call: Call<'a>) -> Result<Self> {
+        let Call { cargo, settings, paths, args, .. } = call;
+        let mut includes = [&settings.main.includes[..], &settings.exported_includes].concat();
+        includes.append(&mut cargo.dependency_paths(INCLUDE_KEY));
+        let mut searched = includes.clone();
+        let mut of_flags = args.for_group(None).search_folders();
+        for group in &settings.groups {
+            searched.extend_from_slice(&group.includes);
+            of_flags.extend(args.for_group(Some(&group.name)).search_folders());
+        }
+        let for_clang = ParsingArg::among(&settings.bindings.clang_args).into_iter();
+        of_flags.extend(for_clang.filter(ParsingArg::names_a_search_folder).map(|it| it.value));
+        searched.extend(of_flags.iter().map(PathBuf::from));
+
+        // A folder that is named from the package's root is known by that path. Any other may lie
+        // elsewhere for each user, even if it lies in the package here, and so has a number.
+        let is_elsewhere = |path: &Path| !stays_inside(&format!("./{}", path.display()));
+        let mut folders = vec![("$OUT_DIR".to_owned(), paths.out_dir.clone())];
+        folders.retain(|(_, out_dir)| paths.is_generated(out_dir));
+        for (index, folder) in searched.iter().enumerate().filter(|it| is_elsewhere(it.1)) {
+            folders.push((format!("$INCLUDE{}", index + 1), paths.root.join(folder)));
+        }
+        folders.push((PACKAGE.to_owned(), paths.root.clone()));
+        folders.extend(paths.manifest_dir.clone().map(|root| (PACKAGE.to_owned(), root)));
+        let mut holders = Vec::new();
+        for file in named_files(call) {
+            let holder = file.parent().unwrap_or(&file).to_owned();
+            let is_inside = holder.strip_prefix(&paths.root).is_ok_and(|it| !is_elsewhere(it));
+            if !is_inside && !paths.is_generated(&holder) && !holders.contains(&holder) {
+                holders.push(holder.clone());
+                folders.push((format!("$SOURCE{}", holders.len()), holder));
+            }
+        }
+        let trees = Dependency::locate_all(cargo, &settings.dependencies)?;
+        Ok(Self {
+            call,
+            includes,
+            searched: searched.iter().map(|folder| paths.root.join(folder)).into_vec(),
+            pinned: trees.into_iter().map(|tree| tree.root).into_vec(),
+            bases: Bases::new(folders.clone()),
+            folders,
+        })
+    }
+
+    /// `None` for a file that lies in none of the project's folders.
+    fn name_of(&self, file: &Path) -> Option<String> {
+        let first = |file: &Path| self.bases.names_of(file).into_iter().find(|it| stays_inside(it));
+        first(file).or_else(|| first(&fs::real_path(file).ok()?))
+    }
+
+    /// A file or a folder that the script names, as it is called on every machine.
+    pub(super) fn spell(&self, path: &Path) -> String {
+        let names = self.bases.names_of(&self.call.paths.root.join(path));
+        let name = names.into_iter().find(|name| !name.contains('/') || stays_inside(name));
+        name.unwrap_or_default()
+    }
+
+    pub(super) fn locate(&self, name: &str) -> Option<PathBuf> {
+        self.bases.locate(name)
+    }
+
+    /// A flag, with the names of the project's folders in place of their paths.
+    pub(super) fn without_folders(&self, flag: &str) -> String {
+        let mut flag = flag.to_owned();
+        for (name, folder) in self.folders.iter().filter(|(_, it)| it.parent().is_some()) {
+            flag = flag.replace(&*folder.to_string_lossy(), name);
+        }
+        flag
+    }
+
+    fn is_pinned(&self, file: &Path) -> bool {
+        self.pinned.iter().any(|tree| file.starts_with(tree))
+    }
+
+    /// The record of a build whose compiles read what the `summary` says. Those of the `others`
+    /// that belong to the project count too.
+    pub(super) fn record(&self, summary: &Summary, others: &[PathBuf]) -> Result<Inputs> {
+        let Call { settings, args, .. } = self.call;
+        let mut needed = [summary.files.to_vec(), named_files(self.call)].concat();
+        let mut wanted = others.to_vec();
+        for file in args.files() {
+            let is_named = |flag: &String| flag.contains(fs::file_name(file));
+            let mut flags =
+                settings.all_groups().flat_map(|it| it.flags.iter().chain(&it.host_flags));
+            if flags.any(is_named) { needed.push(file.clone()) } else { wanted.push(file.clone()) }
+        }
+        let mut read = SortedMap::new();
+        for file in needed.iter().chain(&wanted).filter(|it| it.is_file() && !self.is_pinned(it)) {
+            match self.name_of(file) {
+                Some(name) => read.insert(name, hash_file(file)?),
+                None if needed.contains(file) => {
+                    let message = format!(
+                        "{} lies outside the package and its include folders",
+                        file.display()
+                    );
+                    return Err(Error::invalid(message)
+                        .note("a user's build could not tell whether it has changed")
+                        .help("move it into the package, or name its folder with `include(..)`"));
+                }
+                None => {}
+            }
+        }
+
+        let mut inputs = Inputs { sought: summary.names.to_vec(), ..Inputs::default() };
+        inputs.read = read.iter().map(|(name, hash)| (hash.clone(), name.clone())).into_vec();
+        for (name, file) in &self.candidates(&inputs) {
+            if read.contains_key(name) {
+                continue;
+            }
+            let hash = hash_file(file)?;
+            // gcc does not list the copy of a file that it has read once.
+            let is_needed = read.values().any(|other| *other == hash)
+                || summary.probes.iter().any(|probe| file.ends_with(probe));
+            let files = if is_needed { &mut inputs.read } else { &mut inputs.unread };
+            files.push((hash, name.clone()));
+        }
+        Ok(inputs)
+    }
+
+    /// `Err` says what has changed. Cargo is told to watch all that the answer rests on.
+    pub(super) fn verify(&self, inputs: &Inputs) -> Result<(), String> {
+        let Call { cargo, paths, .. } = self.call;
+        for (hash, name) in &inputs.read {
+            if let Some(file) = self.locate(name) {
+                cargo.watch(&file);
+                cargo.watch_for(&file);
+            }
+            self.bases.verify(name, hash)?;
+        }
+        let mut known = HashSet::new();
+        known.extend(inputs.read.iter().map(|(_, name)| name));
+        for (name, file) in &self.candidates(inputs) {
+            cargo.watch(file);
+            match inputs.unread.iter().find(|(_, other)| other == name) {
+                Some((hash, _)) => self.bases.verify(name, hash)?,
+                None if known.contains(name) => {}
+                None => {
+                    return Err(format!("{} is new, and may be included", self.bases.show(file)));
+                }
+            }
+        }
+        let (names, mut folders) = (names(inputs), self.folders_searched(inputs));
+        for variable in SEARCH_VARIABLES {
+            let list = cargo.get(variable).ok().flatten().unwrap_or_default();
+            let added = std::env::split_paths(&list).filter(|_| !list.is_empty());
+            let added = added.map(|folder| paths.root.join(folder)).into_vec();
+            // Clusters name the toolkit's own folder there, and conda names the system's.
+            let may_hide =
+                |it: &&PathBuf| !it.join("cuda_runtime.h").exists() && !it.join("stdio.h").exists();
+            let added = added.iter().filter(may_hide).cloned().into_vec();
+            if let Some(file) = self.found_in(&added, &names).first() {
+                return Err(format!(
+                    "{variable} leads to {}, which may be included",
+                    file.display()
+                ));
+            }
+            folders.extend(added);
+        }
+        cargo.watch_search(folders.iter().map(PathBuf::as_path), &names);
+        Ok(())
+    }
+
+    /// By their names, all files of the project that a search for a header might find.
+    fn candidates(&self, inputs: &Inputs) -> SortedMap<String, PathBuf> {
+        let mut candidates = SortedMap::new();
+        for file in self.found_in(&self.folders_searched(inputs), &names(inputs)) {
+            if let Some(name) = self.name_of(&file).filter(|_| !self.is_pinned(&file)) {
+                candidates.insert(name, file);
+            }
+        }
+        candidates
+    }
+
+    /// `#include "x"` looks beside its file too, and `-include x` in the package's root.
+    fn folders_searched(&self, inputs: &Inputs) -> Vec<PathBuf> {
+        let Call { paths, args, .. } = self.call;
+        let mut folders = self.searched.clone();
+        for (_, name) in &inputs.read {
+            folders.extend(self.locate(name).and_then(|file| Some(file.parent()?.to_owned())));
+        }
+        folders.extend(has_forced_header(args).then(|| paths.root.clone()));
+        sort(&mut folders);
+        folders.dedup();
+        folders
+    }
+
+    fn found_in(&self, folders: &[PathBuf], names: &[&str]) -> Vec<PathBuf> {
+        if folders.is_empty() {
+            return Vec::new();
+        }
+        let folders = folders.iter().map(|it| it.to_string_lossy().into_owned()).into_vec();
+        let (listed, mut files) = (Folders::list(self.call.paths, &folders), Vec::new());
+        for name in names {
+            files.extend(listed.places(name).iter().map(PathBuf::from).filter(|it| it.is_file()));
+        }
+        files
+    }
+}
+
+/// The sources, and the other files that the script names.
+fn named_files(Call { settings, paths, sources, .. }: Call) -> Vec<PathBuf> {
+    let mut files = sources.iter().map(|source| paths.root.join(&source.path)).into_vec();
+    let bindings = &settings.bindings;
+    for file in settings.objects.iter().chain(&bindings.headers).chain(&bindings.checked_in) {
+        files.push(paths.root.join(file));
+    }
+    files
+}
+
+fn has_forced_header(args: &NvccArgs) -> bool {
+    args.parsing(Vec::new()).iter().any(|arg| arg.option == "-include")
+}
+
+/// A macro may have put the name of a file together, so any tail of its path counts.
+fn names(inputs: &Inputs) -> SortedSet<&str> {
+    let mut names = Vec::new();
+    for name in &inputs.sought {
+        names.extend(tails(name));
+    }
+    for (_, name) in &inputs.read {
+        names.extend(tails(name).skip(1));
+    }
+    sort(&mut names);
+    SortedSet::from_iter(names)
+}
