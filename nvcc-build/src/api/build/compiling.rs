@@ -72,7 +72,8 @@ impl Build {
         self
     }
 
-    /// Sets the C++ standard, such as `c++17`. It does not reach `.c` files.
+    /// Sets the C++ standard, such as `c++17`. It does not reach `.c` files. With MSVC, `c++23`
+    /// becomes `/std:c++latest` for `.cpp` files.
     pub fn std(&mut self, standard: &str) -> &mut Self {
         self.settings.std = Some(standard.to_owned());
         self
