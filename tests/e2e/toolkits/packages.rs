@@ -128,10 +128,25 @@ fn arm_server() {
         .set("TARGET", ARM)
         .set("CXX", "aarch64-linux-gnu-g++")
         .set("AR", "aarch64-linux-gnu-ar")
-        // So it is on Arm, where the steps have not been compared with plain nvcc.
-        .set("NVCC_BUILD_STEPS", "off");
+        .set("NVCC_BUILD_VERIFY", "1");
+    steps_give_the_result_of_nvcc(&mut project);
     for_every_kind(&mut project, |project, build| {
         let program = project.link_c("aarch64-linux-gnu-gcc", build, PRINT_ANSWER);
         assert_eq!(run(&mut project.command(program)).ok().stdout, "13000");
     });
+}
+
+/// Fresh, and then with the fingerprint and with one cicc for two architectures.
+fn steps_give_the_result_of_nvcc(project: &mut Project) {
+    project.write("varied.cu", include_str!("../../fixtures/differential/varied.cu"));
+    let optimises = |project: &Project| {
+        let built = project.build(&["file=varied.cu", "flag=--extended-lambda"]).ok();
+        assert_eq!(built.warnings(), "");
+        assert_eq!(project.record("varied.cu")["engine"], "steps");
+        project.steps_run().iter().any(|step| step.starts_with("cicc"))
+    };
+    assert!(optimises(project.set("NVCC_BUILD_FINGERPRINT", "always")));
+    project.edit("varied.cu", "+ 1000", "+ 2000");
+    assert!(!optimises(project.set("CUDA_ARCHS", "80,86")));
+    project.set("CUDA_ARCHS", "80").unset("NVCC_BUILD_FINGERPRINT");
 }

@@ -72,8 +72,8 @@ pub(crate) fn refusal(config: &Config) -> Option<String> {
         return None;
     } else if !TESTED_RELEASES.contains(&&*release) {
         &format!("steps have not been tested on CUDA {release}")
-    } else if !cfg!(target_arch = "x86_64") {
-        "steps have been tested on x86_64 only"
+    } else if !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
+        "steps have been tested on x86_64 and aarch64 only"
     } else {
         return None;
     };
