@@ -11,6 +11,9 @@ use std::cell::Cell;
 /// Less PTX than this takes ptxas a few tenths of a second.
 const WORTH_THREADS: usize = 32 << 10;
 
+/// About how fast ptxas reads real kernels' PTX on one thread.
+const BYTES_PER_SECOND: f64 = 400e3;
+
 /// One image for the fat binary, and what ptxas printed if it made it.
 pub(super) struct MadeImage {
     pub(super) bytes: Vec<u8>,
@@ -45,7 +48,9 @@ pub(super) fn assemble(
         let program = replay.program(planned)?;
         let command =
             |options: &[String]| program.clone().args(options).arg(&input).option("-o", &output);
-        let step = Step { growth: threads::GROWTH, ..Step::heavy(&name, replay.urgency(&[&name])) };
+        let by_size = replay.seconds_of_new_step.max(ptx.len() as f64 / BYTES_PER_SECOND);
+        let urgency = replay.task.history.seconds(&name).unwrap_or(by_size);
+        let step = Step { growth: threads::GROWTH, ..Step::heavy(&name, urgency) };
 
         if replay.context.config.tools.toolkit.version().at_least(12, 8) && !is_debug {
             let width = if ptx.len() < WORTH_THREADS { 1 } else { share_of_slots(replay) };
