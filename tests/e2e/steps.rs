@@ -1,5 +1,6 @@
 //! Which of nvcc's steps each kind of edit runs.
 
+mod module_id;
 mod positions;
 mod progress;
 mod ptxas_options;
@@ -124,9 +125,14 @@ fn anything_unusual_goes_to_plain_nvcc_and_the_report_says_why() {
 
 #[test]
 fn host_code_is_compiled_beside_cicc_and_again_if_the_stubs_turn_out_to_differ() {
-    let project = built(KERNEL, "80");
+    let mut project = Project::new(&[("k.cu", KERNEL)]);
+    // cicc would otherwise end before cudafe++ does.
+    let slow = r#"case " $* " in *-D__CUDA_ARCH__*" -E "*k.cu*) sleep $PAUSE; esac; exec g++ "$@""#;
+    project.set("CXX", project.program("c++", slow)).set("NVCC_BUILD_MEMORY", "64G");
+    project.set("PAUSE", "0").build(&["file=k.cu"]).ok();
     project.edit("k.cu", "42", "43");
-    project.build(&["file=k.cu"]).ok();
+    project.set("PAUSE", "5").build(&["file=k.cu"]).ok();
+    project.set("PAUSE", "0");
     let record = project.record("k.cu");
     let step = |name: &str| {
         record["steps"].as_array().unwrap().iter().find(|step| step["name"] == name).unwrap()

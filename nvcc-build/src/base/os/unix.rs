@@ -68,6 +68,12 @@ fn flock(file: &File, operation: libc::c_int) -> io::Result<()> {
     Ok(())
 }
 
+/// By another signal than the one that means a lack of memory.
+pub(crate) fn terminate(process: u32) {
+    // SAFETY: `kill` has no preconditions.
+    unsafe { libc::kill(process as libc::pid_t, libc::SIGTERM) };
+}
+
 pub(crate) fn was_killed(status: ExitStatus) -> bool {
     status.signal() == Some(libc::SIGKILL)
 }

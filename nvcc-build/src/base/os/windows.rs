@@ -57,6 +57,9 @@ pub(crate) fn users_temporary_folder(name: &str) -> PathBuf {
     std::env::temp_dir().join(name)
 }
 
+/// Only nvcc's steps are ever cancelled, and here nvcc runs them itself.
+pub(crate) fn terminate(_: u32) {}
+
 /// Windows does not tell where another process writes.
 pub(crate) fn terminal_of_parent() -> Option<File> {
     None

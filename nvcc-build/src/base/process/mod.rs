@@ -1,7 +1,9 @@
 //! A command as a value, and the ways to run one. No shell is involved.
 
+mod cancel;
 mod supervisor;
 
+pub(crate) use cancel::Cancel;
 pub(crate) use supervisor::{Finished, Supervisor};
 
 use crate::base::text::quote_for_windows;
@@ -19,6 +21,8 @@ pub(crate) struct Cmd {
     pub(crate) cwd: Option<PathBuf>,
     /// It has to be written before the command runs.
     pub(crate) response_file: Option<ResponseFile>,
+    /// It can end the process, if a `Supervisor` runs it.
+    pub(crate) cancel: Option<Cancel>,
 }
 
 /// Arguments that a tool reads from `@path`.

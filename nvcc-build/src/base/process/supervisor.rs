@@ -43,7 +43,9 @@ impl Supervisor {
         // It holds the pipe's other end, which would keep the read below from ending.
         drop(command);
         let mut output = Vec::new();
+        cmd.cancel.iter().for_each(|cancel| cancel.add(child.id()));
         let read = reader.read_to_end(&mut output);
+        cmd.cancel.iter().for_each(|cancel| cancel.remove(child.id()));
         let (status, cpu_seconds, peak_memory) = os::wait(child)?;
         read?;
         Ok(Finished {

@@ -1,11 +1,11 @@
 //! Runs cudafe++, which takes the device code out of a source and leaves its host code.
 
-use super::Halt;
 use super::preprocess::{Preprocessed, Preprocessing};
 use super::recipe::HostPass;
 use super::runner::Replay;
 use super::scheduling::CUDAFE;
 use super::translated::Translated;
+use super::{Halt, module_id};
 use crate::base::bytes::find;
 use crate::base::{Description, Digest, Result, fs};
 use crate::cuda::markers;
@@ -30,12 +30,19 @@ pub(super) struct HostSource<'a> {
     pub(super) module_id: Vec<u8>,
     pub(super) printed: String,
     pub(super) key: Digest,
+    /// The stubs that this file had when it was last built, if it pays to compile around them at once.
+    pub(super) likely_stubs: Option<Vec<u8>>,
     /// `None` if the stored code has the line markers of an older text.
     code: Option<Vec<u8>>,
 }
 
 impl<'a> HostSource<'a> {
-    pub(super) fn make(replay: &Replay, lane: &mut Lane, pass: &'a HostPass) -> Result<Self, Halt> {
+    pub(super) fn make(
+        replay: &Replay,
+        lane: &mut Lane,
+        pass: &'a HostPass,
+        has_slots_to_spare: bool,
+    ) -> Result<Self, Halt> {
         let name = "preprocess host";
         let step = Step::light(name, replay.urgency_before_cicc(&[name, CUDAFE]));
         let source =
@@ -56,7 +63,12 @@ impl<'a> HostSource<'a> {
         let Translated { code, module_id, printed, made_from, .. } =
             replay.task.run(lane, &action, make)?.value;
         let code = (made_from == source.text.exact).then_some(code);
-        Ok(Self { pass, source, positions, module_id, printed, key, code })
+        module_id::remember(replay, pass, &action.description, &module_id);
+        let mut likely_stubs = None;
+        if has_slots_to_spare && code.is_some() {
+            likely_stubs = replay.context.engine.hint(&last_stubs(&module_id));
+        }
+        Ok(Self { pass, source, positions, module_id, printed, key, likely_stubs, code })
     }
 
     /// Puts the host code into `CODE_FILE`, with the lines of today.
@@ -72,19 +84,13 @@ impl<'a> HostSource<'a> {
         Ok(())
     }
 
-    /// The stubs that this file had when it was last built, if its host code has to be compiled.
-    pub(super) fn likely_stubs(&self, replay: &Replay) -> Option<Vec<u8>> {
-        self.code.as_ref()?;
-        replay.context.engine.hint(&self.last_stubs())
-    }
-
     pub(super) fn remember_stubs(&self, replay: &Replay, stubs: &[u8]) {
-        replay.context.engine.leave_hint(&self.last_stubs(), &stubs.to_vec());
+        replay.context.engine.leave_hint(&last_stubs(&self.module_id), &stubs.to_vec());
     }
+}
 
-    fn last_stubs(&self) -> Description {
-        Description::default().with("last stubs", &self.module_id)
-    }
+fn last_stubs(module_id: &[u8]) -> Description {
+    Description::default().with("last stubs", module_id)
 }
 
 /// By the compiler and its options. A text can ask for positions too, as `Text` records.

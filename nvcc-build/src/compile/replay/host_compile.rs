@@ -39,6 +39,7 @@ pub(super) fn compile(
     lane: &mut Lane,
     host: &HostSource,
     stubs: &[u8],
+    urgency: f64,
 ) -> Result<Assembly, Halt> {
     let replay = &replay.for_stubs(stubs)?;
     let frame = fatbinary::pack(replay, lane, &[])?.frame;
@@ -49,7 +50,7 @@ pub(super) fn compile(
     };
     let code_file = replay.file(CODE_FILE);
     let preprocessing = Preprocessing {
-        step: Step::light("preprocess stubs", replay.urgency(&[HOST_COMPILE])),
+        step: Step::light("preprocess stubs", urgency),
         command: host.pass.compile.clone(),
         input: code_file.to_string_lossy().into_owned(),
         written_from: Description::default()
@@ -70,18 +71,19 @@ pub(super) fn compile(
         },
         ..Action::new(HOST_COMPILE, describe(replay, &command).with("text", text))
     };
+    let step = Step::heavy(HOST_COMPILE, urgency);
     let done = replay.task.run(lane, &action, |lane| {
         let preprocessed = whole.on_disk(replay, lane, is_exact)?;
         let (assembly, printed) = match positions {
-            Positions::Nowhere => run(replay, lane, &command, &preprocessed)?,
+            Positions::Nowhere => run(replay, lane, &step, &command, &preprocessed)?,
             Positions::InDebugInfo => {
-                match run_renumbered(replay, lane, &command, &preprocessed)? {
+                match run_renumbered(replay, lane, &step, &command, &preprocessed)? {
                     Some(assembly) => (assembly, String::new()),
-                    None => run(replay, lane, &command, &preprocessed)?,
+                    None => run(replay, lane, &step, &command, &preprocessed)?,
                 }
             }
             // Preprocessing moves columns, so the compiler reads the file that nvcc would give it.
-            Positions::InCode => run(replay, lane, &host.pass.compile, &code_file)?,
+            Positions::InCode => run(replay, lane, &step, &host.pass.compile, &code_file)?,
         };
         Ok::<_, Halt>(Compiled { assembly, printed, made_from }.into())
     })?;
@@ -102,6 +104,7 @@ fn describe(replay: &Replay, command: &Command) -> Description {
 fn run_renumbered(
     replay: &Replay,
     lane: &mut Lane,
+    step: &Step,
     command: &Command,
     input: &Path,
 ) -> Result<Option<Vec<u8>>, Halt> {
@@ -113,7 +116,7 @@ fn run_renumbered(
     let done = replay.task.run(lane, &Action::new(HOST_COMPILE, description), |lane| {
         let input = replay.file("renumbered.ii");
         fs::write(&input, &renumbered.text)?;
-        let (assembly, printed) = run(&replay.tentatively(), lane, &command, &input)?;
+        let (assembly, printed) = run(&replay.tentatively(), lane, step, &command, &input)?;
         Ok::<_, Halt>(if printed.is_empty() { assembly } else { Vec::new() }.into())
     });
     match done {
@@ -127,6 +130,7 @@ fn run_renumbered(
 fn run(
     replay: &Replay,
     lane: &mut Lane,
+    step: &Step,
     command: &Command,
     input: &Path,
 ) -> Result<(Vec<u8>, String), Halt> {
@@ -136,8 +140,7 @@ fn run(
         // Its own assembler would read the device code now, which does not exist yet.
         command = command.args(["-fno-integrated-as", "-faddrsig"]);
     }
-    let step = Step::heavy(HOST_COMPILE, replay.urgency(&[HOST_COMPILE]));
-    let printed = replay.run_step(lane, &step, &command)?;
+    let printed = replay.run_step(lane, step, &command)?;
     let assembly = fs::read(&output)?;
     Ok((if replay.has_clang() { without_checksums(&assembly) } else { assembly }, printed))
 }

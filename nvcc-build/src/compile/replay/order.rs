@@ -1,194 +1,240 @@
 //! The order of one file's steps.
 //!
 //! ```text
-//! preprocess host -> cudafe++ -+               +-> preprocess stubs -> host compile -+
-//!                              +-> cicc (each) +                                     +-> assemble
-//! preprocess (each) -----------+               +-> ptxas (each) -> fatbinary --------+
+//! preprocess host -> cudafe++ -----+-> preprocess stubs -> host compile -+
+//!                                  |                                     +-> assemble
+//! preprocess (each) -> cicc (each) +-> ptxas (each) -> fatbinary --------+
 //! ```
 //!
-//! The host code includes launch stubs that cicc writes, but most edits leave those as they were.
-//! So if slots are to spare, it is compiled around the last build's stubs while cicc runs, and the
-//! result is used if cicc then writes the same.
+//! Two guesses let steps overlap, and each is checked before its result is used. cicc needs the
+//! module id that cudafe++ makes, and starts with the likely one. The host code includes launch
+//! stubs that cicc writes, and most edits leave those as they were, so it is compiled around the
+//! last build's stubs while cicc runs.
 
 use super::cicc::Cicc;
 use super::cudafe::HostSource;
 use super::device::DeviceCode;
 use super::host_compile::Assembly;
+use super::module_id::Guess;
 use super::preprocess::Preprocessed;
 use super::ptxas::MadeImage;
-use super::recipe::ImageSource;
+use super::recipe::{HostPass, ImageSource};
 use super::runner::Replay;
+use super::scheduling::HOST_COMPILE;
 use super::{Halt, assemble, device, device_preprocess, fatbinary, host_compile, ptxas};
 use crate::base::Result;
 use crate::base::collections::IntoVec;
+use crate::base::process::Cancel;
 use crate::compile::Artifact;
 use crate::engine::{Lane, Made, Reads};
+use std::sync::OnceLock;
 
 /// What one device pass and the steps behind it made.
 struct Branch {
+    /// What its preprocessing read and printed.
+    reads: Reads,
+    printed: String,
     code: DeviceCode,
     /// Each with its place in `Recipe::images`.
     images: Vec<(usize, MadeImage)>,
+    /// The host code, if it was compiled around this pass's stubs.
     assembly: Option<Assembly>,
-}
-
-/// The state of a file once its module id is known.
-struct Order<'a> {
-    replay: &'a Replay<'a>,
-    /// Beside `Recipe::passes`.
-    texts: Vec<Preprocessed<'a>>,
-    host: Option<HostSource<'a>>,
-    module_id: Vec<u8>,
-    /// With no host pass, the first device pass has run to make the id.
-    first_code: Option<DeviceCode>,
-    likely_stubs: Option<Vec<u8>>,
 }
 
 /// `width` is the file's share of the slots.
 pub(super) fn run(replay: &Replay, lane: &mut Lane, width: usize) -> Result<Made<Artifact>, Halt> {
-    let recipe = replay.recipe;
-    let preprocess_all = |lane: &mut Lane| {
-        lane.fork(&recipe.passes, |lane, pass| device_preprocess::preprocess(replay, lane, pass))
+    let Some(pass) = &replay.recipe.host else {
+        let branches = device_code_alone(replay, lane)?;
+        return join(replay, lane, None, branches);
     };
-    let order = match &recipe.host {
-        Some(pass) => {
-            let (host, texts) =
-                lane.both(|lane| HostSource::make(replay, lane, pass), preprocess_all)?;
-            let likely_stubs = if width > 1 { host.likely_stubs(replay) } else { None };
-            let module_id = host.module_id.clone();
-            Order { replay, texts, host: Some(host), module_id, first_code: None, likely_stubs }
-        }
-        None => {
-            let texts = preprocess_all(lane)?;
-            let cicc = Cicc::new(replay, &recipe.passes[0], &texts[0], None);
-            let code = device::generate(&cicc, lane)?;
-            let (module_id, first_code) = (code.made.module_id.clone(), Some(code));
-            Order { replay, texts, host: None, module_id, first_code, likely_stubs: None }
-        }
-    };
-    let branches = order.branches(lane)?;
-    order.join(lane, branches)
+    let (guess, wrong_guess) = (Guess::of(replay, pass), Cancel::default());
+    Object { replay, pass, width, guess, wrong_guess, host: OnceLock::new() }.make(lane)
 }
 
-impl Order<'_> {
-    /// The branch with the host code is the longest, so it comes first.
-    fn branches(&self, lane: &mut Lane) -> Result<Vec<Branch>, Halt> {
+/// With no host pass, the first device pass makes the module id.
+fn device_code_alone(replay: &Replay, lane: &mut Lane) -> Result<Vec<Branch>, Halt> {
+    let passes = &replay.recipe.passes;
+    let texts =
+        lane.fork(passes, |lane, pass| device_preprocess::preprocess(replay, lane, pass))?;
+    let first = device::generate(&Cicc::new(replay, &passes[0], &texts[0], None), lane)?;
+    lane.fork(&(0..passes.len()).into_vec(), |lane, &index| {
+        let cicc = Cicc::new(replay, &passes[index], &texts[index], Some(&first.made.module_id));
+        let code = if index == 0 { first.clone() } else { device::generate(&cicc, lane)? };
+        after_cicc(&cicc, lane, index, &code)
+    })
+}
+
+/// The work on a file that has host code.
+struct Object<'a> {
+    replay: &'a Replay<'a>,
+    pass: &'a HostPass,
+    width: usize,
+    guess: Option<Guess>,
+    /// Ends the runs of cicc that go by the guess.
+    wrong_guess: Cancel,
+    host: OnceLock<Result<HostSource<'a>, Halt>>,
+}
+
+impl<'a> Object<'a> {
+    fn make(&self, lane: &mut Lane) -> Result<Made<Artifact>, Halt> {
         let replay = self.replay;
+        // The branch with the host code is the longest, so it comes first.
         let mut passes = (0..replay.recipe.passes.len()).into_vec();
-        passes.swap(0, self.host.as_ref().map_or(0, |host| host.pass.stubs_from));
-        let all = |lane: &mut Lane| lane.fork(&passes, |lane, &pass| self.branch(lane, pass));
-        let (Some(host), Some(stubs)) = (&self.host, &self.likely_stubs) else {
-            return all(lane);
-        };
+        passes.swap(0, self.pass.stubs_from);
         let (early, mut branches) = lane.both(
-            |lane| Ok(host_compile::compile(&replay.tentatively(), lane, host, stubs).ok()),
-            all,
+            |lane| self.compile_host_early(lane),
+            |lane| lane.fork(&passes, |lane, &index| self.branch(lane, index)),
         )?;
-        if branches[0].assembly.is_none() {
-            // The guess was right. If its compile failed, a second one has the error to report.
-            branches[0].assembly = match early {
-                Some(assembly) => Some(assembly),
-                None => Some(host_compile::compile(replay, lane, host, stubs)?),
+        let host = self.host(lane)?;
+        let assembly = match branches[0].assembly.take().or(early) {
+            Some(assembly) => assembly,
+            // The stubs were as guessed, and their compile failed. This one has the error to report.
+            None => self.compile_host(lane, &branches[0].code)?,
+        };
+        join(replay, lane, Some((host, &assembly)), branches)
+    }
+
+    /// The first lane that asks runs cudafe++, and the others wait for it.
+    fn host(&self, lane: &mut Lane) -> Result<&HostSource<'a>, Halt> {
+        let make = || {
+            let host = HostSource::make(self.replay, lane, self.pass, self.width > 1);
+            let is_wrong = match (&host, &self.guess) {
+                (Ok(host), Some(guess)) => guess.is_known_to_be_wrong(self.replay, &host.module_id),
+                _ => true,
             };
-        }
-        Ok(branches)
+            if is_wrong {
+                self.wrong_guess.cancel();
+            }
+            host
+        };
+        self.host.get_or_init(make).as_ref().map_err(Halt::clone)
+    }
+
+    /// Its lane keeps its slot from cudafe++ on, and ranks above cicc, so that no race decides
+    /// whether the longest step of a light file starts first.
+    fn compile_host_early(&self, lane: &mut Lane) -> Result<Option<Assembly>, Halt> {
+        let host = self.host(lane)?;
+        let Some(stubs) = &host.likely_stubs else { return Ok(None) };
+        let urgency = self.replay.urgency_before_cicc(&[HOST_COMPILE]);
+        Ok(host_compile::compile(&self.replay.tentatively(), lane, host, stubs, urgency).ok())
+    }
+
+    fn compile_host(&self, lane: &mut Lane, code: &DeviceCode) -> Result<Assembly, Halt> {
+        let (host, urgency) = (self.host(lane)?, self.replay.urgency(&[HOST_COMPILE]));
+        host.remember_stubs(self.replay, &code.made.stubs);
+        host_compile::compile(self.replay, lane, host, &code.made.stubs, urgency)
     }
 
     fn branch(&self, lane: &mut Lane, index: usize) -> Result<Branch, Halt> {
-        let replay = self.replay;
-        let (pass, source) = (&replay.recipe.passes[index], &self.texts[index]);
-        let cicc = Cicc::new(replay, pass, source, Some(&self.module_id));
-        let code = match &self.first_code {
-            Some(code) if index == 0 => code.clone(),
+        let (replay, pass) = (self.replay, &self.replay.recipe.passes[index]);
+        let source = device_preprocess::preprocess(replay, lane, pass)?;
+        let mut early = None;
+        if let Some(guess) = &self.guess {
+            // If it fails, the run with the right id has the error to report.
+            let replay = &replay.unless(&self.wrong_guess);
+            early = device::generate(&Cicc::new(replay, pass, &source, guess.id()), lane).ok();
+        }
+        if self.host.get().is_none() {
+            // cudafe++ may need this slot.
+            lane.release();
+        }
+        let host = self.host(lane)?;
+        let cicc = Cicc::new(replay, pass, &source, Some(&host.module_id));
+        let code = match early {
+            Some(code) if code.made.module_id == host.module_id => code,
             _ => device::generate(&cicc, lane)?,
         };
-        if !code.lacks_fingerprint {
-            return self.after_cicc(lane, index, code);
+        if index != self.pass.stubs_from || host.likely_stubs.as_ref() == Some(&code.made.stubs) {
+            return after_cicc(&cicc, lane, index, &code);
         }
-        let (branch, ()) = lane.both(
-            |lane| self.after_cicc(lane, index, code.clone()),
-            |lane| {
-                device::keep_for_later(&cicc, lane, &code);
-                Ok(())
-            },
+        let (assembly, branch) = lane.both(
+            |lane| self.compile_host(lane, &code),
+            |lane| after_cicc(&cicc, lane, index, &code),
         )?;
-        Ok(branch)
+        Ok(Branch { assembly: Some(assembly), ..branch })
     }
+}
 
-    fn after_cicc(
-        &self,
-        lane: &mut Lane,
-        pass: usize,
-        mut code: DeviceCode,
-    ) -> Result<Branch, Halt> {
-        let (replay, stubs) = (self.replay, &code.made.stubs);
-        let mut places = (0..replay.recipe.images.len()).into_vec();
-        places.retain(|&place| replay.recipe.images[place].pass == pass);
-        let make_images = |lane: &mut Lane| {
-            lane.fork(&places, |lane, &place| Ok((place, self.image(lane, place, &code)?)))
-        };
-        let is_guessed = self.likely_stubs.as_ref() == Some(stubs);
-        let (assembly, images) = match &self.host {
-            Some(host) if host.pass.stubs_from == pass && !is_guessed => {
-                host.remember_stubs(replay, stubs);
-                let compile = |lane: &mut Lane| host_compile::compile(replay, lane, host, stubs);
-                lane.both(|lane| compile(lane).map(Some), make_images)?
+/// Makes the images of the pass at `index`.
+fn after_cicc(
+    cicc: &Cicc,
+    lane: &mut Lane,
+    index: usize,
+    code: &DeviceCode,
+) -> Result<Branch, Halt> {
+    let replay = cicc.replay;
+    let mut places = (0..replay.recipe.images.len()).into_vec();
+    places.retain(|&place| replay.recipe.images[place].pass == index);
+    let (images, ()) = lane.both(
+        |lane| lane.fork(&places, |lane, &place| Ok((place, image(replay, lane, place, code)?))),
+        |lane| {
+            if code.lacks_fingerprint {
+                device::keep_for_later(cicc, lane, code);
             }
-            _ => (None, make_images(lane)?),
-        };
-        if let Some(check) = &replay.recipe.passes[pass].check {
-            code.made.printed += &ptxas::check(replay, lane, check, &code.made.code)?;
-        }
-        Ok(Branch { code, images, assembly })
+            Ok::<_, Halt>(())
+        },
+    )?;
+    let mut code = code.clone();
+    if let Some(check) = &cicc.pass.check {
+        code.made.printed += &ptxas::check(replay, lane, check, &code.made.code)?;
     }
+    let Preprocessed { reads, printed, .. } = cicc.source;
+    Ok(Branch { reads: reads.clone(), printed: printed.clone(), code, images, assembly: None })
+}
 
-    fn image(&self, lane: &mut Lane, place: usize, code: &DeviceCode) -> Result<MadeImage, Halt> {
-        let bytes = match &self.replay.recipe.images[place].source {
-            ImageSource::Ptxas(it) => return ptxas::assemble(self.replay, lane, place, it, code),
-            ImageSource::Cicc => &code.made.code,
-            ImageSource::SecondOutput => &code.made.second_output,
-        };
-        Ok(MadeImage { bytes: bytes.clone(), printed: String::new() })
+fn image(
+    replay: &Replay,
+    lane: &mut Lane,
+    place: usize,
+    code: &DeviceCode,
+) -> Result<MadeImage, Halt> {
+    let bytes = match &replay.recipe.images[place].source {
+        ImageSource::Ptxas(it) => return ptxas::assemble(replay, lane, place, it, code),
+        ImageSource::Cicc => &code.made.code,
+        ImageSource::SecondOutput => &code.made.second_output,
+    };
+    Ok(MadeImage { bytes: bytes.clone(), printed: String::new() })
+}
+
+/// Makes the product, and gathers what all the steps printed and read.
+fn join(
+    replay: &Replay,
+    lane: &mut Lane,
+    host: Option<(&HostSource, &Assembly)>,
+    branches: Vec<Branch>,
+) -> Result<Made<Artifact>, Halt> {
+    let recipe = replay.recipe;
+    let (mut printed, mut reads) = (recipe.warnings.clone(), Vec::new());
+    if let Some((host, _)) = host {
+        printed += &host.source.printed;
+        printed += &host.printed;
+        reads.push(&host.source.reads);
     }
-
-    /// Makes the product, and gathers what all the steps printed and read.
-    fn join(&self, lane: &mut Lane, mut branches: Vec<Branch>) -> Result<Made<Artifact>, Halt> {
-        let (replay, recipe) = (self.replay, self.replay.recipe);
-        let (mut printed, mut reads) = (recipe.warnings.clone(), Vec::new());
-        if let Some(host) = &self.host {
-            printed += &host.source.printed;
-            printed += &host.printed;
-            reads.push(&host.source.reads);
+    let mut ptx = Vec::new();
+    let mut images = vec![Vec::new(); recipe.images.len()];
+    let mut printed_by_ptxas = vec![""; recipe.images.len()];
+    for branch in &branches {
+        printed += &branch.printed;
+        printed += &branch.code.made.printed;
+        reads.push(&branch.reads);
+        if host.is_none() || replay.unit.keeps_ptx {
+            ptx.extend_from_slice(&branch.code.made.code);
         }
-        for text in &self.texts {
-            printed += &text.printed;
-            reads.push(&text.reads);
+        for (place, image) in &branch.images {
+            (images[*place], printed_by_ptxas[*place]) = (image.bytes.clone(), &image.printed);
         }
-        let assembly = branches[0].assembly.take();
-        let mut ptx = Vec::new();
-        let mut images = vec![Vec::new(); recipe.images.len()];
-        let mut printed_by_ptxas = vec![String::new(); recipe.images.len()];
-        for branch in branches {
-            printed += &branch.code.made.printed;
-            if self.host.is_none() || replay.unit.keeps_ptx {
-                ptx.extend_from_slice(&branch.code.made.code);
-            }
-            for (place, image) in branch.images {
-                (images[place], printed_by_ptxas[place]) = (image.bytes, image.printed);
-            }
-        }
-        printed += &printed_by_ptxas.concat();
-
-        let packed = fatbinary::pack(replay, lane, &images)?;
-        let bytes = match (&self.host, &assembly) {
-            (Some(host), Some(assembly)) => {
-                printed += &assembly.printed;
-                reads.push(&assembly.reads);
-                assemble::object(replay, lane, host, assembly, &packed)?
-            }
-            _ => packed.fatbin,
-        };
-        let reads = Some(Reads::union(reads.into_iter()));
-        Ok(Made { value: Artifact { bytes, ptx, printed }, reads })
     }
+    printed += &printed_by_ptxas.concat();
+
+    let packed = fatbinary::pack(replay, lane, &images)?;
+    let bytes = match host {
+        Some((host, assembly)) => {
+            printed += &assembly.printed;
+            reads.push(&assembly.reads);
+            assemble::object(replay, lane, host, assembly, &packed)?
+        }
+        None => packed.fatbin,
+    };
+    let reads = Some(Reads::union(reads.into_iter()));
+    Ok(Made { value: Artifact { bytes, ptx, printed }, reads })
 }

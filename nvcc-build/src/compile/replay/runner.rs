@@ -3,6 +3,7 @@
 use super::Halt;
 use super::recipe::{Command, Recipe};
 use crate::base::collections::SortedSet;
+use crate::base::process::Cancel;
 use crate::base::{Cmd, Digest, ErrorKind, Guarded, Result, fs};
 use crate::compile::Job;
 use crate::cuda::Family;
@@ -25,6 +26,7 @@ pub(super) struct Replay<'a> {
     folder: PathBuf,
     is_tentative: bool,
     cpu_limit: Option<u64>,
+    cancel: Option<Cancel>,
     /// A guess, for a step that has never run.
     pub(super) seconds_of_new_step: f64,
 }
@@ -45,6 +47,7 @@ impl<'a> Replay<'a> {
             folder: scratch.to_owned(),
             is_tentative: false,
             cpu_limit: None,
+            cancel: None,
             seconds_of_new_step: estimate / long_steps as f64,
         })
     }
@@ -64,6 +67,11 @@ impl<'a> Replay<'a> {
     /// For tentative steps that are not worth more than so many CPU seconds.
     pub(super) fn limited_to(&self, seconds: f64) -> Self {
         Self { cpu_limit: Some(seconds.ceil() as u64), ..self.tentatively() }
+    }
+
+    /// For tentative steps that are ended once they are known to be of no use.
+    pub(super) fn unless(&self, cancel: &Cancel) -> Self {
+        Self { cancel: Some(cancel.clone()), ..self.tentatively() }
     }
 
     pub(super) fn file(&self, name: &str) -> PathBuf {
@@ -97,6 +105,7 @@ impl<'a> Replay<'a> {
             }
         };
         let mut command = config.tools.host.command(&program).cwd(root);
+        command.cancel = self.cancel.clone();
         for (name, value) in &self.recipe.env {
             command = command.env(name, value);
         }
