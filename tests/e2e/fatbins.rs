@@ -129,7 +129,7 @@ fn what_cannot_be_embedded_is_refused() {
 }
 
 /// Has cargo build these statements in a crate that depends on cudarc.
-fn check(project: &Project, name: &str, statements: &str) -> Run {
+pub fn check(project: &Project, name: &str, statements: &str) -> Run {
     build_functions(project, name, &[statements.to_owned()])
 }
 
