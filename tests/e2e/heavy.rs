@@ -32,7 +32,7 @@ fn fatbin(project: &mut Project, jobs: &str, calls: &[&str]) -> Vec<u8> {
 fn the_number_of_threads_changes_no_byte_in_any_mode() {
     let mut project = Project::new(&[("k.cu", MANY_KERNELS)]);
     project.set("CUDA_HOME", tools::matrix_toolkit());
-    project.set("CUDA_ARCHS", "90");
+    project.set("CUDA_ARCHS", "90").set("NVCC_BUILD_PARTS", "2");
     let is_long_run = std::env::var_os("MATRIX_TOOLKIT").is_some();
     if is_long_run {
         project.set(
@@ -46,20 +46,15 @@ fn the_number_of_threads_changes_no_byte_in_any_mode() {
     }
 
     let mut results = Vec::new();
-    for mode in ["exact", "Split", "draft"] {
-        if mode == "Split" && is_long_run {
-            project.set("CUDA_ARCHS", "80,90a");
-        }
+    for mode in ["exact", "split", "Draft"] {
         let wide = fatbin(project.set("NVCC_BUILD_MODE", mode), "15", &[]);
         let steps = project.record("k.cu")["steps"].as_array().unwrap().clone();
         let mut ptxas: Vec<_> = steps.iter().map(|step| step["name"].as_str().unwrap()).collect();
         ptxas.retain(|name| name.starts_with("ptxas sm"));
         let distinct = std::collections::BTreeSet::from_iter(&ptxas).len();
         assert!(distinct > 0 && distinct == ptxas.len(), "a note was not understood: {ptxas:?}");
-        assert!(wide == fatbin(&mut project, "1", &["steps=false"]), "{mode}");
-        if mode == "Split" {
-            assert!(wide == fatbin(&mut project, "1", &[]));
-        }
+        let steps = if mode == "split" { "steps=true" } else { "steps=false" };
+        assert!(wide == fatbin(&mut project, "1", &[steps]), "{mode}");
         results.push(wide);
     }
     assert!(is_long_run || results[0] != results[1] && results[0] != results[2]);
@@ -95,11 +90,8 @@ fn a_mode_that_is_unknown_is_refused_and_one_that_the_toolkit_lacks_is_reported(
         .set("CUDA_HOME", tools::toolkit("12.0"))
         .build(&["file=c.c"]);
     assert!(built.ok().warnings().contains("built exactly: it needs CUDA 12.9"));
-    project
-        .set("NVCC_BUILD_MODE", "split")
-        .set("CUDA_HOME", tools::toolkit("13.0"))
-        .set("CUDA_ARCHS", "120");
-    assert!(project.build(&["file=c.c"]).ok().warnings().contains("other code on each run"));
+    let built = project.set("NVCC_BUILD_MODE", "split").build(&["file=c.c", "device_debug"]);
+    assert!(built.ok().warnings().contains("Split is not used, and the code is built exactly"));
 }
 
 #[test]

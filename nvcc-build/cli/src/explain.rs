@@ -8,6 +8,9 @@ use anyhow::{Context, Result};
 use nvcc_build::internal::show_size;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// The CPU seconds of one run of cicc from which the mode `Split` saves much.
+const WORTH_SPLITTING: f64 = 10.0;
+
 /// Show what the last build compiled and why, and where its time and memory went
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -24,9 +27,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Answer> {
     let (mut text, mut all) = (String::new(), Vec::new());
-    for mut build in with_launched_as_one(args.selection.latest()?) {
+    for mut build in with_launched_as_one(args.selection.latest_or_prebuilt()?) {
         let report = &build.report;
-        text += &[summary(&build), files(report), tools(report)].join("\n");
+        text += &summary(&build);
+        if !build.is_prebuilt() {
+            text += &format!("\n{}\n{}", files(report), tools(report));
+        }
         // A file that failed may have the object of an earlier build.
         let finished = report.files.iter().enumerate().filter(|(_, it)| it.outcome != "unfinished");
         for (index, file) in finished.filter(|_| args.kernels) {
@@ -83,12 +89,12 @@ fn summary(build: &Build) -> String {
     };
     let with = |outcome: &str| report.files.iter().filter(|file| file.outcome == outcome).count();
     let memory = report.memory_budget.map_or("any amount".into(), show_size);
-    let lines = [
+    let mut lines = vec![
         format!(
             "{} of {}: {} {age} ago in {:.1} s; {} compiled, {} from the cache",
             paint(HEADING, &report.library),
             if build.is_launched() { "cargo-nvcc launch" } else { &report.package },
-            paint(if report.outcome == "built" { GOOD } else { BAD }, &report.outcome),
+            paint(if report.outcome != "failed" { GOOD } else { BAD }, &report.outcome),
             report.seconds,
             count(with("compiled"), "file"),
             with("cached"),
@@ -99,6 +105,9 @@ fn summary(build: &Build) -> String {
         format!("  limits: {}, {memory} of memory", count(report.jobs as usize, "job")),
         format!("  report: {}\n", build.path.display()),
     ];
+    if let Some(why) = &report.why_not_prebuilt {
+        lines.insert(1, format!("  {why}"));
+    }
     lines.join("\n")
 }
 
@@ -149,6 +158,21 @@ fn files(report: &Report) -> String {
     let reasons = report.files.iter().filter_map(|file| file.why_not_steps.as_ref());
     for reason in reasons.collect::<BTreeSet<_>>() {
         text += &format!("  nvcc's steps were not cached one by one: {reason}\n");
+    }
+    for file in &report.files {
+        let is_whole =
+            |step: &&Step| step.name.starts_with("cicc") && !step.name.contains(" part ");
+        let longest =
+            file.steps.iter().filter(is_whole).map(|it| it.cpu_seconds).fold(0.0, f64::max);
+        if longest >= WORTH_SPLITTING
+            && !file.why.iter().any(|why| why.starts_with("it is not split"))
+        {
+            text += &format!(
+                "  {} was optimised on one core for {longest:.0} s; NVCC_BUILD_MODE=split, or `mode(Mode::Split)` on \
+                 its group, shares that out and lets an edit redo one part\n",
+                file.label()
+            );
+        }
     }
     text
 }

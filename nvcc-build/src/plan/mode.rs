@@ -23,8 +23,6 @@ impl Mode {
             format!("it needs CUDA 12.9, and this is {}", toolkit.release())
         } else if mode != Self::Exact && (code.is_intermediate || code.is_debug) {
             "it does not apply with `lto` or `device_debug`".to_owned()
-        } else if mode == Self::Split && code.has_line_info {
-            "it does not apply with `line_info`".to_owned()
         } else {
             return Ok(mode);
         };

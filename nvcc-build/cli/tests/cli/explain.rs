@@ -1,4 +1,4 @@
-use crate::support::{CommandExt, Sandbox};
+use crate::support::{CommandExt, Sandbox, toolkit};
 
 #[test]
 fn tells_what_was_compiled_and_why_and_builds_show_progress() {
@@ -37,6 +37,26 @@ fn tells_what_was_compiled_and_why_and_builds_show_progress() {
     let report = json[0]["report"].as_str().unwrap();
     let run = sandbox.cli("explain --kernels").arg(report).exits(0).says(&["k/b.cu failed"]);
     assert!(!run.stdout.contains("b(int*)"));
+}
+
+#[test]
+fn shows_the_parts_of_a_launched_command_and_says_when_they_would_have_paid() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", "__global__ void k0() {}\n__global__ void k1() {}");
+    let mut launch = sandbox.cli("launch");
+    launch.arg(toolkit("13.0").join("bin/nvcc")).args(["-arch=sm_80", "-c", "k.cu", "-o", "k.o"]);
+    launch.env("NVCC_BUILD_MODE", "split").env("NVCC_BUILD_PARTS", "2").exits(0);
+    let mut report = sandbox.cli("explain --json .").exits(0).json()[0].take();
+    let path = report["report"].as_str().unwrap().to_owned();
+    assert!(report["files"][0]["steps"].to_string().contains("cicc compute_80 part 2"));
+
+    report["files"][0]["steps"][0]["cpu_seconds"] = 25.into();
+    for (name, is_advised) in [("cicc compute_80 part 1", false), ("cicc compute_80", true)] {
+        report["files"][0]["steps"][0]["name"] = name.into();
+        std::fs::write(&path, report.to_string()).unwrap();
+        let advice = "k.cu was optimised on one core for 25 s; NVCC_BUILD_MODE=split";
+        assert_eq!(sandbox.cli("explain .").exits(0).stdout.contains(advice), is_advised);
+    }
 }
 
 #[test]

@@ -103,7 +103,7 @@ pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, made: &Translated) {
 }
 
 /// Debug information and the intermediate code of LTO hold more than the kernels' code.
-fn is_allowed(cicc: &Cicc) -> bool {
+pub(super) fn is_allowed(cicc: &Cicc) -> bool {
     let config = cicc.replay.context.config;
     let is_wanted = match config.fingerprints {
         Fingerprints::Off => false,
@@ -178,7 +178,7 @@ fn without_positions(text: &[u8], is_system: &dyn Fn(&str) -> bool) -> Vec<u8> {
 
 /// The options name the package, the library and the file. The host compiler's version matters only
 /// to the front end, whose work the fingerprint shows.
-fn describe(cicc: &Cicc) -> Description {
+pub(super) fn describe(cicc: &Cicc) -> Description {
     let mut options = cicc.options_but_seed();
     options.retain(|option| {
         !option.starts_with("--gnu_version=") && !option.starts_with("--clang_version=")

@@ -4,8 +4,12 @@ use super::queue::{Need, Queue};
 use crate::base::{Error, ErrorKind, Guarded, Result};
 use std::sync::{MutexGuard, mpsc};
 use std::thread;
+use std::time::Duration;
 
 type Work<'a> = Box<dyn FnOnce(&mut Lane) + Send + 'a>;
+
+/// A process waits for a further slot this share of the time that all of them would save it, and a second at most.
+const PATIENCE: f64 = 0.25;
 
 /// It keeps its slots between two processes, so that a chain of urgent steps is not overtaken in
 /// each gap. Call `release` before blocking on anything else.
@@ -27,10 +31,37 @@ impl<'a> Lane<'a> {
         if start.recv().is_err() {
             self.queue.lock().failure.clone().map_or(Ok(()), Err)?;
         }
-        let added = if need.width > 1 { self.queue.lock().widen(need) } else { 0 };
+        let added = if need.width > 1 { self.widen(need) } else { 0 };
         self.slots = 1 + added;
         self.memory = u128::from(need.memory) + added as u128 * u128::from(need.memory_to_widen);
         Ok(self.slots)
+    }
+
+    /// Gathers slots as other processes end, since none is ever idle while others wait for one.
+    fn widen(&self, need: Need) -> usize {
+        let (sender, granted) = mpsc::channel();
+        for _ in 1..need.width {
+            let slot = Need { urgency: f64::MAX, memory: 0, width: 1, memory_to_widen: 0 };
+            self.queue.lock().push(slot, sender.clone());
+        }
+        drop(sender);
+        let mut held = 1 + granted.try_iter().count();
+        // Only this build's own processes are sure to hand over their slots.
+        while held < need.width && self.queue.lock().slots.in_use > held {
+            let saving = need.urgency * (1.0 / held as f64 - 1.0 / need.width as f64);
+            let patience = Duration::from_secs_f64((PATIENCE * saving).clamp(0.0, 1.0));
+            if granted.recv_timeout(patience).is_err() {
+                break;
+            }
+            held += 1;
+        }
+        let mut queue = self.queue.lock();
+        queue.slots.in_use -= held - 1 + granted.try_iter().count();
+        // From here on the queue can grant no more.
+        drop(granted);
+        let added = queue.widen(need);
+        queue.dispatch();
+        added
     }
 
     pub(crate) fn release(&mut self) {

@@ -291,6 +291,22 @@ mod tests {
     }
 
     #[test]
+    fn a_wide_process_waits_for_the_slot_of_one_that_ends() {
+        let machine = Machine::with(100);
+        let jobs = machine.build(2, None);
+        let (mut wide, mut other) = (jobs.lane(), jobs.lane());
+        other.acquire(need(1.0, 1)).unwrap();
+        std::thread::scope(|scope| {
+            let slots = scope.spawn(|| wide.acquire(Need { width: 2, ..need(60.0, 1) }));
+            while jobs.queue.lock().waiting() == 0 && !slots.is_finished() {
+                std::thread::yield_now();
+            }
+            other.release();
+            assert_eq!(slots.join().unwrap().unwrap(), 2);
+        });
+    }
+
+    #[test]
     fn the_most_urgent_starts_first_and_none_after_a_failure() {
         let machine = Machine::with(100);
         let jobs = machine.build(1, None);

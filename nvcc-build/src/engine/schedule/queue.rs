@@ -110,9 +110,10 @@ impl Queue {
             } else if lacking_a_slot > 0 || self.slots.find_idle(1) == 0 {
                 lacking_a_slot += 1;
             } else {
-                self.budget.take(memory);
-                self.slots.in_use += 1;
-                let _ = waiter.start.send(());
+                if waiter.start.send(()).is_ok() {
+                    self.budget.take(memory);
+                    self.slots.in_use += 1;
+                }
                 continue;
             }
             self.waiting.push(waiter);

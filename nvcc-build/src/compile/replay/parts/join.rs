@@ -1,9 +1,10 @@
 //! Makes one module of the parts' PTX. `Err` says why that cannot be done safely.
 
-use super::ptx::{self, Item, Kind, names_from};
+use super::line_info::LineInfo;
+use super::ptx::{self, Item, Kind, names_from, number_at};
 use super::scanner::ELSEWHERE;
 use crate::base::Digest;
-use crate::base::bytes::{contains, find_all, spliced};
+use crate::base::bytes::{contains, find, find_all, spliced};
 use crate::base::collections::{IntoVec, SortedMap, SortedSet};
 
 /// How the names of constants start that each part numbers by itself.
@@ -12,6 +13,8 @@ const NUMBERED: [&str; 2] = ["$str", "__unnamed_"];
 /// What is followed by a number that counts through a module, though it is known in one function only.
 const COUNTERS: [&str; 3] = ["$L__BB", "__local_depot", "// callseq "];
 
+const ALIGN: &str = ".align ";
+
 struct Part {
     number: usize,
     items: Vec<Item>,
@@ -19,10 +22,11 @@ struct Part {
 
 /// Each part comes with its number.
 pub(super) fn join(of_parts: &[(usize, &[u8])]) -> Result<Vec<u8>, String> {
-    let (mut joined, mut parts) = (Vec::new(), Vec::new());
+    let (mut joined, mut parts, mut line_info) = (Vec::new(), Vec::new(), LineInfo::default());
+    let unknown = |line| format!("its PTX has the unknown line `{line}`");
     for &(number, code) in of_parts {
-        let (header, items) =
-            ptx::parse(code).map_err(|line| format!("its PTX has the unknown line `{line}`"))?;
+        let code = &line_info.take_from(code).map_err(unknown)?;
+        let (header, items) = ptx::parse(code).map_err(unknown)?;
         joined = [header, b"\n\n"].concat();
         let mut part = Part { number, items };
         if part.has_function_pointers(code) {
@@ -39,6 +43,7 @@ pub(super) fn join(of_parts: &[(usize, &[u8])]) -> Result<Vec<u8>, String> {
     }
     write_declarations(&parts, &mut joined)?;
     write_definitions(&parts, &mut joined)?;
+    joined.extend_from_slice(line_info.lists().as_bytes());
     Ok(joined)
 }
 
@@ -107,28 +112,27 @@ fn renamed(text: &[u8], starts: &[&str], new_names: &SortedMap<Vec<u8>, String>)
     spliced(text, edits)
 }
 
-/// The text without the number after each of these words, and the last such number.
-fn without_numbers(text: &[u8], words: &[&str]) -> (Vec<u8>, usize) {
-    let (mut edits, mut number) = (Vec::new(), 0_usize);
+/// The text without the number after each of these words.
+fn without_numbers(text: &[u8], words: &[&str]) -> Vec<u8> {
+    let mut edits = Vec::new();
     for word in words {
         for at in find_all(text, word) {
-            let (start, mut end) = (at + word.len(), at + word.len());
-            number = 0;
-            while let Some(digit @ b'0'..=b'9') = text.get(end) {
-                number = number.saturating_mul(10).saturating_add(usize::from(digit - b'0'));
-                end += 1;
-            }
-            edits.push((start..end, String::new()));
+            edits.push((number_at(text, at + word.len()), String::new()));
         }
     }
-    (spliced(text, edits), number)
+    spliced(text, edits)
+}
+
+fn alignment(variable: &[u8]) -> Option<u64> {
+    let digits = number_at(variable, find(variable, ALIGN.as_bytes())? + ALIGN.len());
+    std::str::from_utf8(&variable[digits]).ok()?.parse().ok()
 }
 
 fn function_with_two_bodies(parts: &[Part]) -> Option<String> {
     let mut bodies = SortedMap::new();
     for part in parts {
         for Item { name, text, .. } in part.all(Kind::Function) {
-            let body = Digest::of(without_numbers(text, &COUNTERS).0);
+            let body = Digest::of(without_numbers(text, &COUNTERS));
             if *bodies.get_or_insert(name.clone(), body) != body {
                 return Some(name.clone());
             }
@@ -146,14 +150,11 @@ fn write_declarations(parts: &[Part], joined: &mut Vec<u8>) -> Result<(), String
                 let place = *places.get_or_insert(name.clone(), texts.len());
                 if place == texts.len() {
                     texts.push(text);
-                    continue;
-                }
-                // The optimiser aligns a variable more strictly where that lets it widen a load.
-                let (known, its_alignment) = without_numbers(texts[place], &[".align "]);
-                let (this, alignment) = without_numbers(text, &[".align "]);
-                if this != known {
+                } else if without_numbers(text, &[ALIGN]) != without_numbers(texts[place], &[ALIGN])
+                {
                     return Err(format!("{name} is declared in two ways in the parts"));
-                } else if alignment > its_alignment {
+                } else if alignment(text) > alignment(texts[place]) {
+                    // The optimiser aligns a variable more strictly where that lets it widen a load.
                     texts[place] = text;
                 }
             }

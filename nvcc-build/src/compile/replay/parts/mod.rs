@@ -3,13 +3,14 @@
 //! ```text
 //!                 +-> part 1 -+
 //! text -> survey -+-> ...     +-> join
-//!                 +-> part 8 -+
+//!                 +-> part 9 -+
 //! ```
 //!
-//! Each part is the whole text, less the bodies of the other parts' kernels. A hash of a kernel's
+//! Each part is the whole text, less the bodies of the other parts' kernels. A checksum of a kernel's
 //! declaration gives its part, so no other kernel and no machine has a say in that.
 
 mod join;
+mod line_info;
 mod ptx;
 mod scanner;
 mod survey;
@@ -27,8 +28,9 @@ use scanner::Kernel;
 use survey::{Survey, registered_variables};
 use weight::Weight;
 
-/// It is the same for all files, so that a new kernel moves no other.
-const PARTS: usize = 8;
+/// It is the same for all files, so that a new kernel moves no other. With nine, the sum of a
+/// number's digits has the number's own remainder, so sizes such as 8, 16, 24 each get another part.
+const PARTS: usize = 9;
 
 const LIGHT: &str = "it is light";
 
@@ -56,7 +58,8 @@ impl<'a> Splitting<'a> {
         } else if threads::planned(&cicc.pass.cicc.options).is_some_and(|threads| threads != 1) {
             "--split-compile is among its flags"
         } else {
-            let kernels = scanner::kernels(&text, cicc.text().positions_matter);
+            let has_line_info = replay.context.config.code.has_line_info;
+            let kernels = scanner::kernels(&text, has_line_info || cicc.text().positions_matter);
             if !kernels.is_empty() {
                 let (count, fresh) = (forced.unwrap_or(PARTS), Guarded::default());
                 return Ok(Some(Self { cicc, text, kernels, count, weight, fresh }));
@@ -76,8 +79,14 @@ impl<'a> Splitting<'a> {
         if must_wait_for_id && is_vast {
             return wait_for_id();
         }
-        // The survey of such a text is long, so idle slots start on the parts before it has judged.
-        let early_id = cicc.module_id.filter(|_| is_vast && self.has_idle_slot());
+        // With many slots the parts need not wait for the survey's verdict, if that takes long or is as good as known.
+        let (engine, last_time) =
+            (cicc.replay.context.engine, fingerprint::describe(cicc).with("was split", ""));
+        let has_slots =
+            2 * cicc.replay.share_of_slots(cicc.replay.recipe.passes.len()) > self.count;
+        let early_id = cicc
+            .module_id
+            .filter(|_| has_slots && (is_vast || engine.hint(&last_time) == Some(true)));
         let (survey, early) = lane.both(
             |lane| Ok::<_, Halt>(survey::take(cicc, lane).ok()),
             |lane| Ok(early_id.and_then(|id| self.run_parts(lane, id).ok())),
@@ -86,7 +95,9 @@ impl<'a> Splitting<'a> {
         let Some(survey) = survey else {
             return whole(cicc, lane, "cicc fails on it with the optimiser off");
         };
-        if let Some(reason) = self.obstacle(&survey) {
+        let obstacle = self.obstacle(&survey);
+        engine.leave_hint(&last_time, &(obstacle.is_none() && fingerprint::is_allowed(cicc)));
+        if let Some(reason) = obstacle {
             let run = |lane: &mut Lane| whole(cicc, lane, &reason);
             return fingerprint::reuse_or(cicc, lane, &survey.made, &Description::default(), &run);
         }
@@ -105,10 +116,6 @@ impl<'a> Splitting<'a> {
                 outcome => outcome,
             }
         })
-    }
-
-    fn has_idle_slot(&self) -> bool {
-        self.cicc.replay.context.engine.jobs.has_idle_slot()
     }
 
     fn obstacle(&self, survey: &Survey) -> Option<String> {

@@ -1,6 +1,7 @@
 //! Reads the PTX that cicc writes as a list of variables and functions.
 
 use crate::base::bytes::{contains, find, find_all, line_end};
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -90,4 +91,13 @@ pub(super) fn names_from<'a>(text: &'a [u8], start: &str) -> Vec<(usize, &'a [u8
         }
     }
     names
+}
+
+/// The digits from `start` on, if any.
+pub(super) fn number_at(text: &[u8], start: usize) -> Range<usize> {
+    let mut end = start;
+    while let Some(b'0'..=b'9') = text.get(end) {
+        end += 1;
+    }
+    start..end
 }

@@ -15,15 +15,17 @@ pub(super) const GLOBAL: &str = "__attribute__((global))";
 /// What a part's PTX has in place of the body of another part's kernel.
 pub(super) const ELSEWHERE: &str = "// This kernel is in another part.";
 
-/// Gives each instance of a template its part, by FNV-1a of its name.
-const HASH: &str = "constexpr __attribute__((device)) unsigned __nvcc_build_hash(const char *name) { \
-    unsigned hash = 2166136261u; for (; *name; ++name) hash = (hash ^ (unsigned char)*name) * 16777619u; \
-    return hash >> 8; }\n";
+/// The compiler's way to `Kernel::sum`, for each instance of a template.
+const SUM: &str = "constexpr __attribute__((device)) unsigned __nvcc_build_sum(const char *name) { \
+    unsigned sum = 0; while (*name) sum += (unsigned char)*name++; return sum; }\n";
 
 /// The definition of a kernel or of a kernel template.
 pub(super) struct Kernel {
-    /// Of all that comes before its body, without spaces. Its part depends on nothing else.
+    /// Of all that comes before its body, without spaces.
     pub(super) head: Digest,
+    /// Of the same bytes. Its remainder gives the part. Kernels come in families whose names differ by a digit
+    /// or a letter, and a plain sum deals those out in turn, where a good hash would heap some up.
+    sum: usize,
     /// Whether the compiler has to choose its part, as it must for each instance of a template.
     is_left_to_compiler: bool,
     /// Between the braces.
@@ -34,7 +36,7 @@ pub(super) struct Kernel {
 
 impl Kernel {
     fn part(&self, count: usize) -> usize {
-        usize::from(u16::from_le_bytes([self.head.0[0], self.head.0[1]])) % count
+        self.sum % count
     }
 
     pub(super) fn may_be_in(&self, part: usize, count: usize) -> bool {
@@ -69,8 +71,9 @@ pub(super) fn kernels(text: &[u8], keeps_columns: bool) -> Vec<Kernel> {
         let is_left_to_compiler =
             contains(&head, "template") || count("#pragma") > count("#pragma unroll");
         at = body.end;
+        let sum = head.iter().map(|&byte| usize::from(byte)).sum();
         let (head, markers) = (Digest::of(head), Default::default());
-        kernels.push(Kernel { head, is_left_to_compiler, body, markers });
+        kernels.push(Kernel { head, sum, is_left_to_compiler, body, markers });
     }
     add_markers(text, &mut kernels, keeps_columns);
     kernels
@@ -78,13 +81,12 @@ pub(super) fn kernels(text: &[u8], keeps_columns: bool) -> Vec<Kernel> {
 
 /// The text in which only the kernels of one of `count` parts have their bodies.
 pub(super) fn text_of_part(text: &[u8], kernels: &[Kernel], part: usize, count: usize) -> Vec<u8> {
-    let guard =
-        format!("if constexpr (__nvcc_build_hash(__PRETTY_FUNCTION__) % {count} == {part})");
+    let guard = format!("if constexpr (__nvcc_build_sum(__PRETTY_FUNCTION__) % {count} == {part})");
     let placeholder = format!("asm volatile(\"{ELSEWHERE}\");");
     let [before, after] = [format!("{guard} {{"), format!("}} else {placeholder}")];
     // The first line has to stay the marker that names the source.
     let mut copied = line_end(text, 0) + 1;
-    let mut pieces = vec![&text[..copied], HASH.as_bytes()];
+    let mut pieces = vec![&text[..copied], SUM.as_bytes()];
     for kernel in kernels {
         let Kernel { body, markers: [start, end], .. } = kernel;
         if kernel.is_left_to_compiler {
