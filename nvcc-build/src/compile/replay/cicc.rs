@@ -77,11 +77,6 @@ impl<'a> Cicc<'a> {
         self.replay.file(&format!("{}-{id}.{ending}", step.replace(' ', "-")))
     }
 
-    /// Where `run` has the module id.
-    pub(super) fn id_file(&self) -> PathBuf {
-        self.file(&self.name(), "id")
-    }
-
     pub(super) fn is_lto(&self) -> bool {
         self.pass.makes_both || self.pass.cicc.has("-lto")
     }

@@ -67,13 +67,18 @@ impl Part {
     }
 
     fn name_constants_by_value(&mut self) {
-        let mut new_names = SortedMap::new();
+        let (mut new_names, mut taken) = (SortedMap::new(), SortedSet::new());
         for item in self.all(Kind::Variable) {
             if NUMBERED.iter().any(|start| item.name.starts_with(start)) {
                 // Its value can hold the address of an earlier one.
                 new_names.insert(item.name.clone().into_bytes(), String::new());
                 let value = Digest::of(renamed(&item.text, &NUMBERED, &new_names)).to_string();
-                new_names.insert(item.name.clone().into_bytes(), format!("$str${}", &value[..24]));
+                let mut name = format!("$str${}", &value[..24]);
+                // Two with one value stay two.
+                while !taken.insert(name.clone()) {
+                    name.push('_');
+                }
+                new_names.insert(item.name.clone().into_bytes(), name);
             }
         }
         self.rename(&NUMBERED, &new_names);

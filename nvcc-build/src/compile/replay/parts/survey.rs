@@ -60,15 +60,45 @@ pub(super) fn registered_variables(stubs: &[u8]) -> SortedSet<String> {
 fn private_variables(as_c: &[u8], registered: &SortedSet<String>) -> Vec<String> {
     let mut names = Vec::new();
     for at in find_all(as_c, " __device__ ") {
-        let line = as_c[at..line_end(as_c, at)].split(|byte| b"[=;".contains(byte)).next();
-        let declaration = String::from_utf8_lossy(line.unwrap_or_default());
+        let line = String::from_utf8_lossy(&as_c[at..line_end(as_c, at)]);
+        let Some((_, mut declaration)) = line.split_once(" __var_used__ ") else { continue };
+        for after_name in ["[", ")", " =", ";", " __attribute__"] {
+            declaration = declaration.split(after_name).next().unwrap_or_default();
+        }
         // Only a `const` after the last star is the variable's own.
         let own_words = declaration.rsplit('*').next().unwrap_or_default();
-        let name = own_words.split_whitespace().next_back().unwrap_or_default();
+        let name = own_words.rsplit(' ').next().unwrap_or_default();
         let is_const = own_words.split(' ').any(|word| word == "const");
-        if declaration.contains("__var_used__") && !is_const && !registered.contains(name) {
+        // An empty pack of parameters gets a variable that nothing uses, of a type that has no name.
+        let is_empty_pack = own_words.starts_with("__T") && !name.starts_with("_Z");
+        if !is_const && !is_empty_pack && !registered.contains(name) {
             names.push(name.to_owned());
         }
     }
     names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_can_be_written_and_is_not_registered_is_private() {
+        let registered =
+            registered_variables(b"f(__shadow_var(left,::left), __shadow_var(wide,::wide))");
+        for (declaration, private) in [
+            ("int (*left)(int *);", None),
+            ("int wide __attribute__((__aligned__(8))) = 1;", None),
+            ("const float _ZZ1fvE1t[3] = {1,2,3};", None),
+            ("const char *const _ZZ1fvE1s;", None),
+            ("__T0 args;", None),
+            ("const char *_ZZ1fvE1s = ((const char *)\"x\");", Some("_ZZ1fvE1s")),
+            ("int (*_ZZ1fvE1p)[3];", Some("_ZZ1fvE1p")),
+            ("__T0 _ZZ1fvE1u;", Some("_ZZ1fvE1u")),
+            ("struct S __T1 = {1,2};", Some("__T1")),
+        ] {
+            let line = format!("static  __device__  __var_used__ {declaration}\n");
+            assert_eq!(private_variables(line.as_bytes(), &registered), Vec::from_iter(private));
+        }
+    }
 }
