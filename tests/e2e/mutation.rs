@@ -1,4 +1,5 @@
-//! Whenever a fingerprint spares the optimiser, the result is what plain nvcc makes of that edit.
+//! Whenever a fingerprint spares the optimiser, the result is what plain nvcc makes of that edit. In the
+//! mode `Split`, whenever a part is spared, it is what a build with no cache makes.
 //!
 //! `scripts/toolkit-matrix.sh` makes the long run, through `RANDOM_SEED`, `RANDOM_ROUNDS`,
 //! `MATRIX_TOOLKIT`, and `MUTATION_SOURCES`, which lists further kernels as `PATH` does.
@@ -6,6 +7,7 @@
 use crate::random::setting;
 use crate::support::{Project, tools};
 use fastrand::Rng;
+use serde_json::Value;
 
 /// Each replaces one occurrence of a text.
 const REPLACEMENTS: [(&str, &str); 30] = [
@@ -42,7 +44,10 @@ const REPLACEMENTS: [(&str, &str); 30] = [
 ];
 
 /// Each goes before or after the rest, with a new number for `@`.
-const ADDITIONS: [&str; 8] = [
+const ADDITIONS: [&str; 11] = [
+    "__global__ void added@(int *a) { *a = @; }",
+    "namespace { __global__ void private@(int *a) { *a = @; } }",
+    "namespace { __device__ int private@; }",
     "static __device__ int unused@(int a) { return a + @; }",
     "__device__ float unused@(float a) { return sinf(a) * @; }",
     "template <class T> __global__ void unused@(T *a) { *a = @; }",
@@ -87,12 +92,18 @@ fn mutate(text: &str, random: &mut Rng) -> String {
     mutated.filter(|mutated| mutated != text).unwrap_or_else(|| mutate(text, random))
 }
 
-/// `None` if the source does not compile. Else whether the fingerprint spared the optimiser.
+/// `None` if the source does not compile. Else whether the optimiser was spared, for all or for a part.
 fn build_and_check(project: &mut Project, calls: &[&str], context: &str) -> Option<bool> {
     (project.unset("NVCC_BUILD_VERIFY").call(calls).code == Some(0)).then_some(())?;
     let steps = project.steps_run();
     let ran = |tool: &str| steps.iter().any(|step| step.starts_with(tool));
-    let was_spared = ran("fingerprint") && !ran("cicc");
+    let record = project.record("k.cu");
+    let is_reused_part = |step: &Value| {
+        step["name"].as_str().unwrap().starts_with("cicc compute_80 part")
+            && step["outcome"] == "cached"
+    };
+    let reuses_a_part = record["steps"].as_array().unwrap().iter().any(is_reused_part);
+    let was_spared = ran("fingerprint") && !ran("cicc") || reuses_a_part;
     if was_spared {
         let checked = project.set("NVCC_BUILD_VERIFY", "1").call(calls);
         let is_right =
@@ -110,13 +121,24 @@ fn build_and_check(project: &mut Project, calls: &[&str], context: &str) -> Opti
 
 #[test]
 fn an_equal_fingerprint_means_equal_ptx_and_stubs() {
-    let (seed, rounds) = (setting("RANDOM_SEED", 1), setting("RANDOM_ROUNDS", 10));
+    let (compiled, spared) = edit_at_random("exact", "features.cu", 10);
+    assert!(spared * 5 >= compiled && spared < compiled, "too few to prove anything");
+}
+
+#[test]
+fn reused_parts_give_what_fresh_ones_give() {
+    let (compiled, spared) = edit_at_random("split", "parts.cu", 4);
+    assert!(spared * 3 >= compiled, "too few to prove anything");
+}
+
+/// Returns the number of edits, and of those that spared the optimiser.
+fn edit_at_random(mode: &str, fixture: &str, rounds: u64) -> (u64, u64) {
+    let (seed, rounds) = (setting("RANDOM_SEED", 1), setting("RANDOM_ROUNDS", rounds));
     let fixtures = tools::repository().join("tests/fixtures/mutation");
-    let mut sources = vec![fixtures.join("features.cu")];
+    let mut sources = vec![fixtures.join(fixture)];
     if let Some(more) = std::env::var_os("MUTATION_SOURCES") {
-        sources.extend(
-            ["features.cu", "features.cu", "halves.cu", "cub.cu"].map(|name| fixtures.join(name)),
-        );
+        sources
+            .extend([fixture, "parts.cu", "halves.cu", "cub.cu"].map(|name| fixtures.join(name)));
         sources.extend(std::env::split_paths(&more));
     }
     let mut random = Rng::with_seed(seed);
@@ -126,6 +148,7 @@ fn an_equal_fingerprint_means_equal_ptx_and_stubs() {
         let mut text = original.clone();
         let mut project = Project::new(&[("k.cu", &text)]);
         project.set("CUDA_HOME", tools::matrix_toolkit()).set("NVCC_BUILD_FINGERPRINT", "always");
+        project.set("NVCC_BUILD_MODE", mode).set("NVCC_BUILD_PARTS", "3");
         let include = format!("include={}", source.parent().unwrap().display());
         let common =
             ["file=k.cu", "flag=--extended-lambda", "flag=--expt-relaxed-constexpr", &include];
@@ -158,6 +181,6 @@ fn an_equal_fingerprint_means_equal_ptx_and_stubs() {
             }
         }
     }
-    println!("{compiled} edits, of which {spared} had an equal fingerprint");
-    assert!(spared * 5 >= compiled && spared < compiled, "too few to prove anything");
+    println!("{mode}: {compiled} edits, of which {spared} spared the optimiser");
+    (compiled, spared)
 }
