@@ -71,7 +71,7 @@ impl<'a> Cicc<'a> {
         }
     }
 
-    /// A scratch file of this step. The same step may be running with another module id.
+    /// A scratch file of this step. A run with a wrong guess at the module id keeps its own.
     pub(super) fn file(&self, step: &str, ending: &str) -> PathBuf {
         let id = Digest::of(self.module_id.unwrap_or_default()).short();
         self.replay.file(&format!("{}-{id}.{ending}", step.replace(' ', "-")))

@@ -79,26 +79,24 @@ impl<'a> Splitting<'a> {
         if must_wait_for_id && is_vast {
             return wait_for_id();
         }
-        // With many slots the parts need not wait for the survey's verdict, if that takes long or is as good as known.
-        let (engine, last_time) =
+        let (engine, was_split) =
             (cicc.replay.context.engine, fingerprint::describe(cicc).with("was split", ""));
-        let has_slots =
-            2 * cicc.replay.share_of_slots(cicc.replay.recipe.passes.len()) > self.count;
-        let early_id = cicc
-            .module_id
-            .filter(|_| has_slots && (is_vast || engine.hint(&last_time) == Some(true)));
+        // The parts need not wait for a survey that is long, or whose verdict is as good as known.
+        let starts_early =
+            self.has_many_slots() && (is_vast || engine.hint(&was_split) == Some(true));
+        let early_id = cicc.module_id.filter(|_| starts_early);
         let (survey, early) = lane.both(
             |lane| Ok::<_, Halt>(survey::take(cicc, lane).ok()),
-            |lane| Ok(early_id.and_then(|id| self.run_parts(lane, id).ok())),
+            |lane| Ok(early_id.and_then(|id| self.run_parts(lane, id, None).ok())),
         )?;
         // If the source has an error, the real run reports it.
         let Some(survey) = survey else {
-            return whole(cicc, lane, "cicc fails on it with the optimiser off");
+            return run_whole(cicc, lane, "cicc fails on it with the optimiser off");
         };
         let obstacle = self.obstacle(&survey);
-        engine.leave_hint(&last_time, &(obstacle.is_none() && fingerprint::is_allowed(cicc)));
+        engine.leave_hint(&was_split, &(obstacle.is_none() && fingerprint::is_allowed(cicc)));
         if let Some(reason) = obstacle {
-            let run = |lane: &mut Lane| whole(cicc, lane, &reason);
+            let run = |lane: &mut Lane| run_whole(cicc, lane, &reason);
             return fingerprint::reuse_or(cicc, lane, &survey.made, &Description::default(), &run);
         }
         if must_wait_for_id {
@@ -109,13 +107,18 @@ impl<'a> Splitting<'a> {
         fingerprint::reuse_or(cicc, lane, &survey.made, &division, &|lane| {
             let parts = match &early {
                 Some(parts) => Ok(parts.clone()),
-                None => self.run_parts(lane, &survey.made.module_id),
+                None => self.run_parts(lane, &survey.made.module_id, Some(&survey)),
             };
             match parts.and_then(|parts| joined(&survey, &parts).map_err(Halt::Unusable)) {
-                Err(Halt::Unusable(reason)) => whole(cicc, lane, &reason),
+                Err(Halt::Unusable(reason)) => run_whole(cicc, lane, &reason),
                 outcome => outcome,
             }
         })
+    }
+
+    fn has_many_slots(&self) -> bool {
+        let replay = self.cicc.replay;
+        2 * replay.share_of_slots(replay.recipe.passes.len()) > self.count
     }
 
     fn obstacle(&self, survey: &Survey) -> Option<String> {
@@ -128,33 +131,46 @@ impl<'a> Splitting<'a> {
         ))
     }
 
-    fn run_parts(&self, lane: &mut Lane, id: &[u8]) -> Result<Vec<(usize, Translated)>, Halt> {
+    /// Each result comes with its part's number.
+    fn run_parts(
+        &self,
+        lane: &mut Lane,
+        id: &[u8],
+        survey: Option<&Survey>,
+    ) -> Result<Vec<(usize, Translated)>, Halt> {
+        let mut replay = self.cicc.replay.tentatively();
+        // The first guess goes by the size of the source, which says little of a template's instances.
+        if let Some(survey) = survey {
+            replay.seconds_of_new_step = weight::seconds_of_a_part(survey.unoptimised_size);
+        }
+        let whole = Cicc { replay: &replay, module_id: Some(id), ..*self.cicc };
         let mut indices = (0..self.count).into_vec();
         indices.retain(|&index| self.kernels.iter().any(|it| it.may_be_in(index, self.count)));
-        lane.fork(&indices, |lane, &index| Ok((index + 1, self.run_part(lane, index, id)?)))
+        lane.fork(&indices, |lane, &index| Ok((index + 1, self.run_part(&whole, lane, index)?)))
     }
 
     /// From the cache by its text or by its fingerprint, or fresh.
-    fn run_part(&self, lane: &mut Lane, index: usize, id: &[u8]) -> Result<Translated, Halt> {
-        let replay = &self.cicc.replay.tentatively();
+    fn run_part(&self, whole: &Cicc, lane: &mut Lane, index: usize) -> Result<Translated, Halt> {
+        let replay = whole.replay;
         let bytes = scanner::text_of_part(&self.text, &self.kernels, index, self.count);
         let portable = markers::portable(&bytes, &replay.context.config.paths.places);
         let (text, _) = Text::analyse(&portable, &|file| replay.task.inputs.is_system(file));
         // All parts are for the same architectures.
-        let text = Text { asks_for_arch: self.cicc.text().asks_for_arch, ..text };
-        let path = self.cicc.file(&format!("{} {index}", self.cicc.name()), "ii");
+        let text = Text { asks_for_arch: whole.text().asks_for_arch, ..text };
+        let path = whole.file(&format!("{} {index}", whole.name()), "ii");
         let part = Part { number: index + 1, text, path };
-        let cicc = &Cicc { replay, part: Some(&part), module_id: Some(id), ..*self.cicc };
+        let cicc = &Cicc { part: Some(&part), ..*whole };
         let name = cicc.name();
-        let made = replay.task.run(lane, &Action::new(&name, cicc.describe(Some(id))), |lane| {
-            fs::write(&part.path, &bytes)?;
-            if fingerprint::comes_first(cicc) {
-                return fingerprint::reuse_or_run(cicc, lane).map(Made::from);
-            }
-            let made = cicc.run(lane)?;
-            self.fresh.lock().push((part.clone(), made.clone()));
-            Ok(made.into())
-        });
+        let made =
+            replay.task.run(lane, &Action::new(&name, cicc.describe(cicc.module_id)), |lane| {
+                fs::write(&part.path, &bytes)?;
+                if fingerprint::comes_first(cicc) {
+                    return fingerprint::reuse_or_run(cicc, lane).map(Made::from);
+                }
+                let made = cicc.run(lane)?;
+                self.fresh.lock().push((part.clone(), made.clone()));
+                Ok(made.into())
+            });
         match made {
             Ok(done) => Ok(done.value),
             Err(Halt::Unusable(_)) => Err(Halt::Unusable("a part does not compile".into())),
@@ -179,7 +195,7 @@ fn joined(survey: &Survey, parts: &[(usize, Translated)]) -> Result<Translated, 
     Ok(Translated { code: join::join(&codes)?, ..survey.made.clone() })
 }
 
-fn whole(cicc: &Cicc, lane: &mut Lane, reason: &str) -> Result<Translated, Halt> {
+fn run_whole(cicc: &Cicc, lane: &mut Lane, reason: &str) -> Result<Translated, Halt> {
     let made = cicc.run(lane)?;
     explain_whole(cicc, reason);
     Ok(made)

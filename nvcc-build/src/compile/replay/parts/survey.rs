@@ -33,7 +33,9 @@ pub(super) fn take(cicc: &Cicc, lane: &mut Lane) -> Result<Survey, Halt> {
             fingerprint::short_run(cicc, lane, cicc.replay.urgency_before_cicc(&[&name]))?;
         let as_c = fs::read(&cicc.file(&name, "cudafe1.gpu"))?;
         let private_variables = private_variables(&as_c, &registered_variables(&made.stubs));
-        let unoptimised_size = made.code.len();
+        // CUDA 12.0 writes three times as many bytes for the same code as 12.9 and later do.
+        let is_compact = cicc.replay.context.config.tools.toolkit.version().at_least(12, 1);
+        let unoptimised_size = made.code.len() / if is_compact { 1 } else { 3 };
         made.code = Digest::of(&made.code).0.to_vec();
         Ok::<_, Halt>(Survey { made, unoptimised_size, private_variables }.into())
     })?;
