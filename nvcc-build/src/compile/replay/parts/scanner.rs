@@ -56,7 +56,10 @@ pub(super) fn kernels(text: &[u8], keeps_columns: bool) -> Vec<Kernel> {
         while at < place {
             at = token_end(text, at);
         }
-        if at != place || !text[at..].starts_with(GLOBAL.as_bytes()) {
+        if at > place {
+            continue;
+        } else if !text[at..].starts_with(GLOBAL.as_bytes()) {
+            at = token_end(text, at);
             continue;
         }
         let Some(body) = body_after(text, at) else { continue };
