@@ -204,7 +204,7 @@ fn the_wanted_gpus_need_code(author: &Project) {
     user.set("CUDA_ARCHS", "80,8.6");
     assert_used(&user, build(&user, &[]));
     for (list, words) in [
-        ("75", "it has no code for 75, which CUDA_ARCHS asks for"),
+        ("75", "it has no code for 75 (from CUDA_ARCHS)"),
         ("90", "it has no code for 90"),
         ("87", "it has no code for 87"),
         ("90-virtual", "its group has_fast has no code for 90"),

@@ -4,7 +4,7 @@ use super::names::Reservation;
 use super::{Goal, checks, unused, workspace};
 use crate::base::collections::IntoVec;
 use crate::base::{Cargo, Error, ErrorKind, Paths, Result};
-use crate::cuda::NvccArgs;
+use crate::cuda::{NvccArgs, Target};
 use crate::plan::{INCLUDE_KEY, Settings, metadata_key};
 use crate::prebuilt::Folder;
 use std::sync::OnceLock;
@@ -17,6 +17,7 @@ pub(super) struct Request<'a> {
     pub(super) args: NvccArgs,
     pub(super) reservation: Reservation<'a>,
     pub(super) goal: Goal,
+    pub(super) target: Target,
     pub(super) prebuilt: Option<Folder>,
     /// Why that folder is not used, once it has been tried.
     pub(super) misfit: OnceLock<Error>,
@@ -40,8 +41,8 @@ impl<'a> Request<'a> {
             Goal::Images => Folder::of(&cargo, settings, &paths, name, false)?,
             _ => None,
         };
-        let misfit = OnceLock::new();
-        Ok(Self { cargo, settings, name, paths, args, reservation, goal, prebuilt, misfit })
+        let (target, misfit) = (settings.resolve_target(&cargo), OnceLock::new());
+        Ok(Self { cargo, settings, name, paths, args, reservation, goal, target, prebuilt, misfit })
     }
 
     /// Adds what the environment tells of a tool's error, and names its files as rustc would.

@@ -11,7 +11,8 @@ use crate::cuda::dialect::fill;
 use crate::cuda::host::link_line::flags_that_choose_tools;
 use crate::plan::{HostContext, HostTools};
 
-/// Each linker prints these as the name that is defined twice.
+/// Each linker prints these as the name that is defined twice. Prebuilt folders hold guards, so
+/// these names and those of their groups must not change.
 const TWO_TOOLKITS: &str =
     "crates_were_built_with_different_major_versions_of_CUDA__set_CUDA_HOME_to_one_toolkit";
 const TWO_LIBRARIES: &str = ".is_defined_by_two_libraries";

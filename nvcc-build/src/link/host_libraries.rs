@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 /// These come with the C library, or rustc links them into every program.
 pub(super) const OF_THE_SYSTEM: [&str; 4] = ["m", "dl", "rt", "pthread"];
 pub(super) const OF_RUSTC: [&str; 5] = ["c", "gcc", "gcc_s", "gcc_eh", "gcc_s_asneeded"];
-pub(crate) const CPP_LIBRARIES: [&str; 2] = ["stdc++", "c++"];
+const CPP_LIBRARIES: [&str; 2] = ["stdc++", "c++"];
 
 /// A library by name, and whether it has to be an archive, if anybody said so.
 #[derive(Clone, Debug, PartialEq)]

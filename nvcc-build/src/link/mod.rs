@@ -6,7 +6,7 @@ mod device;
 #[cfg(feature = "cmake")]
 mod foreign;
 pub(crate) mod guard;
-pub(crate) mod host_libraries;
+mod host_libraries;
 mod import_library;
 pub(crate) mod libraries;
 pub(crate) mod name;

@@ -31,7 +31,7 @@ pub(crate) use link_line::{Entry, LinkLine, LinkerState, Location};
 pub(crate) use options::{CFG_KEY, INCLUDE_KEY, Options, includes, metadata_key, quiet_includes};
 #[cfg(feature = "cmake")]
 pub(crate) use settings::CMakeSettings;
-pub(crate) use settings::Settings;
+pub(crate) use settings::{BindingSettings, Settings};
 pub use settings::{Cudart, Group, ImageKind, Mode, WrapperKind};
 pub(crate) use source::{Language, Source};
 pub(crate) use unit::{Product, Unit, own_parsing_args};

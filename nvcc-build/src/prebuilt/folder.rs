@@ -48,7 +48,10 @@ impl Folder {
             (_, Some(false)) => return Ok(None),
             ("", _) | (_, Some(true)) => Action::UseIfItFits,
             // The variable reaches the scripts of all dependencies.
-            ("update", _) if is_cargos_copy(&paths.root) => Action::UseIfItFits,
+            ("update", _) if is_cargos_copy(&paths.root) => {
+                cargo.warn("this package is cargo's copy of a dependency, so its prebuilt folder is not updated");
+                Action::UseIfItFits
+            }
             ("update", _) => Action::Update,
             ("check", _) => Action::Check,
             _ => {

@@ -5,7 +5,7 @@ use super::manifest::Inputs;
 use crate::base::collections::{IntoVec, SortedMap, SortedSet, sort};
 use crate::base::made_from::{Bases, PACKAGE, hash_file, stays_inside};
 use crate::base::paths::tails;
-use crate::base::{Error, Result, fs};
+use crate::base::{Error, Paths, Result, fs};
 use crate::cuda::{NvccArgs, ParsingArg};
 use crate::engine::inputs::{Folders, Summary};
 use crate::plan::{Dependency, INCLUDE_KEY, SEARCH_VARIABLES};
@@ -39,6 +39,9 @@ impl<'a> Project<'a> {
         let for_clang = ParsingArg::among(&settings.bindings.clang_args).into_iter();
         of_flags.extend(for_clang.filter(ParsingArg::names_a_search_folder).map(|it| it.value));
         searched.extend(of_flags.iter().map(PathBuf::from));
+        for variable in SEARCH_VARIABLES.iter().filter(|name| settings.env.contains_key(**name)) {
+            searched.append(&mut cargo.peek_paths(variable));
+        }
 
         // A folder that is named from the package's root is known by that path. Any other may lie
         // elsewhere for each user, even if it lies in the package here, and so has a number.
@@ -46,10 +49,9 @@ impl<'a> Project<'a> {
         let mut folders = vec![("$OUT_DIR".to_owned(), paths.out_dir.clone())];
         folders.retain(|(_, out_dir)| paths.is_generated(out_dir));
         for (index, folder) in searched.iter().enumerate().filter(|it| is_elsewhere(it.1)) {
-            folders.push((format!("$INCLUDE{}", index + 1), paths.root.join(folder)));
+            folders.push((format!("$INCLUDE{}", index + 1), absolute(paths, folder)));
         }
         folders.push((PACKAGE.to_owned(), paths.root.clone()));
-        folders.extend(paths.manifest_dir.clone().map(|root| (PACKAGE.to_owned(), root)));
         let mut holders = Vec::new();
         for file in named_files(call) {
             let holder = file.parent().unwrap_or(&file).to_owned();
@@ -63,7 +65,7 @@ impl<'a> Project<'a> {
         Ok(Self {
             call,
             includes,
-            searched: searched.iter().map(|folder| paths.root.join(folder)).into_vec(),
+            searched: searched.iter().map(|folder| absolute(paths, folder)).into_vec(),
             pinned: trees.into_iter().map(|tree| tree.root).into_vec(),
             bases: Bases::new(folders.clone()),
             folders,
@@ -78,7 +80,7 @@ impl<'a> Project<'a> {
 
     /// A file or a folder that the script names, as it is called on every machine.
     pub(super) fn spell(&self, path: &Path) -> String {
-        let names = self.bases.names_of(&self.call.paths.root.join(path));
+        let names = self.bases.names_of(&absolute(self.call.paths, path));
         let name = names.into_iter().find(|name| !name.contains('/') || stays_inside(name));
         name.unwrap_or_default()
     }
@@ -89,7 +91,11 @@ impl<'a> Project<'a> {
 
     /// A flag, with the names of the project's folders in place of their paths.
     pub(super) fn without_folders(&self, flag: &str) -> String {
+        let Paths { root, manifest_dir, .. } = self.call.paths;
         let mut flag = flag.to_owned();
+        if let Some(other_name) = manifest_dir {
+            flag = flag.replace(&*other_name.to_string_lossy(), &root.to_string_lossy());
+        }
         for (name, folder) in self.folders.iter().filter(|(_, it)| it.parent().is_some()) {
             flag = flag.replace(&*folder.to_string_lossy(), name);
         }
@@ -142,12 +148,16 @@ impl<'a> Project<'a> {
             let files = if is_needed { &mut inputs.read } else { &mut inputs.unread };
             files.push((hash, name.clone()));
         }
+        self.verify_search_variables(&names(&inputs)).map_err(|why| {
+            Error::invalid(why)
+                .help("users' builds will not have it: unset it, and call `include(..)`")
+        })?;
         Ok(inputs)
     }
 
     /// `Err` says what has changed. Cargo is told to watch all that the answer rests on.
     pub(super) fn verify(&self, inputs: &Inputs) -> Result<(), String> {
-        let Call { cargo, paths, .. } = self.call;
+        let cargo = self.call.cargo;
         for (hash, name) in &inputs.read {
             if let Some(file) = self.locate(name) {
                 cargo.watch(&file);
@@ -167,24 +177,29 @@ impl<'a> Project<'a> {
                 }
             }
         }
-        let (names, mut folders) = (names(inputs), self.folders_searched(inputs));
-        for variable in SEARCH_VARIABLES {
-            let list = cargo.get(variable).ok().flatten().unwrap_or_default();
-            let added = std::env::split_paths(&list).filter(|_| !list.is_empty());
-            let added = added.map(|folder| paths.root.join(folder)).into_vec();
-            // Clusters name the toolkit's own folder there, and conda names the system's.
-            let may_hide =
-                |it: &&PathBuf| !it.join("cuda_runtime.h").exists() && !it.join("stdio.h").exists();
-            let added = added.iter().filter(may_hide).cloned().into_vec();
-            if let Some(file) = self.found_in(&added, &names).first() {
+        let names = names(inputs);
+        cargo.watch_search(self.folders_searched(inputs).iter().map(PathBuf::as_path), &names);
+        self.verify_search_variables(&names)
+    }
+
+    /// Fails if the user's `CPATH` or one of its kin has a header of one of these names.
+    fn verify_search_variables(&self, names: &SortedSet<&str>) -> Result<(), String> {
+        let Call { cargo, settings, paths, .. } = self.call;
+        for variable in SEARCH_VARIABLES.iter().filter(|name| !settings.env.contains_key(**name)) {
+            cargo.get(variable).map_err(|error| error.message().to_owned())?;
+            let mut folders =
+                cargo.peek_paths(variable).iter().map(|it| paths.root.join(it)).into_vec();
+            // Many a machine names the toolkit's own folder there, or the system's.
+            folders
+                .retain(|it| !it.join("cuda_runtime.h").exists() && !it.join("stdio.h").exists());
+            cargo.watch_search(folders.iter().map(PathBuf::as_path), names);
+            if let Some(file) = self.found_in(&folders, names).first() {
                 return Err(format!(
                     "{variable} leads to {}, which may be included",
                     file.display()
                 ));
             }
-            folders.extend(added);
         }
-        cargo.watch_search(folders.iter().map(PathBuf::as_path), &names);
         Ok(())
     }
 
@@ -213,16 +228,18 @@ impl<'a> Project<'a> {
     }
 
     fn found_in(&self, folders: &[PathBuf], names: &[&str]) -> Vec<PathBuf> {
-        if folders.is_empty() {
-            return Vec::new();
-        }
         let folders = folders.iter().map(|it| it.to_string_lossy().into_owned()).into_vec();
         let (listed, mut files) = (Folders::list(self.call.paths, &folders), Vec::new());
-        for name in names {
+        for name in names.iter().filter(|_| !folders.is_empty()) {
             files.extend(listed.places(name).iter().map(PathBuf::from).filter(|it| it.is_file()));
         }
         files
     }
+}
+
+/// Cargo's name for the package's root may lead through a symlink, and gives way to ours.
+fn absolute(paths: &Paths, path: &Path) -> PathBuf {
+    paths.root.join(paths.spell(path).as_ref().map_or(path, |spelled| spelled.as_ref()))
 }
 
 /// The sources, and the other files that the script names.
@@ -230,7 +247,7 @@ fn named_files(Call { settings, paths, sources, .. }: Call) -> Vec<PathBuf> {
     let mut files = sources.iter().map(|source| paths.root.join(&source.path)).into_vec();
     let bindings = &settings.bindings;
     for file in settings.objects.iter().chain(&bindings.headers).chain(&bindings.checked_in) {
-        files.push(paths.root.join(file));
+        files.push(absolute(paths, file));
     }
     files
 }

@@ -9,7 +9,6 @@ use crate::base::elf::{Elf, members_of_archive};
 use crate::base::{Cmd, Error, ErrorKind, Result, fs};
 use crate::cuda::Target;
 use crate::cuda::host::link_line::flags_that_choose_tools;
-use crate::link::host_libraries::CPP_LIBRARIES;
 use crate::link::libraries::{Kind, Library, system_folders};
 use crate::link::runtime::Runtime;
 use crate::link::{Linked, stub};
@@ -27,16 +26,16 @@ pub(super) fn store(context: BuildContext, linked: &Linked, contents: &mut Conte
     let mut add =
         |kind, name: &str, file: String| links.push(Link { kind, name: name.into(), file });
     add(LinkKind::Own, &context.config.name, contents.add_code(&linked.path)?);
-    let wants_static_cpp = settings.cpp_library.iter().flatten().any(|it| it.starts_with("static"));
+    let wants_static_cpp = settings.cpp_library.iter().flatten().any(|it| it.starts_with("static"))
+        || context.config.args.host_flags().iter().any(|flag| flag == "-static-libstdc++");
     let mut shared_objects = C_LIBRARY.map(String::from).to_vec();
     let mut archives = vec![&linked.path];
     for Library { name, path, kind } in &linked.runtime.libraries {
         match kind {
-            // A machine with no C++ compiler has this file, but not the one with no number.
-            _ if CPP_LIBRARIES.contains(&name.as_str()) && !wants_static_cpp => {
-                let file = format!("lib{name}.so.{}", if name == "c++" { 1 } else { 6 });
-                shared_objects.extend([file.clone(), format!("lib{name}.so")]);
-                add(LinkKind::OfCompiler, name, file);
+            // A machine with no C++ compiler has the file with the number, but not the other.
+            _ if name == "stdc++" && !wants_static_cpp => {
+                shared_objects.extend(["libstdc++.so.6", "libstdc++.so"].map(String::from));
+                add(LinkKind::OfCompiler, name, "libstdc++.so.6".to_owned());
             }
             Kind::ByName => add(LinkKind::OfCompiler, name, format!("lib{name}.so")),
             Kind::Static => add(LinkKind::Static, name, contents.add_code(path)?),

@@ -17,6 +17,8 @@ pub(super) const MAX_MANIFEST: u64 = 4 * MIB;
 pub(super) const MAX_FILE: u64 = 2 * GIB;
 /// No toolkit knows a tenth as many architectures.
 const MAX_ARCHS_LENGTH: usize = 8192;
+/// No system opens a file of a longer name.
+const MAX_NAME_LENGTH: usize = 4096;
 /// Stands for the files that are in no group.
 const NO_GROUP: &str = "-";
 
@@ -228,7 +230,7 @@ impl Manifest {
                 self.links.push(Link { kind, name, file });
             }
             "symbol" => self.symbols.push(value.to_owned()),
-            "sought" => self.inputs.sought.push(value.to_owned()),
+            "sought" if value.len() < MAX_NAME_LENGTH => self.inputs.sought.push(value.to_owned()),
             _ => return None,
         }
         Some(())
@@ -247,7 +249,7 @@ fn bare_name(name: &str) -> Option<String> {
 }
 
 fn input_name(name: &str) -> Option<String> {
-    stays_inside(name).then(|| name.to_owned())
+    (name.len() < MAX_NAME_LENGTH && stays_inside(name)).then(|| name.to_owned())
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use crate::base::made_from::shorten;
 use crate::base::{Digest, Result};
 use crate::cuda::{Origin, Role};
 use crate::plan::identity::PROFILE_VARIABLES;
-use crate::plan::{Cudart, Group, ImageKind, Language, Mode, Settings};
+use crate::plan::{BindingSettings, Cudart, Group, ImageKind, Language, Mode, Settings};
 
 /// That of host code in a folder, whatever the profile, unless the script sets one.
 pub(crate) const OPT_LEVEL: u32 = 3;
@@ -75,6 +75,16 @@ pub(super) fn lines(project: &Project) -> Result<Vec<String>> {
         shared: _,
         cmake: _,
     } = call.settings;
+    let BindingSettings {
+        headers,
+        launchers,
+        checked_in,
+        clang_args,
+        allow,
+        block,
+        derives,
+        mapped,
+    } = bindings;
     let mut lines = Lines { project, all: Vec::new(), prefix: String::new() };
     for folder in &project.includes {
         lines.add("include", &project.spell(folder));
@@ -89,7 +99,7 @@ pub(super) fn lines(project: &Project) -> Result<Vec<String>> {
         lines.add_group(group, Some(index));
         lines.prefix.clear();
     }
-    for (key, files) in [("object", objects), ("header", &bindings.headers)] {
+    for (key, files) in [("object", objects), ("header", headers)] {
         for file in files {
             lines.add(key, &project.spell(file));
         }
@@ -107,20 +117,20 @@ pub(super) fn lines(project: &Project) -> Result<Vec<String>> {
             lines.add("env", &format!("{name} {hash}"));
         }
     }
-    for (name, rust) in &bindings.mapped {
+    for (name, rust) in mapped {
         lines.add("map_type", &format!("{name} {rust}"));
     }
     lines.add_flags("flag_if_supported", optional_flags);
-    lines.add_flags("clang_arg", &bindings.clang_args);
+    lines.add_flags("clang_arg", clang_args);
     for (key, values) in [
         ("undefine", &undefines[..]),
         ("std", std.as_slice()),
         ("default_archs", default_archs.as_slice()),
         ("fallback_archs", fallback_archs.as_slice()),
         ("link_lib", link_libs),
-        ("allow", &bindings.allow),
-        ("block", &bindings.block),
-        ("derive", &bindings.derives),
+        ("allow", allow),
+        ("block", block),
+        ("derive", derives),
     ] {
         values.iter().for_each(|value| lines.add(key, value));
     }
@@ -140,8 +150,8 @@ pub(super) fn lines(project: &Project) -> Result<Vec<String>> {
         (*cudart != Cudart::Static, &format!("cudart {cudart:?}")),
         (has_runtime && call.settings.has_static_crt(call.cargo), "static_crt"),
         (*whole_archive, "whole_archive"),
-        (bindings.launchers, "bind_launchers"),
-        (bindings.checked_in.is_some(), "checked_in_bindings"),
+        (*launchers, "bind_launchers"),
+        (checked_in.is_some(), "checked_in_bindings"),
         (*image_kind != ImageKind::Fatbin, &format!("image_kind {image_kind:?}")),
     ] {
         if is_set {
@@ -173,7 +183,19 @@ impl Lines<'_> {
     }
 
     fn add_group(&mut self, group: &Group, index: Option<usize>) {
-        let Group { flags, host_flags, defines, varied, archs, min_arch, mode, .. } = group;
+        let Group {
+            flags,
+            host_flags,
+            defines,
+            varied,
+            archs,
+            min_arch,
+            mode,
+            name: _,
+            files: _,
+            source_dirs: _,
+            includes: _,
+        } = group;
         let mut previous = "";
         for source in self.project.call.sources.iter().filter(|source| source.group == index) {
             // Variants repeat their file.

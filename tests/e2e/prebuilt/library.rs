@@ -133,3 +133,37 @@ fn a_shared_library_is_found_on_the_users_machine() {
     user.set("LIBRARY_PATH", &folder);
     assert_eq!(user.run_rust(&assert_used(&user, user.build(&calls))), "42");
 }
+
+#[test]
+fn a_library_and_images_share_their_types_with_code_and_without() {
+    let header = "struct Params { float scale; };\nconstexpr int BLOCK = 64;\n";
+    let launcher =
+        "#include \"k.h\"\nextern \"C\" int launch(Params, float *, cudaStream_t) { return 0; }";
+    let kernel = "#include \"k.h\"\nstruct Own { int a; };\nconstexpr int TILE = 2;\n\
+                  __global__ void scale(Params, Own, float *) {}";
+    let mut author = Project::new(&[("k.h", header), ("launch.cu", launcher), ("k.cu", kernel)]);
+    let calls = "file=launch.cu header=k.h bind_launchers source_wrappers prebuilt=prebuilt compile=k \
+                 new file=k.cu source_wrappers prebuilt=prebuilt compile_fatbins=k";
+    let calls = Vec::from_iter(calls.split(' '));
+    author.set("NVCC_BUILD_PREBUILT", "update").call(&calls).ok();
+    let mut user = copy_for_a_user(&author);
+    assert_used(&user, user.call(&calls));
+    let without_paths = |project: &Project| {
+        let code = generated(project);
+        code.lines().filter(|line| !line.contains("include_bytes!")).collect::<Vec<_>>().join("\n")
+    };
+    assert_eq!(without_paths(&user), without_paths(&author));
+
+    user.set("TARGET", "aarch64-apple-darwin").call(&calls).ok();
+    assert!(generated(&user).contains("Err(support::LEFT_OUT)"));
+    let statements = "let params = Params { scale: (types::TILE + BLOCK) as f32 };
+        m.scale(s, c, params, types::Own { a: 1 }, &mut y);
+        cudarc_launchers::launch(params, &mut y, s);
+        launch(params, 0 as _, 0 as _)";
+    crate::fatbins::check(
+        user.unset("TARGET").set("PATH", "/usr/bin"),
+        "prebuilt_wrappers",
+        statements,
+    )
+    .ok();
+}

@@ -1,6 +1,7 @@
 //! What is damaged is refused, `check` finds what was tampered with, and `update` spares the user's files.
 
 use super::{assert_misfit, assert_used, copy_for_a_user};
+use crate::dependencies;
 use crate::support::{Project, Run, files_below};
 use std::path::PathBuf;
 
@@ -121,8 +122,29 @@ fn folders_outside_the_package_may_lie_anywhere() {
     calls(author.set("NVCC_BUILD_PREBUILT", "update"), "base").ok();
     let mut user = copy_for_a_user(&author);
     user.out_dir = user.outside("target");
+    // Cargo's home is often behind a symlink.
+    let real_root = std::mem::replace(&mut user.root, user.out_dir.with_file_name("link"));
+    std::os::unix::fs::symlink(real_root, &user.root).unwrap();
+    user.set("CARGO_MANIFEST_DIR", user.root.clone());
     let built = calls(&mut user, "../registry/base-1.0");
     assert_used(&user, built);
     user.write("../registry/base-1.0/made.h", "");
     assert_misfit(calls(&mut user, "../registry/base-1.0"), "base-1.0/made.h is new");
+}
+
+#[test]
+fn a_pinned_dependency_counts_by_its_pin_and_is_not_fetched() {
+    let mut author = Project::new(&[("k.c", dependencies::SOURCE)]);
+    let [old, new] = [1, 2].map(|number| dependencies::publish(&author, number));
+    let build = |project: &Project, pin| {
+        project.build(&["file=k.c", "include=own", "prebuilt=prebuilt", pin])
+    };
+    build(author.set("NVCC_BUILD_PREBUILT", "update"), &old).ok();
+
+    let mut user = copy_for_a_user(&author);
+    assert_eq!(user.run_rust(&assert_used(&user, build(&user, &old))), "1");
+    assert_misfit(build(&user, &new), "`dependency my-lib ");
+    assert_misfit(build(user.set("NVCC_BUILD_DEP_MY_LIB", "."), &old), "NVCC_BUILD_DEP_MY_LIB");
+    user.unset("NVCC_BUILD_DEP_MY_LIB").write("own/lib/value.h", "");
+    assert_misfit(build(&user, &old), "own/lib/value.h is new");
 }

@@ -42,6 +42,10 @@ pub(super) fn check(Call { cargo, settings, target, .. }: Call, manifest: &Manif
     let takes_ptx = settings.image_kind == ImageKind::Ptx
         || archs::come_from_this_machine(cargo, settings, target);
 
+    // PTX that a build from source would have for this machine has to suit its driver, too.
+    let mut to_serve = wanted.archs.all();
+    to_serve.extend(present.iter().map(|&gpu| Arch::plain(gpu)));
+
     let mut groups = vec![(None, wanted.archs.clone())];
     for group in &settings.groups {
         let archs = archs::of_group_among(group, &wanted.archs, &supported, false)?;
@@ -66,10 +70,9 @@ pub(super) fn check(Call { cargo, settings, target, .. }: Call, manifest: &Manif
         // Code for `90a` may use instructions that code for `90` cannot.
         let special =
             needed.all().into_iter().find(|it| it.suffix().is_some() && !stored.all().contains(it));
-        if let Some(gpu) = special.or(wanted.archs.all().into_iter().find(|gpu| !is_served(gpu))) {
+        if let Some(gpu) = special.or(to_serve.iter().copied().find(|gpu| !is_served(gpu))) {
             let whose = name.map_or("it".to_owned(), |name| format!("its group {name}"));
-            let mut message =
-                format!("{whose} has no code for {gpu}, which {} asks for", wanted.origin);
+            let mut message = format!("{whose} has no code for {gpu} (from {})", wanted.origin);
             if !has_jit && !stored.ptx().is_empty() {
                 message += &format!("; its PTX needs a driver for CUDA {}", toolkit.release());
             }

@@ -6,8 +6,9 @@ use super::request::Request;
 use super::{Goal, Output, report, sources, toolkit};
 use crate::base::collections::IntoVec;
 use crate::base::{Error, Result};
+use crate::fetch::download;
 use crate::generate::file::Parts;
-use crate::plan::{BuildContext, Settings};
+use crate::plan::{BuildContext, Settings, Source};
 use crate::prebuilt::{Action, Call, Folder, Made, Manifest, OPT_LEVEL, Stored, Taken};
 use crate::{fetch, link};
 use std::path::PathBuf;
@@ -31,12 +32,11 @@ pub(super) fn settings_for_shipping(request: &Request) -> Result<Option<Settings
 
 /// The whole build, if the folder can stand for it.
 pub(super) fn take(request: &Request) -> Result<Option<Output>> {
-    let Request { cargo, settings, .. } = request;
+    let Request { cargo, target, .. } = request;
     let folder = request.prebuilt.as_ref().filter(|it| it.action == Action::UseIfItFits);
     let Some(folder) = folder else {
         return Ok(None);
     };
-    let target = settings.resolve_target(cargo);
     // MinGW has no CUDA, but its programs can hand an image to the driver.
     let loads_images =
         request.goal == Goal::Images && target.triple.starts_with("x86_64-pc-windows");
@@ -44,7 +44,7 @@ pub(super) fn take(request: &Request) -> Result<Option<Output>> {
         return take_rust(request);
     }
     let started = Instant::now();
-    match with_call(request, |call| try_folder(folder, call)) {
+    match sources(request).and_then(|sources| try_folder(folder, call(request, &sources))) {
         Ok((manifest, taken)) => {
             report::write_prebuilt(request, folder, &manifest, started);
             put_in_place(request, manifest, taken).map(Some)
@@ -61,14 +61,14 @@ fn try_folder(folder: &Folder, call: Call) -> Result<(Manifest, Taken)> {
     let manifest = folder.current_manifest(call)?;
     gpus::check(call, &manifest)?;
     let url = call.settings.prebuilt_url.as_deref();
-    let download =
+    let provide =
         |it: &Stored| fetch::prebuilt::provide(call.cargo, url, &it.name, it.size, it.digest);
-    let taken = folder.take(call, &manifest, &download)?;
+    let taken = folder.take(call, &manifest, &provide)?;
     Ok((manifest, taken))
 }
 
 fn put_in_place(request: &Request, manifest: Manifest, taken: Taken) -> Result<Output> {
-    let Request { cargo, settings, name, paths, .. } = request;
+    let Request { cargo, settings, name, paths, target, .. } = request;
     let objects = taken.images.iter().map(|image| image.path.clone()).into_vec();
     let mut output = Output {
         version: Some(manifest.toolkit),
@@ -77,7 +77,7 @@ fn put_in_place(request: &Request, manifest: Manifest, taken: Taken) -> Result<O
         ..Output::default()
     };
     if let Some((archive, runtime)) = &taken.library {
-        let site = link::Site { cargo, name, paths, target: &settings.resolve_target(cargo) };
+        let site = link::Site { cargo, name, paths, target };
         let release = manifest.toolkit.release();
         output.library = Some(link::ready_made(site, settings, archive, runtime, &release)?);
     }
@@ -100,8 +100,14 @@ pub(super) fn take_rust(request: &Request) -> Result<Option<Output>> {
         return Err(Error::invalid(message)
             .help("build with a toolkit, for a target that has CUDA, and without NVCC_BUILD_SKIP or DOCS_RS"));
     }
-    request.cargo.warn(request.why_not_prebuilt().unwrap_or_default());
-    let rust = with_call(request, |call| Ok(folder.rust_without_code(call)))?;
+    if let Some((mut why, misfit)) = request.why_not_prebuilt().zip(request.misfit.get()) {
+        if request.settings.prebuilt_url.is_some() && download::is_unavailable(misfit) {
+            why += &format!("; {}", download::try_again_later(&request.cargo)?);
+        }
+        request.cargo.warn(why);
+    }
+    // A build that compiles nothing may lack its sources, as where they are in a git submodule.
+    let rust = folder.rust_without_code(call(request, &sources(request).unwrap_or_default()));
     let Some(rust) = rust else {
         return Ok(None);
     };
@@ -112,7 +118,7 @@ pub(super) fn take_rust(request: &Request) -> Result<Option<Output>> {
 /// Refuses a build that is to write or check a folder, and could not.
 pub(super) fn admit(request: &Request, context: BuildContext) -> Result<()> {
     match being_made(request) {
-        Some(folder) => with_call(request, |call| folder.admit(call, context)),
+        Some(folder) => folder.admit(call(request, &sources(request)?), context),
         None => Ok(()),
     }
 }
@@ -126,7 +132,9 @@ pub(super) fn keep(
     headers: &[PathBuf],
 ) -> Result<()> {
     match being_made(request) {
-        Some(folder) => with_call(request, |call| folder.keep(call, context, made, rust, headers)),
+        Some(folder) => {
+            folder.keep(call(request, &sources(request)?), context, made, rust, headers)
+        }
         None => Ok(()),
     }
 }
@@ -135,18 +143,11 @@ fn being_made<'a>(request: &'a Request) -> Option<&'a Folder> {
     request.prebuilt.as_ref().filter(|folder| folder.action != Action::UseIfItFits)
 }
 
-fn with_call<T>(request: &Request, work: impl FnOnce(Call) -> Result<T>) -> Result<T> {
-    let Request { cargo, settings, name, paths, args, goal, .. } = request;
-    let (target, sources) =
-        (&settings.resolve_target(cargo), &sources::collect(settings, paths, cargo)?);
-    work(Call {
-        cargo,
-        settings,
-        name,
-        paths,
-        args,
-        target,
-        sources,
-        is_library: *goal == Goal::Library,
-    })
+fn sources(request: &Request) -> Result<Vec<Source>> {
+    sources::collect(request.settings, &request.paths, &request.cargo)
+}
+
+fn call<'a>(request: &'a Request, sources: &'a [Source]) -> Call<'a> {
+    let Request { cargo, settings, name, paths, args, target, goal, .. } = request;
+    Call { cargo, settings, name, paths, args, target, sources, is_library: *goal == Goal::Library }
 }
