@@ -261,7 +261,9 @@ fn the_rust_never_vanishes(author: &Project) {
     assert_misfit(build(&user, &[]), "the package lacks it");
     user.unset("CUDA_HOME").hide_system_cuda();
     assert!(has_wrappers_alone(&user, &["optional"]).contains("the package lacks it"));
-    user.set("TARGET", "aarch64-apple-darwin").set("NVCC_BUILD_PREBUILT", "off");
+    user.set("TARGET", "aarch64-apple-darwin").write("prebuilt/k.fatbins.without-code.rs", "");
+    assert_misfit(build(&user, &[]), "without-code.rs is damaged");
+    user.set("NVCC_BUILD_PREBUILT", "off");
     build(&user, &[]).fails_with(&["`optional(true)`", "NVCC_BUILD_SKIP"]);
 }
 

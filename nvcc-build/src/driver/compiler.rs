@@ -27,7 +27,12 @@ impl Compiler<'_> {
         let Request { cargo, settings, args, paths, .. } = request;
         let (tools, archiver) = resolve::tools(cargo, settings, args, toolkit, &paths.work)?;
         let options = &resolve::options(request, &tools)?;
-        let config = &resolve::config(request, options, tools)?;
+        let mut config = resolve::config(request, options, tools)?;
+        if settings.is_shipped {
+            // An object from plain nvcc has the same code in other bytes, which would fail a check.
+            (config.wrapper, config.steps) = (None, settings.steps);
+        }
+        let config = &config;
         cargo.unexpanded_homes().into_iter().for_each(|sentence| cargo.warn(sentence));
         arguments::check(cargo, config)?;
         checks::warn_of_slow_kernels(cargo, config);

@@ -94,10 +94,11 @@ impl Contents {
             lines.map(String::from).into_vec()
         };
         let (ours, theirs) = (comparable(&self.manifest), comparable(theirs));
-        // The code comes after the Rust that names it, and tells more.
-        if let Some(at) =
-            (0..ours.len().max(theirs.len())).rfind(|&at| ours.get(at) != theirs.get(at))
-        {
+        let differences =
+            (0..ours.len().max(theirs.len())).filter(|&at| ours.get(at) != theirs.get(at));
+        // Other lines hold the names of the code's files, and so differ when those do.
+        let is_code = |&at: &usize| ours.get(at).is_some_and(|line| line.starts_with("code "));
+        if let Some(at) = differences.clone().find(is_code).or(differences.clone().next()) {
             let [ours, theirs] =
                 [&ours, &theirs].map(|lines| lines.get(at).map_or("nothing", |it| it));
             return Err(format!("a build gives `{ours}`, where the manifest has `{theirs}`"));

@@ -70,15 +70,11 @@ impl Folder {
         self.path.join(format!("{}{MANIFEST_ENDING}", self.stem))
     }
 
-    pub(super) fn watch(&self, cargo: &Cargo) {
+    pub(crate) fn manifest(&self, cargo: &Cargo) -> Result<Manifest> {
         for path in [&self.path, &self.manifest_path()] {
             cargo.watch(path);
             cargo.watch_for(path);
         }
-    }
-
-    pub(crate) fn manifest(&self, cargo: &Cargo) -> Result<Manifest> {
-        self.watch(cargo);
         if !self.manifest_path().exists() {
             let message = format!("there is no {}/{}{MANIFEST_ENDING}", self.shown, self.stem);
             return Err(

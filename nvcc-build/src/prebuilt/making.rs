@@ -90,6 +90,9 @@ impl Folder {
                 ));
             }
         }
+        if context.config.code.is_intermediate {
+            call.cargo.warn(format!("LTO puts the package's path into the code of {self}, so `check` will fail elsewhere"));
+        }
         if self.action == Action::Update {
             contents.write(&self.path, &self.manifest_path())?;
             call.cargo.watch(&self.path);

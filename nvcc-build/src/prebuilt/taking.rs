@@ -13,6 +13,10 @@ use crate::generate::kernels::Image;
 use crate::link::runtime::Runtime;
 use std::path::PathBuf;
 
+/// The places of the two forms in `Manifest::rust`.
+const WITH_CODE: usize = 0;
+const WITHOUT_CODE: usize = 1;
+
 /// The results, checked and copied to the work folder.
 pub(crate) struct Taken {
     pub(crate) rust: Parts,
@@ -49,7 +53,7 @@ impl Folder {
     ) -> Result<Taken> {
         let copies = call.paths.work.join("prebuilt");
         let runtime = library::runtime(call, manifest, &copies)?;
-        let mut rust = self.rust_text(call, manifest, 0)?;
+        let mut rust = self.rust_text(call, manifest, WITH_CODE)?;
         fs::create_dir(&copies)?;
         let (mut archive, mut names) = (None, Vec::new());
         for stored in &manifest.code {
@@ -84,35 +88,38 @@ impl Folder {
     }
 
     /// The Rust for a build that has no code. Any target's library will do for it.
-    pub(crate) fn rust_without_code(&self, call: Call) -> Option<Parts> {
-        let mut paths = vec![self.manifest_path()];
-        self.watch(call.cargo);
+    pub(crate) fn rust_without_code(&self, call: Call) -> Result<Parts> {
+        let mut manifests = vec![self.manifest(call.cargo)];
         for path in fs::children(&self.path) {
             let name = fs::file_name(&path).strip_suffix(MANIFEST_ENDING).unwrap_or_default();
             let is_for = |(name, target)| name == call.name && target != FATBINS;
             if call.is_library && name.split_once('.').is_some_and(is_for) {
-                paths.push(path);
+                manifests
+                    .push(files::read_manifest(&path).map_err(|it| self.damaged(call.cargo, it)));
             }
         }
-        let project = Project::new(call).ok()?;
-        let mut outdated = None;
-        for path in paths.iter().filter(|path| path.exists()) {
-            let manifest = files::read_manifest(path).map_err(|it| self.damaged(call.cargo, it));
-            let Ok(manifest) = manifest else { continue };
-            let text = self.rust_text(call, &manifest, 1).ok();
-            let Some(parts) = text.as_deref().and_then(Parts::parse) else { continue };
-            match self.compare_inputs(&project, &manifest) {
-                Ok(()) => return Some(parts),
-                Err(why) => outdated = outdated.or(Some((parts, why))),
+        let (project, mut outdated) = (Project::new(call)?, None);
+        let read = |manifest| {
+            let text = self.rust_text(call, manifest, WITHOUT_CODE)?;
+            Parts::parse(&text).ok_or_else(|| self.incomplete(call))
+        };
+        for manifest in manifests.iter().flatten() {
+            match self.compare_inputs(&project, manifest) {
+                Ok(()) => return read(manifest),
+                Err(why) => outdated = outdated.or(Some((manifest, why))),
             }
         }
+        let Some((manifest, why)) = outdated else {
+            // None could be read, and this says why.
+            return read(manifests[manifests.len() - 1].as_ref().map_err(Error::clone)?);
+        };
         // Any edit of a kernel gets here in an editor. There is no code that could be miscalled.
-        let (parts, why) = outdated?;
+        let parts = read(manifest)?;
         call.cargo.warn(format!(
             "{self} is not current: {}; its Rust is used only because nothing is compiled. To renew it, {HOW_TO_UPDATE}",
             why.message()
         ));
-        Some(parts)
+        Ok(parts)
     }
 
     fn rust_text(&self, call: Call, manifest: &Manifest, index: usize) -> Result<String> {

@@ -101,12 +101,13 @@ fn a_library_is_linked_as_a_compiled_one_is() {
         "{failure}"
     );
 
-    // Another folder, another profile, another cache and no list give the same bytes.
+    // Another folder, another profile, another cache, a wrapper and no list give the same bytes.
     let mut auditor = project("a folder/further down");
     for file in files_below(&author.root.join("prebuilt")) {
         auditor.write(file.strip_prefix(&author.root).unwrap(), std::fs::read(&file).unwrap());
     }
     auditor.set("NVCC_BUILD_PREBUILT", "check").unset("CUDA_ARCHS");
+    auditor.set("NVCC_BUILD_STEPS", "off").set("NVCC_BUILD_WRAPPER", "env");
     auditor.set("OPT_LEVEL", "0").set("DEBUG", "true").call(&CALLS).ok();
     assert_eq!(auditor.compiled().len(), 4);
     auditor

@@ -49,15 +49,14 @@ fn damage_is_refused_and_fails_the_check() {
         assert_eq!(std::fs::read(&file).unwrap(), bytes);
     }
 
-    // Code from another source, under a manifest that agrees with it, can only be found by compiling.
-    let wrapper =
-        author.program("wrapper", "sed -i s/=\\ 1/=\\ 2/ k.cu; \"$@\"; sed -i s/=\\ 2/=\\ 1/ k.cu");
-    let edited_meanwhile = build(author.set("NVCC_BUILD_WRAPPER", wrapper), &[]);
-    edited_meanwhile.fails_with(&["was changed during the build"]);
-    let wrapper = author.program("wrapper", "exec \"$@\" -Dfill=evil");
-    build(author.set("NVCC_BUILD_WRAPPER", wrapper), &[]).ok();
-    author.unset("NVCC_BUILD_WRAPPER").set("NVCC_BUILD_PREBUILT", "check");
-    build(&author, &[]).fails_with(&["is not what the sources give: a build gives `"]);
+    let edits = author.program("edits/g++", "touch k.cu; exec g++ \"$@\"");
+    build(author.set("NVCC_CCBIN", edits), &[]).fails_with(&["was changed during the build"]);
+
+    // Other code, under a manifest that agrees with it, can only be found by compiling.
+    let tampers = author.program("tampers/g++", "exec g++ \"$@\" -Dfill=evil");
+    build(author.set("NVCC_CCBIN", tampers), &[]).ok();
+    author.unset("NVCC_CCBIN").set("NVCC_BUILD_PREBUILT", "check");
+    build(&author, &[]).fails_with(&["is not what the sources give: a build gives `code "]);
     build(author.set("NVCC_BUILD_PREBUILT", "update"), &[]).ok();
     std::fs::remove_dir_all(author.root.join("prebuilt/code")).unwrap();
     build(author.set("NVCC_BUILD_PREBUILT", "check"), &[]).ok();

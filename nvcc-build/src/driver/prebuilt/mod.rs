@@ -33,8 +33,7 @@ pub(super) fn settings_for_shipping(request: &Request) -> Result<Option<Settings
 /// The whole build, if the folder can stand for it.
 pub(super) fn take(request: &Request) -> Result<Option<Output>> {
     let Request { cargo, target, .. } = request;
-    let folder = request.prebuilt.as_ref().filter(|it| it.action == Action::UseIfItFits);
-    let Some(folder) = folder else {
+    let Some(folder) = &request.prebuilt else {
         return Ok(None);
     };
     // MinGW has no CUDA, but its programs can hand an image to the driver.
@@ -42,6 +41,9 @@ pub(super) fn take(request: &Request) -> Result<Option<Output>> {
         request.goal == Goal::Images && target.triple.starts_with("x86_64-pc-windows");
     if toolkit::is_skipped(cargo)? || target.check_has_cuda().is_err() && !loads_images {
         return take_rust(request);
+    }
+    if folder.action != Action::UseIfItFits {
+        return Ok(None);
     }
     let started = Instant::now();
     match sources(request).and_then(|sources| try_folder(folder, call(request, &sources))) {
@@ -107,11 +109,13 @@ pub(super) fn take_rust(request: &Request) -> Result<Option<Output>> {
         request.cargo.warn(why);
     }
     // A build that compiles nothing may lack its sources, as where they are in a git submodule.
-    let rust = folder.rust_without_code(call(request, &sources(request).unwrap_or_default()));
-    let Some(rust) = rust else {
-        return Ok(None);
-    };
-    request.reservation.finish(&request.cargo, rust)?;
+    match folder.rust_without_code(call(request, &sources(request).unwrap_or_default())) {
+        Ok(rust) => request.reservation.finish(&request.cargo, rust)?,
+        Err(misfit) => {
+            request.misfit.get_or_init(|| misfit);
+            return Ok(None);
+        }
+    }
     Ok(Some(Output::skipped(request.settings)))
 }
 
