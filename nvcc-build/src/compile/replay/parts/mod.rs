@@ -28,8 +28,8 @@ use scanner::Kernel;
 use survey::{Survey, registered_variables};
 use weight::Weight;
 
-/// It is the same for all files, so that a new kernel moves no other. With nine, the sum of a
-/// number's digits has the number's own remainder, so sizes such as 8, 16, 24 each get another part.
+/// It is the same for all files, so that a new kernel moves no other. More would cost two cores over a quarter
+/// more time, and a number that is not even spreads sizes such as 8, 16 and 24.
 const PARTS: usize = 9;
 
 const LIGHT: &str = "it is light";
@@ -103,7 +103,7 @@ impl<'a> Splitting<'a> {
             return wait_for_id();
         }
         let division = (Description::default().with("parts", self.count.to_string()))
-            .with_list("kernels", self.kernels.iter().map(|kernel| kernel.head));
+            .with_list("kernels", self.kernels.iter().map(|kernel| &kernel.head));
         fingerprint::reuse_or(cicc, lane, &survey.made, &division, &|lane| {
             let parts = match &early {
                 Some(parts) => Ok(parts.clone()),

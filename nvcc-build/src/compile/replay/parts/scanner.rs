@@ -3,7 +3,6 @@
 //! It knows little C++. Where it takes other braces for a kernel's body, the part does not compile,
 //! and where it misses a kernel, the join finds two bodies. Either way the file is compiled whole.
 
-use crate::base::Digest;
 use crate::base::bytes::{contains, find, find_all, line_end};
 use crate::base::collections::{IntoVec, sort};
 use crate::cuda::markers::stretches;
@@ -15,17 +14,28 @@ pub(super) const GLOBAL: &str = "__attribute__((global))";
 /// What a part's PTX has in place of the body of another part's kernel.
 pub(super) const ELSEWHERE: &str = "// This kernel is in another part.";
 
-/// The compiler's way to `Kernel::sum`, for each instance of a template.
-const SUM: &str = "constexpr __attribute__((device)) unsigned __nvcc_build_sum(const char *name) { \
-    unsigned sum = 0; while (*name) sum += (unsigned char)*name++; return sum; }\n";
+/// Kernels come in families whose names differ by a digit or a letter. A sum deals those out in turn, where a
+/// good hash would heap some up. The factor gives each argument its own weight, and without the 2, `true` and
+/// `false` would lead to only three parts of nine.
+fn part_of(name: &[u8], count: usize) -> usize {
+    let mut sum = 0;
+    for &byte in name {
+        let factor = if byte == b',' || byte == b';' { 7 } else { 1 };
+        sum = (sum * factor + usize::from(byte) + 2) % count;
+    }
+    sum
+}
+
+/// The same for the compiler, which alone knows the instances of a template.
+const PART_OF: &str = "constexpr __attribute__((device)) int __nvcc_build_part_of(const char *name, int count) { \
+    int sum = 0; \
+    for (; *name; ++name) sum = (sum * (*name == ',' || *name == ';' ? 7 : 1) + (unsigned char)*name + 2) % count; \
+    return sum; }\n";
 
 /// The definition of a kernel or of a kernel template.
 pub(super) struct Kernel {
-    /// Of all that comes before its body, without spaces.
-    pub(super) head: Digest,
-    /// Of the same bytes. Its remainder gives the part. Kernels come in families whose names differ by a digit
-    /// or a letter, and a plain sum deals those out in turn, where a good hash would heap some up.
-    sum: usize,
+    /// All that comes before its body, without spaces. Its part depends on nothing else.
+    pub(super) head: Vec<u8>,
     /// Whether the compiler has to choose its part, as it must for each instance of a template.
     is_left_to_compiler: bool,
     /// Between the braces.
@@ -35,12 +45,8 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
-    fn part(&self, count: usize) -> usize {
-        self.sum % count
-    }
-
     pub(super) fn may_be_in(&self, part: usize, count: usize) -> bool {
-        self.is_left_to_compiler || self.part(count) == part
+        self.is_left_to_compiler || part_of(&self.head, count) == part
     }
 }
 
@@ -74,9 +80,7 @@ pub(super) fn kernels(text: &[u8], keeps_columns: bool) -> Vec<Kernel> {
         let is_left_to_compiler =
             contains(&head, "template") || count("#pragma") > count("#pragma unroll");
         at = body.end;
-        let sum = head.iter().map(|&byte| usize::from(byte)).sum();
-        let (head, markers) = (Digest::of(head), Default::default());
-        kernels.push(Kernel { head, sum, is_left_to_compiler, body, markers });
+        kernels.push(Kernel { head, is_left_to_compiler, body, markers: Default::default() });
     }
     add_markers(text, &mut kernels, keeps_columns);
     kernels
@@ -84,19 +88,20 @@ pub(super) fn kernels(text: &[u8], keeps_columns: bool) -> Vec<Kernel> {
 
 /// The text in which only the kernels of one of `count` parts have their bodies.
 pub(super) fn text_of_part(text: &[u8], kernels: &[Kernel], part: usize, count: usize) -> Vec<u8> {
-    let guard = format!("if constexpr (__nvcc_build_sum(__PRETTY_FUNCTION__) % {count} == {part})");
+    let guard =
+        format!("if constexpr (__nvcc_build_part_of(__PRETTY_FUNCTION__, {count}) == {part})");
     let placeholder = format!("asm volatile(\"{ELSEWHERE}\");");
     let [before, after] = [format!("{guard} {{"), format!("}} else {placeholder}")];
     // The first line has to stay the marker that names the source.
     let mut copied = line_end(text, 0) + 1;
-    let mut pieces = vec![&text[..copied], SUM.as_bytes()];
+    let mut pieces = vec![&text[..copied], PART_OF.as_bytes()];
     for kernel in kernels {
         let Kernel { body, markers: [start, end], .. } = kernel;
         if kernel.is_left_to_compiler {
             pieces.extend([&text[copied..body.start], before.as_bytes(), start]);
             pieces.extend([&text[body.clone()], after.as_bytes(), end]);
             copied = body.end;
-        } else if kernel.part(count) != part {
+        } else if part_of(&kernel.head, count) != part {
             // An edit to this body then leaves the part's tokens as they were.
             pieces.extend([&text[copied..body.start], placeholder.as_bytes(), end]);
             copied = body.end;
@@ -224,14 +229,27 @@ mod tests {
         let found = kernels(text.as_bytes(), true);
         let parts = [0, 1]
             .map(|it| String::from_utf8(text_of_part(text.as_bytes(), &found, it, 2)).unwrap());
-        let other = &parts[1 - found[0].part(2)];
-        assert!(parts[found[0].part(2)].contains("plain()") && !other.contains("plain()"));
+        let other = &parts[1 - part_of(&found[0].head, 2)];
+        assert!(
+            parts[part_of(&found[0].head, 2)].contains("plain()") && !other.contains("plain()")
+        );
         assert!(other.contains("\n# 3 \"template-{.cu\"\n }\n"), "{other}");
         let column = text.lines().last().unwrap().find("of(N)").unwrap();
         assert!(
             other.contains(&format!("\n# 5 \"template-{{.cu\"\n{:column$}of(N)", "")),
             "{other}"
         );
+    }
+
+    #[test]
+    fn instances_that_differ_only_in_switches_reach_all_of_nine_parts() {
+        let mut sizes = [0; 9];
+        for bits in 0..32 {
+            let switches =
+                (0..5).map(|at| format!("bool b{at} = {}", bits >> at & 1 == 1)).into_vec();
+            sizes[part_of(format!("void k() [with {}]", switches.join("; ")).as_bytes(), 9)] += 1;
+        }
+        assert!(sizes.iter().all(|size| (1..=6).contains(size)), "{sizes:?}");
     }
 
     proptest! {
