@@ -137,7 +137,12 @@ impl<'a> Project<'a> {
 
         let mut inputs = Inputs { sought: summary.names.to_vec(), ..Inputs::default() };
         inputs.read = read.iter().map(|(name, hash)| (hash.clone(), name.clone())).into_vec();
-        for (name, file) in &self.candidates(&inputs) {
+        let (folders, names) = (self.folders_searched(&inputs), names(&inputs));
+        self.verify_search_variables(&names).map_err(|why| {
+            Error::invalid(why)
+                .help("users' builds will not have it: unset it, and call `include(..)`")
+        })?;
+        for (name, file) in &self.candidates(&folders, &names) {
             if read.contains_key(name) {
                 continue;
             }
@@ -148,10 +153,6 @@ impl<'a> Project<'a> {
             let files = if is_needed { &mut inputs.read } else { &mut inputs.unread };
             files.push((hash, name.clone()));
         }
-        self.verify_search_variables(&names(&inputs)).map_err(|why| {
-            Error::invalid(why)
-                .help("users' builds will not have it: unset it, and call `include(..)`")
-        })?;
         Ok(inputs)
     }
 
@@ -160,25 +161,26 @@ impl<'a> Project<'a> {
         let cargo = self.call.cargo;
         for (hash, name) in &inputs.read {
             if let Some(file) = self.locate(name) {
-                cargo.watch(&file);
-                cargo.watch_for(&file);
+                if file.exists() { cargo.watch(&file) } else { cargo.watch_for(&file) }
             }
             self.bases.verify(name, hash)?;
         }
         let mut known = HashSet::new();
         known.extend(inputs.read.iter().map(|(_, name)| name));
-        for (name, file) in &self.candidates(inputs) {
+        let (folders, names) = (self.folders_searched(inputs), names(inputs));
+        for (name, file) in &self.candidates(&folders, &names) {
+            if known.contains(name) {
+                continue;
+            }
             cargo.watch(file);
             match inputs.unread.iter().find(|(_, other)| other == name) {
                 Some((hash, _)) => self.bases.verify(name, hash)?,
-                None if known.contains(name) => {}
                 None => {
                     return Err(format!("{} is new, and may be included", self.bases.show(file)));
                 }
             }
         }
-        let names = names(inputs);
-        cargo.watch_search(self.folders_searched(inputs).iter().map(PathBuf::as_path), &names);
+        cargo.watch_search(folders.iter().map(PathBuf::as_path), &names);
         self.verify_search_variables(&names)
     }
 
@@ -204,9 +206,9 @@ impl<'a> Project<'a> {
     }
 
     /// By their names, all files of the project that a search for a header might find.
-    fn candidates(&self, inputs: &Inputs) -> SortedMap<String, PathBuf> {
+    fn candidates(&self, folders: &[PathBuf], names: &[&str]) -> SortedMap<String, PathBuf> {
         let mut candidates = SortedMap::new();
-        for file in self.found_in(&self.folders_searched(inputs), &names(inputs)) {
+        for file in self.found_in(folders, names) {
             if let Some(name) = self.name_of(&file).filter(|_| !self.is_pinned(&file)) {
                 candidates.insert(name, file);
             }
@@ -218,7 +220,8 @@ impl<'a> Project<'a> {
     fn folders_searched(&self, inputs: &Inputs) -> Vec<PathBuf> {
         let Call { paths, args, .. } = self.call;
         let mut folders = self.searched.clone();
-        for (_, name) in &inputs.read {
+        // Checked-in bindings include nothing, and an edit beside them must not rerun the script.
+        for (_, name) in inputs.read.iter().filter(|(_, name)| !name.ends_with(".rs")) {
             folders.extend(self.locate(name).and_then(|file| Some(file.parent()?.to_owned())));
         }
         folders.extend(has_forced_header(args).then(|| paths.root.clone()));

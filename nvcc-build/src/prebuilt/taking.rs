@@ -29,17 +29,7 @@ impl Folder {
     /// The manifest, if the sources, the script and the user ask for what it was made from.
     pub(crate) fn current_manifest(&self, call: Call) -> Result<Manifest> {
         let manifest = self.manifest(call.cargo)?;
-        let mut variable = settings::overriding_variable(call)?;
-        if call.settings.bindings.checked_in.is_some() {
-            let asked = call.cargo.get(bindings::MODE_VARIABLE)?;
-            variable = variable.or(asked.map(|_| bindings::MODE_VARIABLE.to_owned()));
-        }
-        if let Some(name) = variable {
-            return Err(Error::invalid(format!(
-                "{name} asks for another build than the script's own"
-            ))
-            .help(format!("or unset {name}, so that the prebuilt code can be used")));
-        }
+        refuse_variable(settings::overriding_variable(call)?.or(variable_for_bindings(call)?))?;
         self.compare_inputs(&Project::new(call)?, &manifest)?;
         Ok(manifest)
     }
@@ -89,6 +79,7 @@ impl Folder {
 
     /// The Rust for a build that has no code. Any target's library will do for it.
     pub(crate) fn rust_without_code(&self, call: Call) -> Result<Parts> {
+        refuse_variable(variable_for_bindings(call)?)?;
         let mut manifests = vec![self.manifest(call.cargo)];
         for path in fs::children(&self.path) {
             let name = fs::file_name(&path).strip_suffix(MANIFEST_ENDING).unwrap_or_default();
@@ -133,4 +124,19 @@ impl Folder {
             format!("{} is damaged: it does not list all files", self.manifest_path().display());
         self.damaged(call.cargo, Error::invalid(message))
     }
+}
+
+/// Checked-in bindings are updated and checked only by a build that makes its own Rust.
+fn variable_for_bindings(call: Call) -> Result<Option<String>> {
+    let value = call.cargo.get(bindings::MODE_VARIABLE)?;
+    let applies = value.is_some() && call.settings.bindings.checked_in.is_some();
+    Ok(applies.then(|| bindings::MODE_VARIABLE.to_owned()))
+}
+
+fn refuse_variable(name: Option<String>) -> Result<()> {
+    let Some(name) = name else {
+        return Ok(());
+    };
+    Err(Error::invalid(format!("{name} asks for another build than the script's own"))
+        .help(format!("or unset {name}, so that the prebuilt code can be used")))
 }

@@ -61,6 +61,12 @@ fn a_library_is_linked_as_a_compiled_one_is() {
         libraries(&compiled).replace("dylib=stdc++", "dylib:+verbatim=libstdc++.so.6")
     );
     assert!(libraries(&built).contains("static:+whole-archive=k_needs_cuda_13"));
+    let guard =
+        tools::inspect("nm", &[], &user.out_dir.join("nvcc-build/k/lib/libk_needs_cuda_13.a"));
+    assert!(
+        guard.contains("answer.is_defined_by_two") && guard.contains("versions_of_CUDA"),
+        "{guard}"
+    );
     let keys = |run: &Run| {
         Vec::from_iter(
             run.directives("metadata").iter().map(|it| it.split('=').next().unwrap().to_owned()),

@@ -147,3 +147,30 @@ fn a_pinned_dependency_counts_by_its_pin_and_is_not_fetched() {
     user.unset("NVCC_BUILD_DEP_MY_LIB").write("own/lib/value.h", "");
     assert_misfit(build(&user, &old), "own/lib/value.h is new");
 }
+
+#[test]
+fn checked_in_bindings_are_an_input_and_can_still_be_checked() {
+    let mut author = Project::new(&[
+        ("cuda/k.c", "int answer(void) { return 1; }"),
+        ("cuda/k.h", "int answer(void);"),
+    ]);
+    let calls =
+        ["file=cuda/k.c", "header=cuda/k.h", "checked_in_bindings=src/k.rs", "prebuilt=prebuilt"];
+    author
+        .set("NVCC_BUILD_PREBUILT", "update")
+        .set("NVCC_BUILD_BINDINGS", "update")
+        .build(&calls)
+        .ok();
+
+    let mut user = copy_for_a_user(&author);
+    let built = assert_used(&user, user.build(&calls));
+    let watched = built.directives("rerun-if-changed");
+    assert!(
+        watched.iter().any(|it| it.ends_with("src/k.rs"))
+            && !watched.iter().any(|it| it.ends_with("src"))
+    );
+    user.edit("src/k.rs", "answer", "question");
+    assert_misfit(user.build(&calls), "src/k.rs has changed");
+    user.set("NVCC_BUILD_SKIP", "1").set("NVCC_BUILD_BINDINGS", "check");
+    user.build(&calls).fails_with(&["the file was edited"]);
+}
