@@ -39,7 +39,7 @@ fn a_cross_build_for_aarch64_runs_under_qemu() {
 }
 
 #[test]
-fn a_target_without_cuda_gets_one_sentence() {
+fn a_target_without_cuda_is_told_the_ways_out() {
     let project = Project::new(&[("k.cu", KERNEL)]);
     for triple in [
         "aarch64-apple-darwin",
@@ -50,8 +50,8 @@ fn a_target_without_cuda_gets_one_sentence() {
     ] {
         let target = format!("target={triple}");
         let sentence = format!("CUDA does not exist for {triple}");
-        let refusal = project.build(&["file=k.cu", &target]).fails_with(&[&sentence]);
-        assert_eq!(refusal.stderr.trim().lines().count(), 1);
+        let words = [&sentence, "`optional(true)`", "NVCC_BUILD_SKIP=1"];
+        project.build(&["file=k.cu", &target]).fails_with(&words);
         let optional = project.build(&["file=k.cu", &target, "optional"]).ok();
         assert!(optional.warnings().contains(&sentence) && !optional.stdout.contains("rustc-link"));
     }
