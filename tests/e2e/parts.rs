@@ -54,6 +54,15 @@ fn an_edit_optimises_one_part_and_gives_what_a_cold_build_on_other_slots_does() 
     let of_function = runs_of(&project, "cicc");
     assert!(of_function.len() == 1 && of_function != of_kernel, "{of_function:?}");
 
+    project.edit(
+        "k.cu",
+        "template <int N> __global__",
+        "__global__ void added() {}\ntemplate <int N> __global__",
+    );
+    project.build(&["file=k.cu"]).ok();
+    assert_eq!(runs_of(&project, "cicc").len(), 1, "{}", why(&project, "k.cu"));
+    assert!(runs_of(&project, "cicc")[0].contains(" part "));
+
     project.edit("k.cu", "42", "43");
     project.set("NUM_JOBS", "1").build(&["file=k.cu"]).ok();
     assert_eq!(runs_of(&project, "fingerprint"), ["fingerprint compute_80"]);
@@ -67,11 +76,14 @@ fn an_edit_optimises_one_part_and_gives_what_a_cold_build_on_other_slots_does() 
 
 #[test]
 fn the_join_has_each_variable_once_and_each_parts_own_strings_and_functions() {
-    let more = "static __device__ __noinline__ int scaled(int *p, int by) { return *p * by; }\n\
+    let more = "namespace space { __global__ void qualified(); } __global__ void space::qualified() {}\n\
+                namespace { __global__ void hidden() {} } void use_it() { hidden<<<1, 1>>>(); }\n\
+                static __device__ __noinline__ int scaled(int *p, int by) { return *p * by; }\n\
                 extern \"C\" __global__ void calls0(int *p) { *p = scaled(p, 1111); }\n\
                 extern \"C\" __global__ void calls1(int *p) { *p = scaled(p, 2222); asm(\"{\\n}\\n\"); }";
     let project = in_two_parts(&format!("{KERNELS}{more}"));
     project.call(&AS_PTX).ok();
+    assert!(!why(&project, "k.cu").contains("not split"), "{}", why(&project, "k.cu"));
     let ptx = project.read(output(&project));
     for variable in [" counter;", " _Z7of_eachILi0EE;", " _Z7of_eachILi1EE;"] {
         assert_eq!(ptx.matches(&format!(".u32{variable}")).count(), 1, "{variable} in {ptx}");
@@ -173,8 +185,15 @@ fn what_cannot_be_split_is_compiled_whole_and_the_reason_is_given() {
         "__attribute__((used, global)) void missed() {}\n__global__ void k0() {}\n__global__ void k1() {}",
     );
     project.call(&AS_PTX).ok();
-    assert!(why(&project, "k.cu").contains("the kernel _Z6missedv was not found"));
+    assert!(why(&project, "k.cu").contains("the kernel _Z6missedv has a body in 2 of its parts"));
     assert!(!project.read(output(&project)).contains("another part"));
+
+    project.write(
+        "k.cu",
+        "__global__ void k0(void **) {}\n__global__ void k1(void **p) { *p = (void *)k0; }",
+    );
+    project.call(&AS_PTX).ok();
+    assert!(why(&project, "k.cu").contains("takes the address of a kernel"));
 
     let built = project.set("NVCC_BUILD_STEPS", "0").call(&AS_PTX).ok();
     assert!(

@@ -19,6 +19,9 @@ use std::path::{Path, PathBuf};
 /// a function of libdevice that asks for the architecture.
 const ALIKE: [&str; 3] = ["compute_80", "compute_86", "compute_89"];
 
+/// Unlike `-w`, the first leaves the optimiser's messages on. The second allows a `static` kernel with no body.
+const FOR_A_PART: [&str; 2] = ["--no_warnings", "--diag_suppress=114"];
+
 /// The work of cicc on one text.
 pub(super) struct Cicc<'a> {
     pub(super) replay: &'a Replay<'a>,
@@ -152,8 +155,7 @@ impl<'a> Cicc<'a> {
         let mut files =
             (Cmd::default().args(["-arch", arch, "--include_file_name", FATBIN_SOURCE_FILE]))
                 .args(self.module_id.is_none().then_some("--gen_module_id_file"))
-                // Unlike `-w`, this leaves the optimiser's messages on.
-                .args(self.part.is_some().then_some("--no_warnings"))
+                .args(if self.part.is_some() { &FOR_A_PART[..] } else { &[] })
                 .option("--module_id_file_name", &id_file)
                 .option("--gen_c_file_name", file("cudafe1.c"))
                 .option("--stub_file_name", file("cudafe1.stub.c"))

@@ -20,8 +20,8 @@ struct Part {
     items: Vec<Item>,
 }
 
-/// Each part comes with its number.
-pub(super) fn join(of_parts: &[(usize, &[u8])]) -> Result<Vec<u8>, String> {
+/// Each part comes with its number. `kernels` are the names of all, in order.
+pub(super) fn join(of_parts: &[(usize, &[u8])], kernels: &[String]) -> Result<Vec<u8>, String> {
     let (mut joined, mut parts, mut line_info) = (Vec::new(), Vec::new(), LineInfo::default());
     let unknown = |line| format!("its PTX has the unknown line `{line}`");
     for &(number, code) in of_parts {
@@ -33,6 +33,13 @@ pub(super) fn join(of_parts: &[(usize, &[u8])]) -> Result<Vec<u8>, String> {
             // The optimiser takes a module to hold all functions that its kernels can reach.
             return Err("its kernels use function pointers or virtual calls".to_owned());
         }
+        if part
+            .all(Kind::Declaration)
+            .iter()
+            .any(|it| it.text.starts_with(b".extern") && kernels.contains(&it.name))
+        {
+            return Err("its device code takes the address of a kernel".to_owned());
+        }
         part.name_constants_by_value();
         parts.push(part);
     }
@@ -42,7 +49,7 @@ pub(super) fn join(of_parts: &[(usize, &[u8])]) -> Result<Vec<u8>, String> {
         }
     }
     write_declarations(&parts, &mut joined)?;
-    write_definitions(&parts, &mut joined)?;
+    write_definitions(&parts, kernels, &mut joined)?;
     joined.extend_from_slice(line_info.lists().as_bytes());
     Ok(joined)
 }
@@ -170,12 +177,7 @@ fn write_declarations(parts: &[Part], joined: &mut Vec<u8>) -> Result<(), String
 }
 
 /// Writes the kernels in nvcc's order, each after the functions that it follows in its own part.
-fn write_definitions(parts: &[Part], joined: &mut Vec<u8>) -> Result<(), String> {
-    let kernels = parts.iter().map(|part| part.all(Kind::Kernel)).into_vec();
-    let names = |of_part: &[&Item]| of_part.iter().map(|it| it.name.clone()).into_vec();
-    if kernels.iter().any(|of_part| names(of_part) != names(&kernels[0])) {
-        return Err("one of its kernels makes an instance of another".to_owned());
-    }
+fn write_definitions(parts: &[Part], names: &[String], joined: &mut Vec<u8>) -> Result<(), String> {
     let mut written = SortedSet::new();
     let mut write_functions = |part: &Part, up_to: Option<&Item>, joined: &mut Vec<u8>| {
         for item in &part.items {
@@ -186,18 +188,25 @@ fn write_definitions(parts: &[Part], joined: &mut Vec<u8>) -> Result<(), String>
             }
         }
     };
-    for (index, Item { name, .. }) in kernels[0].iter().enumerate() {
-        let mut owners = (0..parts.len()).into_vec();
-        owners.retain(|&part| !contains(&kernels[part][index].text, ELSEWHERE));
-        let &[owner] = &owners[..] else {
-            return Err(format!("the body of the kernel {name} was not found in its text"));
+    let mut left =
+        parts.iter().map(|part| part.all(Kind::Kernel).into_iter().peekable()).into_vec();
+    for name in names {
+        let mut bodies = Vec::new();
+        for (part, kernels) in parts.iter().zip(&mut left) {
+            let kernel = kernels.next_if(|kernel| kernel.name == *name);
+            bodies.extend(kernel.filter(|it| !contains(&it.text, ELSEWHERE)).map(|it| (part, it)));
+        }
+        let &[(owner, kernel)] = &bodies[..] else {
+            return Err(format!("the kernel {name} has a body in {} of its parts", bodies.len()));
         };
-        let kernel = kernels[owner][index];
-        write_functions(&parts[owner], Some(kernel), joined);
-        joined.extend_from_slice(format!("// Part {}\n", parts[owner].number).as_bytes());
+        write_functions(owner, Some(kernel), joined);
+        joined.extend_from_slice(format!("// Part {}\n", owner.number).as_bytes());
         joined.extend_from_slice(&kernel.text);
     }
-    for part in parts {
+    for (part, mut kernels) in parts.iter().zip(left) {
+        if let Some(Item { name, .. }) = kernels.next() {
+            return Err(format!("its launch stubs lack the kernel {name}"));
+        }
         write_functions(part, None, joined);
     }
     Ok(())

@@ -25,7 +25,7 @@ use crate::base::{Description, Guarded, fs};
 use crate::cuda::markers;
 use crate::engine::{Action, Lane, Made};
 use scanner::Kernel;
-use survey::{Survey, registered_variables};
+use survey::{Survey, registered_kernels, registered_variables};
 use weight::Weight;
 
 /// It is the same for all files, so that a new kernel moves no other. More would cost two cores over a quarter
@@ -152,7 +152,10 @@ impl<'a> Splitting<'a> {
     /// From the cache by its text or by its fingerprint, or fresh.
     fn run_part(&self, whole: &Cicc, lane: &mut Lane, index: usize) -> Result<Translated, Halt> {
         let replay = whole.replay;
-        let bytes = scanner::text_of_part(&self.text, &self.kernels, index, self.count);
+        // With relocatable code, a kernel can launch one of another part.
+        let can_declare = !whole.pass.cicc.has("--device-c");
+        let bytes =
+            scanner::text_of_part(&self.text, &self.kernels, index, self.count, can_declare);
         let portable = markers::portable(&bytes, &replay.context.config.paths.places);
         let (text, _) = Text::analyse(&portable, &|file| replay.task.inputs.is_system(file));
         // All parts are for the same architectures.
@@ -192,7 +195,10 @@ fn joined(survey: &Survey, parts: &[(usize, Translated)]) -> Result<Translated, 
     if variables != registered_variables(&survey.made.stubs) {
         return Err("its parts have other variables than its launch stubs".to_owned());
     }
-    Ok(Translated { code: join::join(&codes)?, ..survey.made.clone() })
+    Ok(Translated {
+        code: join::join(&codes, &registered_kernels(&survey.made.stubs))?,
+        ..survey.made.clone()
+    })
 }
 
 fn run_whole(cicc: &Cicc, lane: &mut Lane, reason: &str) -> Result<Translated, Halt> {

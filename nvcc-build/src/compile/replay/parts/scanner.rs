@@ -45,6 +45,13 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
+    /// A function with a qualified name, as in `void space::f() {}`, cannot be declared so.
+    fn may_be_qualified(&self) -> bool {
+        // The head ends in a brace, so a token follows.
+        find_all(&self.head, "::")
+            .any(|at| self.head.get(token_end(&self.head, at + 2)) == Some(&b'('))
+    }
+
     pub(super) fn may_be_in(&self, part: usize, count: usize) -> bool {
         self.is_left_to_compiler || part_of(&self.head, count) == part
     }
@@ -86,8 +93,15 @@ pub(super) fn kernels(text: &[u8], keeps_columns: bool) -> Vec<Kernel> {
     kernels
 }
 
-/// The text in which only the kernels of one of `count` parts have their bodies.
-pub(super) fn text_of_part(text: &[u8], kernels: &[Kernel], part: usize, count: usize) -> Vec<u8> {
+/// The text in which only the kernels of one of `count` parts have their bodies. `can_declare` allows
+/// that others are merely declared, so that adding one leaves the part's fingerprint as it was.
+pub(super) fn text_of_part(
+    text: &[u8],
+    kernels: &[Kernel],
+    part: usize,
+    count: usize,
+    can_declare: bool,
+) -> Vec<u8> {
     let guard =
         format!("if constexpr (__nvcc_build_part_of(__PRETTY_FUNCTION__, {count}) == {part})");
     let placeholder = format!("asm volatile(\"{ELSEWHERE}\");");
@@ -103,8 +117,13 @@ pub(super) fn text_of_part(text: &[u8], kernels: &[Kernel], part: usize, count: 
             copied = body.end;
         } else if part_of(&kernel.head, count) != part {
             // An edit to this body then leaves the part's tokens as they were.
-            pieces.extend([&text[copied..body.start], placeholder.as_bytes(), end]);
-            copied = body.end;
+            if can_declare && !kernel.may_be_qualified() {
+                pieces.extend([&text[copied..body.start - 1], b";", end, b" "]);
+                copied = body.end + 1;
+            } else {
+                pieces.extend([&text[copied..body.start], placeholder.as_bytes(), end]);
+                copied = body.end;
+            }
         }
     }
     pieces.push(&text[copied..]);
@@ -227,8 +246,9 @@ mod tests {
         let code = "int a;\n__global__ void k() { plain();\n }\ntemplate <int N>\n__global__ void t() { of(N); }";
         let text = preprocessed(code);
         let found = kernels(text.as_bytes(), true);
-        let parts = [0, 1]
-            .map(|it| String::from_utf8(text_of_part(text.as_bytes(), &found, it, 2)).unwrap());
+        let parts = [0, 1].map(|it| {
+            String::from_utf8(text_of_part(text.as_bytes(), &found, it, 2, false)).unwrap()
+        });
         let other = &parts[1 - part_of(&found[0].head, 2)];
         assert!(
             parts[part_of(&found[0].head, 2)].contains("plain()") && !other.contains("plain()")
@@ -258,7 +278,7 @@ mod tests {
         #[test]
         fn no_text_makes_it_panic(code in "(__global__|template|R\"|# 1 \"|[{}();\"'\\\\\n 1]){0,30}") {
             let text = preprocessed(&code);
-            text_of_part(text.as_bytes(), &kernels(text.as_bytes(), true), 0, 2);
+            text_of_part(text.as_bytes(), &kernels(text.as_bytes(), true), 0, 2, true);
         }
     }
 }

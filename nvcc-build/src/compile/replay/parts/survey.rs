@@ -1,7 +1,7 @@
 //! One run of cicc on the unchanged text, with its optimiser off. It gives nvcc's own launch stubs,
 //! warnings and module id, the whole file's fingerprint, and what is needed to judge the file.
 
-use crate::base::bytes::{find_all, line_end};
+use crate::base::bytes::{find, find_all, line_end};
 use crate::base::collections::SortedSet;
 use crate::base::{Digest, fs};
 use crate::compile::replay::cicc::Cicc;
@@ -44,6 +44,17 @@ pub(super) fn take(cicc: &Cicc, lane: &mut Lane) -> Result<Survey, Halt> {
         task.store_beside(&action.description, with_id, &done.value);
     }
     Ok(done.value)
+}
+
+/// In the order of nvcc's PTX. Each is the last argument but one of its call.
+pub(super) fn registered_kernels(stubs: &[u8]) -> Vec<String> {
+    let mut names = Vec::new();
+    for at in find_all(stubs, "__cudaRegisterEntry(") {
+        let call = &stubs[at..at + find(&stubs[at..], b");").unwrap_or_default()];
+        names.extend(String::from_utf8_lossy(call).rsplit(", ").nth(1).map(String::from));
+    }
+    names.reverse();
+    names
 }
 
 pub(super) fn registered_variables(stubs: &[u8]) -> SortedSet<String> {
