@@ -1,7 +1,7 @@
 //! The files of a prebuilt folder come from a server.
 
 use crate::compatibility::products::cli_json;
-use crate::support::{KERNEL, Project, Run, files_below};
+use crate::support::{KERNEL, Project, Run, files_below, run, tools};
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
@@ -114,13 +114,13 @@ impl Published {
     }
 
     fn build(&self) -> Run {
-        crate::support::run(&mut self.script("compile_fatbins=k"))
+        run(&mut self.script("compile_fatbins=k"))
     }
 
     #[track_caller]
     fn assert_is_used(&self) {
         self.project.clean();
-        let build = crate::support::run(&mut self.script("show_fatbins=k")).ok();
+        let build = run(&mut self.script("show_fatbins=k")).ok();
         let image = *build.directives("image_of_k").first().expect(&build.stdout);
         assert!(std::fs::read(image).unwrap() == std::fs::read(&self.upload).unwrap());
     }
@@ -188,8 +188,13 @@ fn a_download_that_fails_or_is_forbidden_leaves_nothing_and_a_mirror_or_a_toolki
         assert_eq!(published.downloads(), [""; 0].map(PathBuf::from), "{answer:?}");
     }
     let mut with_toolkit = published.script("compile_fatbins=k");
-    crate::support::run(with_toolkit.env("CUDA_HOME", crate::support::tools::toolkit("13.0"))).ok();
+    run(with_toolkit.env("CUDA_HOME", tools::toolkit("13.0"))).ok();
     assert_eq!(published.project.report()["outcome"], "built");
+
+    // An optional build goes without CUDA, but only until the server is back.
+    published.project.unset("CUDA_HOME").hide_system_cuda();
+    let without = run(published.script("optional").arg("compile_fatbins=k")).ok();
+    assert!(without.warnings().contains("each build tries again"), "{without:?}");
 
     *published.server.answer.lock().unwrap() = Answer::Right;
     let asked = published.server.requests().len();
