@@ -32,6 +32,7 @@ fn the_default_is_the_tightest_quick_mode_that_each_driver_of_the_toolkit_reads(
         project.set("CUDA_HOME", tools::toolkit(toolkit));
         let expected = packed_by_nvcc(&project, toolkit, &format!("-Xfatbin=-compress-all {mode}"));
         assert!(packed(&project, &[]) == expected, "{toolkit}");
+        assert!(packed(&project, &["flag=--no-compress"]).len() > 2 * expected.len(), "{toolkit}");
     }
 }
 
@@ -39,7 +40,6 @@ fn the_default_is_the_tightest_quick_mode_that_each_driver_of_the_toolkit_reads(
 fn the_users_flags_beat_the_default() {
     let mut project = Project::new(&[("k.cu", KERNEL)]);
     let plain = packed_by_nvcc(&project, "13.0", "--no-compress");
-    assert!(packed(&project, &[]).len() < plain.len() / 2);
     for flag in ["--no-compress", "--compress-mode=none", "-Xfatbin=-compress=false"] {
         assert!(packed(&project, &[&format!("flag={flag}")]) == plain, "{flag}");
     }

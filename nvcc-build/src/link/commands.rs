@@ -34,14 +34,14 @@ pub(crate) fn device_link(
     // The object is compiled from a stub, which has to suit the same system as the others.
     let for_stub = flags_that_choose_tools(&config.args.for_group(None).words());
     let for_stub = for_stub.iter().filter(|flag| is_plain(flag));
-    let toolkit = config.tools.toolkit.version();
+    let (args, toolkit) = (config.args.for_groups(groups), config.tools.toolkit.version());
     let command = nvcc(config, nvcc_path)
         .args(["-dlink", "--objdir-as-tempdir", "-Wno-deprecated-gpu-targets", &host_flag])
         .args(gencodes_for_device_link(archs))
         .args(settings.lto.then_some("-dlto"))
         .args(settings.device_switches())
-        .args(config.args.compression_flags(toolkit, settings.packs_smallest))
-        .args(flags_for_device_link(&config.args, groups))
+        .args(args.compression_flags(toolkit, settings.packs_smallest))
+        .args(flags_for_device_link(&args))
         .args(for_stub.map(|flag| format!("-Xcompiler={flag}")));
     with_objects(config, command, objects).args(["-o", output])
 }
@@ -68,15 +68,13 @@ fn gencodes_for_device_link(archs: &Archs) -> Vec<String> {
 }
 
 /// nvcc reads those in its variables by itself.
-fn flags_for_device_link(args: &NvccArgs, groups: &[&str]) -> Vec<String> {
+fn flags_for_device_link(args: &NvccArgs) -> Vec<String> {
     let registers = |arg: &Arg| arg.values.first().and_then(|count| count.parse::<u32>().ok());
     let mut chosen: Vec<&Arg> = Vec::new();
     for (origin, arg) in args.iter() {
-        let applies = match origin {
-            Origin::Group(name) => groups.contains(&name.as_str()),
-            other => *other == Origin::Script,
-        };
-        if !applies || ![Role::DeviceLink, Role::Compression].contains(&arg.role) {
+        if matches!(origin, Origin::Variable(_))
+            || ![Role::DeviceLink, Role::Compression].contains(&arg.role)
+        {
             continue;
         }
         // There is one link, and nvcc warns of a second value for an option that takes one.

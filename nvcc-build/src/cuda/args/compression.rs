@@ -4,15 +4,20 @@ use super::{NvccArgs, Role};
 use crate::base::Version;
 
 /// Without it, only PTX is compressed. It takes the toolkit's own default mode, which asks for no
-/// newer driver: `balance` from CUDA 13 on, and `speed` before. Each way to turn it off beats it.
+/// newer driver: `balance` from CUDA 13 on, and `speed` before.
 const ALL_IMAGES: &str = "-Xfatbin=--compress-all";
 const SMALLEST: &str = "--compress-mode=size";
 
 impl NvccArgs {
     /// The flags that go before these, both where nvcc compiles and where it links.
     pub(crate) fn compression_flags(&self, toolkit: Version, smallest: bool) -> Vec<String> {
+        let modes = self.compression_modes();
+        // In CUDA 12.0, `--compress-all` beats the options that turn compression off.
+        if modes.contains(&"false") {
+            return Vec::new();
+        }
         let mut flags = vec![ALL_IMAGES.to_owned()];
-        if smallest && toolkit.at_least(12, 8) && self.compression_modes().is_empty() {
+        if smallest && toolkit.at_least(12, 8) && modes.is_empty() {
             flags.push(SMALLEST.to_owned());
         }
         flags

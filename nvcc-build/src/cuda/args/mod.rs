@@ -123,8 +123,13 @@ impl<'a> ArgsReader<'a> {
 impl NvccArgs {
     /// Those that reach the `.cu` files of a group, or of no group.
     pub(crate) fn for_group(&self, group: Option<&str>) -> Self {
+        self.for_groups(group.as_slice())
+    }
+
+    /// Those that reach the `.cu` files of no group, or of one of these.
+    pub(crate) fn for_groups(&self, groups: &[&str]) -> Self {
         self.only(&|origin| match origin {
-            Origin::Group(name) => group == Some(name),
+            Origin::Group(name) => groups.contains(&name.as_str()),
             other => *other != Origin::HostVariable,
         })
     }
