@@ -33,11 +33,9 @@ pub(super) fn join(of_parts: &[(usize, &[u8])], kernels: &[String]) -> Result<Ve
             // The optimiser takes a module to hold all functions that its kernels can reach.
             return Err("its kernels use function pointers or virtual calls".to_owned());
         }
-        if part
-            .all(Kind::Declaration)
-            .iter()
-            .any(|it| it.text.starts_with(b".extern") && kernels.contains(&it.name))
-        {
+        let is_foreign_kernel =
+            |it: &&Item| it.text.starts_with(b".extern") && kernels.contains(&it.name);
+        if part.all(Kind::Declaration).iter().any(is_foreign_kernel) {
             return Err("its device code takes the address of a kernel".to_owned());
         }
         part.name_constants_by_value();

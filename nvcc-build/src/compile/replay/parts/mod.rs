@@ -28,8 +28,8 @@ use scanner::Kernel;
 use survey::{Survey, registered_kernels, registered_variables};
 use weight::Weight;
 
-/// It is the same for all files, so that a new kernel moves no other. More would cost two cores over a quarter
-/// more time, and a number that is not even spreads sizes such as 8, 16 and 24.
+/// It is the same for all files, so that a new kernel moves no other. Nine cost about a fifth more CPU time than
+/// one, and an odd number spreads sizes such as 8, 16 and 24.
 const PARTS: usize = 9;
 
 const LIGHT: &str = "it is light";
@@ -91,7 +91,11 @@ impl<'a> Splitting<'a> {
         )?;
         // If the source has an error, the real run reports it.
         let Some(survey) = survey else {
-            return run_whole(cicc, lane, "cicc fails on it with the optimiser off");
+            return run_whole(
+                cicc,
+                lane,
+                "its run with the optimiser off failed, or was not understood",
+            );
         };
         let obstacle = self.obstacle(&survey);
         engine.leave_hint(&was_split, &(obstacle.is_none() && fingerprint::is_allowed(cicc)));

@@ -13,7 +13,7 @@ const FEW_LOOPS_TIMES_KERNELS: usize = 500;
 /// From here on, as with CUTLASS, even the unoptimised code takes many seconds to make.
 const VAST_CODE: usize = 3_000_000;
 
-/// Files with less unoptimised code took cicc under 3 s.
+/// Files with less unoptimised code took nvcc under 4 s in all.
 const HEAVY_UNOPTIMISED: usize = 160_000;
 
 /// Reading so many bytes of text takes about as long as optimising one of unoptimised code.
