@@ -80,7 +80,7 @@ fn objects(request: &Request, makes_library: bool) -> Result<Output> {
     };
     Compiler::run(request, toolkit, &|compiler| {
         let (context, sources) = (compiler.context, compiler.sources()?);
-        prebuilt::admit(request, context)?;
+        prebuilt::admit(request, context, &sources)?;
         let mut rust = Rust::begin(request, context, &sources)?;
         let runtime = Runtime::resolve(context.for_host(), &context.config.tools.toolkit);
         // Without a library only a device link reads the others, so a missing one is no error.
@@ -93,12 +93,8 @@ fn objects(request: &Request, makes_library: bool) -> Result<Output> {
         let objects = link::objects(context, &built, &added, &runtime)?;
         let link = || link::library(context, &built, &objects, runtime);
         let linked = makes_library.then(link).transpose()?;
-        finish(
-            request,
-            context,
-            rust,
-            Made { built: &built, images: &[], library: linked.as_ref() },
-        )?;
+        let made = Made { sources: &sources, built: &built, images: &[], library: linked.as_ref() };
+        finish(request, context, rust, made)?;
         let library = linked.map(|linked| linked.path);
         Ok(Output { objects: objects.files, library, ..Output::of(context, &built) })
     })
@@ -110,12 +106,13 @@ fn images(request: &Request) -> Result<Output> {
     };
     Compiler::run(request, toolkit, &|compiler| {
         let (context, sources) = (compiler.context, compiler.sources()?);
-        prebuilt::admit(request, context)?;
+        prebuilt::admit(request, context, &sources)?;
         let mut rust = Rust::begin(request, context, &sources)?;
 
         let built = compiler.compile(&kernels::units(context, &sources)?)?;
         let images = rust.add_images(context, &sources, &built)?;
-        finish(request, context, rust, Made { built: &built, images: &images, library: None })?;
+        let made = Made { sources: &sources, built: &built, images: &images, library: None };
+        finish(request, context, rust, made)?;
         Ok(Output { images, ..Output::of(context, &built) })
     })
 }

@@ -13,11 +13,13 @@ use crate::generate::kernels::Image;
 use crate::generate::stored::with_fixed_long;
 use crate::link::Linked;
 use crate::link::libraries::Kind;
-use crate::plan::{BuildContext, Built};
+use crate::plan::{BuildContext, Built, Source};
 use std::path::PathBuf;
 
 /// What a goal has made.
 pub(crate) struct Made<'a> {
+    /// Those that it found, whatever the folders hold by now.
+    pub(crate) sources: &'a [Source],
     pub(crate) built: &'a Built,
     pub(crate) images: &'a [Image],
     pub(crate) library: Option<&'a Linked>,
@@ -27,29 +29,19 @@ impl Folder {
     /// Refuses, before minutes of compiling, a build whose results no user could take or check.
     pub(crate) fn admit(&self, call: Call, context: BuildContext) -> Result<()> {
         let config = context.config;
-        let refuse = |why: String, help: String| {
+        let refuse = |why: &str, help: &str| {
             Err(Error::invalid(format!("{self} cannot be made {why}")).help(help))
         };
         if let Some(name) = settings::overriding_variable(call)? {
-            let why =
-                format!("while {name} changes the code, since users' builds will not have that");
-            return refuse(
-                why,
-                format!("unset {name}, and put what the code needs into the build script"),
-            );
+            let why = format!("while {name} changes the code, since users' builds will lack that");
+            return refuse(&why, &format!("unset {name}, and put what it does into the script"));
         }
         if config.code.has_line_info {
             let why = "with line information, which holds this machine's paths and file times";
-            return refuse(
-                why.into(),
-                "remove `line_info`, `device_debug`, -lineinfo and -G".into(),
-            );
+            return refuse(why, "remove `line_info`, `device_debug`, -lineinfo and -G");
         }
         if let Some(flag) = config.args.host_flags().iter().find(|it| it.ends_with("=native")) {
-            return refuse(
-                format!("with {flag}, which is for this processor"),
-                "remove that flag".into(),
-            );
+            return refuse(&format!("with {flag}, which is for this processor"), "remove it");
         }
         if self.action != Action::Check {
             return Ok(());

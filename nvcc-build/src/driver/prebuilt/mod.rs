@@ -120,9 +120,9 @@ pub(super) fn take_rust(request: &Request) -> Result<Option<Output>> {
 }
 
 /// Refuses a build that is to write or check a folder, and could not.
-pub(super) fn admit(request: &Request, context: BuildContext) -> Result<()> {
+pub(super) fn admit(request: &Request, context: BuildContext, sources: &[Source]) -> Result<()> {
     match being_made(request) {
-        Some(folder) => folder.admit(call(request, &sources(request)?), context),
+        Some(folder) => folder.admit(call(request, sources), context),
         None => Ok(()),
     }
 }
@@ -136,9 +136,7 @@ pub(super) fn keep(
     headers: &[PathBuf],
 ) -> Result<()> {
     match being_made(request) {
-        Some(folder) => {
-            folder.keep(call(request, &sources(request)?), context, made, rust, headers)
-        }
+        Some(folder) => folder.keep(call(request, made.sources), context, made, rust, headers),
         None => Ok(()),
     }
 }
