@@ -150,10 +150,18 @@ impl<'a> Choice<'a> {
         self.driver.is_none_or(|driver| driver.at_least(toolkit.major(), minor))
     }
 
-    /// The first of these releases whose code the driver runs.
+    /// The first of these releases whose code the driver runs. For a GPU that CUDA 13 has dropped,
+    /// the last comes first.
     pub(crate) fn first_that_runs(&self, pins: &[Pin]) -> Option<Pin> {
-        let runs = |pin: &&Pin| Version::parse(pin.version).is_some_and(|it| self.runs(it));
-        pins.iter().find(runs).copied()
+        let mut pins = pins.to_vec();
+        let is_dropped = |gpu: &gpus::Gpu| gpu.capability.is_some_and(|number| number < 75);
+        if self.driver.is_some()
+            && pins.len() > 1
+            && gpus::visible(self.cargo).iter().any(is_dropped)
+        {
+            pins.reverse();
+        }
+        pins.into_iter().find(|pin| Version::parse(pin.version).is_some_and(|it| self.runs(it)))
     }
 
     /// A release that is `allowed`, or else the error that no toolkit was found.

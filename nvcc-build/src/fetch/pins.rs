@@ -14,7 +14,7 @@ macro_rules! pin {
 }
 
 /// The first is the default: PTX from it loads on every CUDA 13 driver. The second stands in for
-/// it where the driver is older. The rest ascend.
+/// it where the driver or the GPU is older. The rest ascend.
 pub(crate) const PINS: [Pin; 7] = [
     pin!("13.0.2"),
     pin!("12.9.1"),

@@ -106,6 +106,17 @@ fn a_toolkit_that_the_driver_cannot_run_is_refused_passed_over_and_not_fetched()
 }
 
 #[test]
+fn cuda_12_is_fetched_for_a_gpu_that_13_has_dropped() {
+    let mut project = with_gpus("13.0");
+    project.unset("CUDA_HOME").set("CARGO_NET_OFFLINE", "true");
+    project.call(&["fetch", "toolkit"]).fails_with(&["cannot fetch CUDA 13.0.2"]);
+    project.edit("../bin/nvidia-smi", "8.0, ", "7.0, ");
+    project.call(&["fetch", "toolkit"]).fails_with(&["cannot fetch CUDA 12.9.1"]);
+    project.set("CUDA_ARCHS", "90");
+    project.call(&["fetch", "toolkit"]).fails_with(&["cannot fetch CUDA 13.0.2"]);
+}
+
+#[test]
 fn a_newer_minor_release_serves_as_long_as_no_ptx_has_to_be_loaded() {
     let mut project = with_gpus("13.0");
     project.write("g.cu", "__global__ void in_the_group() {}");
