@@ -35,8 +35,8 @@ impl Build {
 
     /// Downloads a toolkit if none is installed. `NVCC_BUILD_FETCH` beats this.
     ///
-    /// That is CUDA 13, with pip. If the build is for this machine's GPUs and their driver is too old
-    /// for 13, it is CUDA 12, with conda, mamba or micromamba.
+    /// That is CUDA 13, with pip. If the build is for this machine's GPUs, and they or their driver
+    /// are too old for 13, it is CUDA 12, with conda, mamba or micromamba.
     ///
     /// pip's settings that say what to install or where, such as a prefix or a file of constraints, do
     /// not apply. Only what was fetched is ever replaced or removed: a folder of yours in the
