@@ -32,10 +32,15 @@ pub(super) fn if_asked(context: Context, inputs: &Inputs, products: &[Placed]) -
     Ok(())
 }
 
-fn uncached<T>(context: Context, inputs: &Inputs, unit: &Unit, work: impl FnOnce(&Job) -> T) -> T {
+fn uncached<T>(
+    context: Context,
+    inputs: &Inputs,
+    unit: &Unit,
+    work: impl FnOnce(&mut Job) -> T,
+) -> T {
     let mut job = Job::new(context, inputs, unit);
     job.task.ignores_cache = true;
-    let result = work(&job);
+    let result = work(&mut job);
     context.engine.other_steps.lock().extend(job.task.finish());
     result
 }
@@ -47,8 +52,8 @@ fn verify(job: &Job, lane: &mut Lane, path: &Path) -> Result<()> {
     let Some(mut difference) = differences(&ours, &plain).into_iter().next() else {
         return Ok(());
     };
-    if unit.language == Language::Cuda && !is_device_code(&difference) {
-        match host_differences(job, lane, &ours) {
+    if unit.language == Language::Cuda {
+        match unexpected_differences(job, lane, &ours) {
             Ok(parts) if parts.is_empty() => return Ok(()),
             Ok(mut parts) => difference = parts.remove(0),
             Err(Halt::Failed(error)) => return Err(error),
@@ -86,9 +91,9 @@ fn plainly(job: &Job, lane: &mut Lane) -> Result<Vec<u8>> {
 }
 
 /// Host code from steps may differ from nvcc's at `-O0`, by a `nop` of gcc's or the length of a jump
-/// of clang's, and by the names of temporary files in a sanitizer's data. This finds the parts that
-/// differ in any other way.
-fn host_differences(job: &Job, lane: &mut Lane, ours: &[u8]) -> Result<Vec<String>, Halt> {
+/// of clang's, and by the names of temporary files in a sanitizer's data. ptxas's threads may
+/// change the order of a cubin's symbols. This finds the parts that differ in any other way.
+fn unexpected_differences(job: &Job, lane: &mut Lane, ours: &[u8]) -> Result<Vec<String>, Halt> {
     let Job { context, unit, task, .. } = job;
     let from_fresh_steps = differences(ours, &job.by_steps(lane, 1)?.value.bytes);
     if !from_fresh_steps.is_empty() {
@@ -105,6 +110,7 @@ fn host_differences(job: &Job, lane: &mut Lane, ours: &[u8]) -> Result<Vec<Strin
         config.maps.flags.extend(["-include".to_owned(), fs::utf8(&header)?.to_owned()]);
     }
     let mut parts = uncached(Context { config: &config, ..*context }, task.inputs, unit, |job| {
+        job.task.adds_no_threads = true;
         Ok::<_, Halt>(differences(&job.by_steps(lane, 1)?.value.bytes, &plainly(job, lane)?))
     })?;
     if unit.link_flags(&config).iter().any(|flag| flag.starts_with("-fsanitize=")) {

@@ -62,6 +62,8 @@ pub(crate) struct Task<'a> {
     pub(crate) history: History,
     /// Whether its actions are neither looked up nor stored.
     pub(crate) ignores_cache: bool,
+    /// Whether a tool runs on one thread unless the user asks for more.
+    pub(crate) adds_no_threads: bool,
     /// Whether it belongs to no source's compile.
     pub(super) is_standalone: bool,
     pub(super) used: UsedByTask,
@@ -79,6 +81,7 @@ impl<'a> Task<'a> {
             label: label.to_owned(),
             history: History::load(&engine.cache, [package, library, name]),
             ignores_cache: false,
+            adds_no_threads: false,
             is_standalone: false,
             used: UsedByTask::default(),
             scratch: paths.scratch.join(name),

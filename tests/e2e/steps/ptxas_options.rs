@@ -1,6 +1,7 @@
-//! Each option in ptxas's help keeps the steps, and gives nvcc's result.
+//! Each option in ptxas's help keeps the steps, and gives nvcc's result. So do its threads.
 
 use crate::support::{KERNEL, Project, run, tools};
+use std::path::PathBuf;
 use std::process::Command;
 
 /// They name a file, or have ptxas print something in place of compiling.
@@ -56,4 +57,39 @@ fn those_of_real_crates_give_the_result_of_nvcc() {
     ]);
     assert_eq!(built.ok().warnings(), "");
     assert_eq!(project.record("k.cu")["engine"], "steps");
+}
+
+/// Enough PTX for threads. Only the first kernel prints, which is when they reorder the symbols.
+const UNLIKE_KERNELS: &str = r#"
+#include <cstdio>
+static __device__ __noinline__ float called(float x) { return x * x + 1; }
+__global__ void prints(float *x) { printf("%f", called(*x)); }
+__global__ void is_long(float *x) {
+#pragma unroll
+    for (int at = 0; at < 400; at++) x[at] = x[at + 1] * x[0];
+    *x = called(*x);
+}
+"#;
+
+#[test]
+fn threads_change_no_machine_code_and_idle_slots_no_byte() {
+    let mut project = Project::new(&[("k.cu", UNLIKE_KERNELS)]);
+    project.set("CUDA_ARCHS", "90-real").set("NVCC_BUILD_CACHE", "off");
+    let build = |project: &Project, calls: &[&str]| {
+        project.clean();
+        assert_eq!(project.call(&[&["file=k.cu"], calls].concat()).ok().warnings(), "");
+        let path = PathBuf::from(project.record("k.cu")["output"].as_str().unwrap());
+        (std::fs::read(&path).unwrap(), tools::cuobjdump(&["-sass"], &path))
+    };
+    let plain = build(&project, &["steps=false", "compile_fatbins=k"]);
+    let narrow = build(project.set("NUM_JOBS", "1"), &["compile_fatbins=k"]);
+    assert!(narrow.0 != plain.0, "this source no longer shows the order of symbols");
+    assert_eq!(narrow.1, plain.1);
+    project.set("NUM_JOBS", "8").set("NVCC_BUILD_MEMORY", "64G").set("NVCC_BUILD_VERIFY", "1");
+    assert!(build(&project, &["compile_fatbins=k"]) == narrow);
+
+    project.unset("NVCC_BUILD_VERIFY");
+    let [ours, plain] =
+        ["steps", "steps=false"].map(|it| build(&project, &[it, "rdc", "compile=k"]));
+    assert_eq!(ours.1, plain.1);
 }

@@ -52,16 +52,15 @@ pub(super) fn assemble(
         let urgency = replay.task.history.seconds(&name).unwrap_or(by_size);
         let step = Step { growth: threads::GROWTH, ..Step::heavy(&name, urgency) };
 
-        if replay.context.config.tools.toolkit.version().at_least(12, 8) && !is_debug {
-            let width = if ptx.len() < WORTH_THREADS { 1 } else { share_of_slots(replay) };
-            let (planned_threads, used) = (threads::planned(&planned.options), Cell::new(None));
+        if !is_debug && takes_threads(replay, planned, ptx) {
+            let (width, used) = (share_of_slots(replay), Cell::new(0));
             let printed = replay.run_on_slots(lane, &Step { width, ..step.clone() }, &|slots| {
-                used.set((slots > 1 || planned_threads.is_some()).then_some(slots));
+                used.set(slots.max(2));
                 let mut options = threads::replaced(&planned.options, None);
-                options.extend(used.get().map(|threads| format!("-split-compile={threads}")));
+                options.push(format!("-split-compile={}", used.get()));
                 command(&options)
             })?;
-            let cubin = fs::read(&output)?;
+            let (cubin, planned_threads) = (fs::read(&output)?, threads::planned(&planned.options));
             if let Some(bytes) = cubin_note::as_planned(cubin, used.get(), planned_threads) {
                 return Ok(MadeImage { bytes, printed }.into());
             }
@@ -70,6 +69,23 @@ pub(super) fn assemble(
         Ok::<_, Halt>(MadeImage { bytes: fs::read(&output)?, printed }.into())
     })?;
     Ok(done.value)
+}
+
+/// Any number of threads from two on gives the same cubin, but one thread can give its symbols
+/// another order. So idle slots have no say in this. Where functions are called through
+/// relocations, threads change the machine code too.
+fn takes_threads(replay: &Replay, planned: &Command, ptx: &[u8]) -> bool {
+    if let Some(threads) = threads::planned(&planned.options) {
+        return threads != 1;
+    }
+    let is_fast = |word: &String| word.starts_with("--Ofast-compile") || word.starts_with("-Ofc");
+    let has_relocated_calls = planned.has("--compile-only")
+        || planned.has("-c")
+        || planned.options.iter().any(|word| is_fast(word) && !word.ends_with("=max"));
+    replay.context.config.tools.toolkit.version().at_least(12, 8)
+        && ptx.len() >= WORTH_THREADS
+        && !has_relocated_calls
+        && !replay.task.adds_no_threads
 }
 
 fn share_of_slots(replay: &Replay) -> usize {
