@@ -14,8 +14,8 @@ use crate::project::{Built, Project};
 use crate::tool::Tool;
 use crate::workbench::{Workbench, remove};
 
-/// What `all-major` means to CUDA 13.0.
-const MAJOR_ARCHS: [u32; 6] = [75, 80, 90, 100, 110, 120];
+/// What `all-major` means to CUDA 13.0, less 75, for which marlin does not compile.
+const MAJOR_ARCHS: [u32; 5] = [80, 90, 100, 110, 120];
 /// It outlives the run, since filling it takes far longer than the measurement.
 const AUTHORS_CACHE: &str = "prebuilt-author";
 const USERS_CACHE: &str = "prebuilt-user";
