@@ -73,7 +73,19 @@ def instructions(code: bytes, arch: str, file: Path) -> list[str]:
     text = subprocess.check_output([BINARIES / "nvdisasm", "--no-dataflow", "--binary", f"SM{arch}", file], text=True)
     found = re.findall(r"/\*\w{4,}\*/\s+(.*?) *;", re.sub(r"(c\[0x[34]\]\[(?:U?R\d+)?)[^\]]*", r"\1", text))
     assert len(found) * INSTRUCTION == len(code), text
-    return found
+    return without_loaded_offsets(found)
+
+
+def without_loaded_offsets(listing: list[str]) -> list[str]:
+    """To call printf, a kernel first loads a register with the offset of that function's address."""
+    last_write: dict[str, int] = {}
+    for at, instruction in enumerate(listing):
+        if (used := re.search(r"c\[0x4\]\[(R\d+)\]", instruction)) and used[1] in last_write:
+            place = last_write[used[1]]
+            listing[place] = re.sub(r"^(MOV R\d+), 0x\w+$", r"\1", listing[place])
+        if written := re.match(r"\S+ (R\d+),", instruction):
+            last_write[written[1]] = at
+    return listing
 
 
 def differs_in_addresses_only(ours: bytes, plain: bytes, arch: str, scratch: Path) -> bool:
@@ -85,7 +97,8 @@ def differs_in_addresses_only(ours: bytes, plain: bytes, arch: str, scratch: Pat
     if any(first[-3:] != second[-3:] for first, second in unequal):
         return False
     both = instructions(b"".join(first + second for first, second in unequal), arch, scratch)
-    return both[::2] == both[1::2]
+    # A whole kernel takes far longer to list.
+    return both[::2] == both[1::2] or instructions(ours, arch, scratch) == instructions(plain, arch, scratch)
 
 
 def plain_fatbin(work: Path, source: str, release: str, arch: str) -> Path:
