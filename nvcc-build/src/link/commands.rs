@@ -40,7 +40,7 @@ pub(crate) fn device_link(
         .args(gencodes_for_device_link(archs))
         .args(settings.lto.then_some("-dlto"))
         .args(settings.device_switches())
-        .args(args.compression_flags(toolkit, settings.packs_smallest))
+        .args(args.compression_flags(toolkit, settings.is_shipped))
         .args(flags_for_device_link(&args))
         .args(for_stub.map(|flag| format!("-Xcompiler={flag}")));
     with_objects(config, command, objects).args(["-o", output])

@@ -113,7 +113,7 @@ impl Unit {
         flags.extend(settings.device_switches());
         if matches!(self.product, Product::Object | Product::Fatbin) {
             let toolkit = config.tools.toolkit.version();
-            flags.extend(args.compression_flags(toolkit, settings.packs_smallest));
+            flags.extend(args.compression_flags(toolkit, settings.is_shipped));
         }
         flags.extend(self.mode(config).flag(&args).map(String::from));
 

@@ -68,8 +68,6 @@ pub(crate) struct Settings {
     /// The folder that holds this build's results, ready made.
     pub(crate) prebuilt: Option<PathBuf>,
     pub(crate) prebuilt_url: Option<String>,
-    /// Whether device code is packed as tightly as can be, however long that takes.
-    pub(crate) packs_smallest: bool,
     /// Whether the build makes what a prebuilt folder holds, for GPUs other than this machine's.
     pub(crate) is_shipped: bool,
     /// Those of a prebuilt folder that is checked, which beat any list.

@@ -69,7 +69,6 @@ pub(super) fn lines(project: &Project) -> Result<Vec<String>> {
         prebuilt: _,
         prebuilt_url: _,
         // These are the same for all that a folder holds.
-        packs_smallest: _,
         is_shipped: _,
         recorded_archs: _,
         shared: _,

@@ -21,7 +21,7 @@ pub(super) fn settings_for_shipping(request: &Request) -> Result<Option<Settings
         return Ok(None);
     };
     let mut settings = request.settings.clone();
-    (settings.is_shipped, settings.packs_smallest) = (true, true);
+    settings.is_shipped = true;
     settings.opt_level.get_or_insert(OPT_LEVEL);
     settings.debug.get_or_insert(false);
     if folder.action == Action::Check {

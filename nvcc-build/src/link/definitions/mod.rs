@@ -67,7 +67,11 @@ pub(super) fn separate(
     let digest = Digest::of(all);
     let files = inputs.iter().map(|input| folder.join(&input.name)).into_vec();
 
-    let names = remembered(&folder.join(NAMES_FILE), digest, &|| copy_all(&inputs, &folder))?;
+    let names_file = folder.join(NAMES_FILE);
+    if !files.iter().all(|copy| copy.is_file()) {
+        fs::remove(&names_file)?;
+    }
+    let names = remembered(&names_file, digest, &|| copy_all(&inputs, &folder))?;
     Ok(Objects { files, digest, names })
 }
 
