@@ -166,6 +166,17 @@ fn a_comment_moves_the_lines_of_debug_information_without_the_host_compiler() {
     }
 }
 
+/// cuda-gdb goes by those lines to tell that a breakpoint lies in a kernel.
+#[test]
+fn with_device_debug_a_launch_stub_has_the_lines_of_its_kernel() {
+    let source = "__global__ void fill(int *out) {\n *out = 1;\n}\nint host() { return 2; }\n";
+    let project = Project::new(&[("k.cu", source)]);
+    project.build(&["file=k.cu", "debug", "device_debug"]).ok();
+    assert!(ran(&project, "cicc"));
+    let lines = debug_lines(&project);
+    assert!(lines.iter().any(|line| line.starts_with("k.cu 3 ")), "{lines:?}");
+}
+
 #[test]
 fn the_flags_of_real_crates_and_a_script_for_nvcc_keep_the_steps() {
     let mut project = Project::new(&[("k.cu", KERNEL)]);

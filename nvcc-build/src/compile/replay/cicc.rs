@@ -172,6 +172,12 @@ impl<'a> Cicc<'a> {
                 .map(|planned| if planned == 1 { 1 } else { slots.max(2) });
             program.clone().args(threads::replaced(&cicc.options, threads)).args(&files.args)
         })?;
+        let mut stubs = fs::read(&file("cudafe1.stub.c"))?;
+        // With `-G` the key holds the lines anyway. Without the stubs' lines, cuda-gdb would move a
+        // breakpoint in a kernel to the next host function.
+        if !replay.context.config.code.is_debug {
+            stubs = without_markers(&stubs);
+        }
         Ok(Translated {
             code: fs::read(&file("ptx"))?,
             second_output: if self.pass.makes_both {
@@ -179,7 +185,7 @@ impl<'a> Cicc<'a> {
             } else {
                 Vec::new()
             },
-            stubs: without_markers(&fs::read(&file("cudafe1.stub.c"))?),
+            stubs,
             module_id: fs::read(&id_file)?,
             printed,
             made_from: self.text().exact,
