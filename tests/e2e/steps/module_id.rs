@@ -46,8 +46,11 @@ fn cicc_runs_beside_cudafe_and_again_if_the_id_is_another() {
     project.set("NVCC_BUILD_CACHE_DIR", project.outside("empty"));
     assert_eq!(runs_of_cicc(&project), 2);
 
-    // Now the device's text comes late, when the guess is known to be wrong, so that run is ended.
-    project.edit("k.cu", "void host() {}\n#endif\nlong", "void other() {}\n#endif\nshort");
+    // Now cicc starts only when cudafe++ has ended. It is stopped once it has written its id.
+    project.set("NVCC_BUILD_CACHE_DIR", project.outside("also empty"));
+    let long = "_Pragma(\"unroll\") for (int i = 0; i < 999; i++) out[i] = out[out[i]] / 3;";
+    project.edit("k.cu", "*out = 8;", long);
+    project.set("CUDA_ARCHS", "80-virtual");
     project.set("SLOW", "device").unset("NVCC_BUILD_VERIFY");
     assert_eq!(runs_of_cicc(&project), 2);
     assert!(project.record("k.cu")["steps"].to_string().contains("failed"));

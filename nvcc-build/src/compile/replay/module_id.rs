@@ -33,8 +33,7 @@ impl Guess {
         }
     }
 
-    /// cicc writes its own id no later than when it has parsed the text, and so as a rule before
-    /// cudafe++ has ended. It may be writing it at this moment.
+    /// cicc writes its own id to a file before it starts to optimise. It may be doing so at this moment.
     pub(super) fn is_known_to_be_wrong(&self, replay: &Replay, right: &[u8]) -> bool {
         if let Self::Last(id) = self {
             return id != right;

@@ -28,6 +28,8 @@ use crate::base::process::Cancel;
 use crate::compile::Artifact;
 use crate::engine::{Lane, Made, Reads};
 use std::sync::OnceLock;
+use std::sync::mpsc::{self, RecvTimeoutError::Timeout};
+use std::time::Duration;
 
 /// What one device pass and the steps behind it made.
 struct Branch {
@@ -47,8 +49,8 @@ pub(super) fn run(replay: &Replay, lane: &mut Lane, width: usize) -> Result<Made
         let branches = device_code_alone(replay, lane)?;
         return join(replay, lane, None, branches);
     };
-    let (guess, wrong_guess) = (Guess::of(replay, pass), Cancel::default());
-    Object { replay, pass, width, guess, wrong_guess, host: OnceLock::new() }.make(lane)
+    let guess = Guess::of(replay, pass);
+    Object { replay, pass, width, guess, host: OnceLock::new() }.make(lane)
 }
 
 /// With no host pass, the first device pass makes the module id.
@@ -70,8 +72,6 @@ struct Object<'a> {
     pass: &'a HostPass,
     width: usize,
     guess: Option<Guess>,
-    /// Ends the runs of cicc that go by the guess.
-    wrong_guess: Cancel,
     host: OnceLock<Result<HostSource<'a>, Halt>>,
 }
 
@@ -96,17 +96,7 @@ impl<'a> Object<'a> {
 
     /// The first lane that asks runs cudafe++, and the others wait for it.
     fn host(&self, lane: &mut Lane) -> Result<&HostSource<'a>, Halt> {
-        let make = || {
-            let host = HostSource::make(self.replay, lane, self.pass, self.width > 1);
-            let is_wrong = match (&host, &self.guess) {
-                (Ok(host), Some(guess)) => guess.is_known_to_be_wrong(self.replay, &host.module_id),
-                _ => true,
-            };
-            if is_wrong {
-                self.wrong_guess.cancel();
-            }
-            host
-        };
+        let make = || HostSource::make(self.replay, lane, self.pass, self.width > 1);
         self.host.get_or_init(make).as_ref().map_err(Halt::clone)
     }
 
@@ -130,9 +120,8 @@ impl<'a> Object<'a> {
         let source = device_preprocess::preprocess(replay, lane, pass)?;
         let mut early = None;
         if let Some(guess) = &self.guess {
-            // If it fails, the run with the right id has the error to report.
-            let replay = &replay.unless(&self.wrong_guess);
-            early = device::generate(&Cicc::new(replay, pass, &source, guess.id()), lane).ok();
+            early =
+                self.generate_early(&Cicc::new(replay, pass, &source, guess.id()), lane, guess)?;
         }
         if self.host.get().is_none() {
             // cudafe++ may need this slot.
@@ -152,6 +141,35 @@ impl<'a> Object<'a> {
             |lane| after_cicc(&cicc, lane, index, &code),
         )?;
         Ok(Branch { assembly: Some(assembly), ..branch })
+    }
+
+    /// Runs cicc beside cudafe++, and ends it as soon as the guess is seen to be wrong. If it fails,
+    /// the run with the right id has the error to report.
+    fn generate_early(
+        &self,
+        cicc: &Cicc,
+        lane: &mut Lane,
+        guess: &Guess,
+    ) -> Result<Option<DeviceCode>, Halt> {
+        let (cancel, (running, has_ended)) = (&Cancel::default(), mpsc::channel::<()>());
+        let replay = &self.replay.unless(cancel);
+        let generate = move |lane: &mut Lane| {
+            let code = device::generate(&Cicc { replay, ..*cicc }, lane);
+            drop(running);
+            Ok::<_, Halt>(code.ok())
+        };
+        let watch = move |lane: &mut Lane| {
+            let host = self.host(lane);
+            lane.release();
+            while host.as_ref().is_ok_and(|it| !guess.is_known_to_be_wrong(replay, &it.module_id)) {
+                if has_ended.recv_timeout(Duration::from_millis(100)) != Err(Timeout) {
+                    return Ok(());
+                }
+            }
+            cancel.cancel();
+            Ok(())
+        };
+        Ok(lane.both(generate, watch)?.0)
     }
 }
 
