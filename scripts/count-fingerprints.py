@@ -36,8 +36,8 @@ def is_spared(script: str, work: Path, source: str) -> bool:
         steps = build(script, [*calls, "compile_objects=k"], folder, out / "out", variables)["steps"]
         return float(sum(step.get("cpu_seconds") or 0 for step in steps if step["name"].startswith("cicc")))
 
-    cold = seconds_of_cicc(text)
-    after_edit = seconds_of_cicc(f"// This moves each line.\n{text}\nint added_host_function() {{ return 1; }}\n")
+    cold = seconds_of_cicc(f"{text}\nint host_function() {{ return 1; }}\n")
+    after_edit = seconds_of_cicc(f"// This moves each line.\n{text}\nint host_function() {{ return 2; }}\n")
     print(f"{source}: cicc took {cold:.1f} s, and {after_edit:.1f} s after the edit", flush=True)
     return after_edit == 0 < cold
 
