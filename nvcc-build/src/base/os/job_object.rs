@@ -16,6 +16,12 @@ pub(crate) struct Running {
     job: Option<OwnedHandle>,
 }
 
+impl Running {
+    pub(crate) fn id(&self) -> u32 {
+        self.child.id()
+    }
+}
+
 pub(crate) fn spawn(command: &mut Command) -> io::Result<Running> {
     let child = command.spawn()?;
     // SAFETY: both arguments are optional, and the result is null or a handle that nobody else has.
