@@ -99,22 +99,16 @@ impl<'a> Cicc<'a> {
     pub(super) fn describe(&self, module_id: Option<&[u8]>) -> Description {
         // The intermediate code of LTO holds the positions of inline assembly.
         let text = self.replay.text_key(self.text(), &self.source.reads, self.is_lto());
-        let options =
-            if module_id.is_some() { &self.options_but_seed() } else { &self.pass.cicc.options };
+        let options = if module_id.is_some() {
+            &self.pass.cicc.options_but_seed()
+        } else {
+            &self.pass.cicc.options
+        };
         (self.replay.describe("cicc", options).and(&text))
             .with("both outputs", [u8::from(self.pass.makes_both)])
             .with_list("architecture", self.archs())
             .with_list("module id", module_id)
             .and(&self.replay.unit.describe_splitting(self.replay.context.config))
-    }
-
-    /// For keys that hold the module id, which is all that the random seed changes.
-    pub(super) fn options_but_seed(&self) -> Vec<String> {
-        let mut options = self.pass.cicc.options.clone();
-        if let Some(at) = options.windows(2).position(|pair| pair[0] == "--frandom-seed") {
-            options.drain(at..at + 2);
-        }
-        options
     }
 
     /// Runs it as nvcc would.

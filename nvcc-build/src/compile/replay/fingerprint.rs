@@ -23,8 +23,8 @@ const TESTED_RELEASES: [&str; 4] = ["12.0", "12.9", "13.0", "13.5"];
 const WORTH_AN_IDLE_SLOT: (f64, f64) = (2.0, 4.0);
 const WORTH_ANY_SLOT: (f64, f64) = (10.0, 20.0);
 
-/// The CPU seconds after which a part's fingerprint is given up. ggml's take 1 to 2, and CUTLASS's 10.
-const LIMIT_FOR_A_PART: f64 = 4.0;
+/// The CPU seconds that a fingerprint may take before it is given up. ggml's take about 2, and CUTLASS's 10.
+const LEAST_LIMIT: f64 = 4.0;
 
 struct Optimised {
     ptx: Vec<u8>,
@@ -88,7 +88,7 @@ pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, made: &Translated) {
     if engine.hint(&too_slow) == Some(true) {
         return;
     }
-    let least = if is_part { LIMIT_FOR_A_PART } else { WORTH_AN_IDLE_SLOT.0 };
+    let least = if is_part { LEAST_LIMIT } else { LEAST_LIMIT.min(seconds / 2.0) };
     let replay = &cicc.replay.limited_to((seconds / 10.0).max(least));
     let Ok(short) = short_run(&Cicc { replay, ..*cicc }, lane, 0.0) else {
         engine.leave_hint(&too_slow, &true);
@@ -179,7 +179,7 @@ fn without_positions(text: &[u8], is_system: &dyn Fn(&str) -> bool) -> Vec<u8> {
 /// The options name the package, the library and the file. The host compiler's version matters only
 /// to the front end, whose work the fingerprint shows.
 pub(super) fn describe(cicc: &Cicc) -> Description {
-    let mut options = cicc.options_but_seed();
+    let mut options = cicc.pass.cicc.options_but_seed();
     options.retain(|option| {
         !option.starts_with("--gnu_version=") && !option.starts_with("--clang_version=")
     });

@@ -57,6 +57,7 @@ pub(super) fn remember(replay: &Replay, pass: &HostPass, result: &Description, i
 }
 
 fn last(replay: &Replay, pass: &HostPass) -> Action<'static, Vec<u8>> {
-    let file = replay.describe_without_host("last module id", &pass.cudafe.options);
-    Action::new("module id", file.with("unit", &replay.unit.name))
+    // The seed differs between a project's build folders, and most ids do not.
+    let file = replay.describe_without_host("last module id", &pass.cudafe.options_but_seed());
+    Action::new("module id", file)
 }

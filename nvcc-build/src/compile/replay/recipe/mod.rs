@@ -79,6 +79,15 @@ impl Recipe {
 }
 
 impl Command {
+    /// For keys that hold the module id, which is all that the random seed changes.
+    pub(super) fn options_but_seed(&self) -> Vec<String> {
+        let mut options = self.options.clone();
+        if let Some(at) = options.windows(2).position(|pair| pair[0] == "--frandom-seed") {
+            options.drain(at..at + 2);
+        }
+        options
+    }
+
     pub(super) fn has(&self, option: &str) -> bool {
         self.options.iter().any(|word| word == option)
     }
