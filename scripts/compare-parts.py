@@ -27,7 +27,7 @@ HEAVY = sources(
 LIGHT = sources(
     candle="affine binary cast conv fill indexing reduce sort ternary unary moe/moe_wmma moe/moe_gguf",
     mistralrs="""afq/afq afq/afq_gemm bitsandbytes/dequant gemv/gemv hqq/hqq indexed_moe/indexed_moe ops/ops
-        rotary/rotary blockwise_fp8/blockwise_fp8""",
+        rotary/rotary blockwise_fp8/blockwise_fp8 scalar_fp8/scalar_fp8 hqq/hqq_bitpack mxfp4/mxfp4_gemm""",
     ggml="""binbcast convert cpy getrows norm rope set-rows softmax unary ssm-conv topk-moe concat fwht
         gated_delta_net mmid quantize solve_tri""",
 )

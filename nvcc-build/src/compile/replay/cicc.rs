@@ -5,13 +5,12 @@ use super::preprocess::Preprocessed;
 use super::recipe::{Command, DevicePass};
 use super::runner::Replay;
 use super::scheduling::HOST_COMPILE;
+use super::stubs::{self, STUBS_FILE};
 use super::text::Text;
 use super::translated::Translated;
 use super::{Halt, threads};
 use crate::base::bytes::find;
-use crate::base::collections::IntoVec;
 use crate::base::{Cmd, Description, Digest, Result, fs};
-use crate::cuda::markers::Marker;
 use crate::engine::{Lane, Step};
 use std::path::{Path, PathBuf};
 
@@ -166,12 +165,14 @@ impl<'a> Cicc<'a> {
                 .map(|planned| if planned == 1 { 1 } else { slots.max(2) });
             program.clone().args(threads::replaced(&cicc.options, threads)).args(&files.args)
         })?;
-        let mut stubs = fs::read(&file("cudafe1.stub.c"))?;
+        let stubs = fs::read(&file("cudafe1.stub.c"))?;
         // With `-G` the key holds the lines anyway. Without the stubs' lines, cuda-gdb would move a
         // breakpoint in a kernel to the next host function.
-        if !replay.context.config.code.is_debug {
-            stubs = without_markers(&stubs);
-        }
+        let stubs = if replay.context.config.code.is_debug {
+            stubs::named(&stubs, STUBS_FILE)
+        } else {
+            stubs::without_markers(&stubs)
+        };
         Ok(Translated {
             code: fs::read(&file("ptx"))?,
             second_output: if self.pass.makes_both {
@@ -185,14 +186,6 @@ impl<'a> Cicc<'a> {
             made_from: self.text().exact,
         })
     }
-}
-
-/// Drops the line markers from cicc's launch stubs, which would tie them to one folder and to the
-/// lines of one text. For a short jump cicc writes blank lines in place of a marker.
-fn without_markers(stubs: &[u8]) -> Vec<u8> {
-    let lines = stubs.split_inclusive(|&byte| byte == b'\n');
-    let is_code = |line: &&[u8]| Marker::parse(line).is_none() && !line.trim_ascii().is_empty();
-    lines.filter(is_code).into_vec().concat()
 }
 
 /// Makes PTX that one of `ALIKE` got name another.

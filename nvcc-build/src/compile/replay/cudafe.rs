@@ -4,6 +4,7 @@ use super::preprocess::{Preprocessed, Preprocessing};
 use super::recipe::HostPass;
 use super::runner::Replay;
 use super::scheduling::CUDAFE;
+use super::stubs::STUBS_FILE;
 use super::translated::Translated;
 use super::{Halt, module_id};
 use crate::base::bytes::find;
@@ -12,7 +13,6 @@ use crate::cuda::markers;
 use crate::engine::{Action, Lane, Made, Step};
 
 pub(super) const CODE_FILE: &str = "host.cudafe1.cpp";
-pub(super) const STUBS_FILE: &str = "host.cudafe1.stub.c";
 
 /// Where the line and column of a piece of host code can end up.
 #[derive(Clone, Copy, PartialEq)]

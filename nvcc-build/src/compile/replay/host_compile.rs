@@ -3,7 +3,7 @@
 //! nvcc's one run of the host compiler is three here. Preprocessing shows whether the host code
 //! changed at all, compiling runs beside ptxas, and only assembling waits for the device code.
 
-use super::cudafe::{CODE_FILE, HostSource, Positions, STUBS_FILE};
+use super::cudafe::{CODE_FILE, HostSource, Positions};
 use super::debug_lines::Renumbered;
 use super::fatbin_source::FATBIN_SOURCE_FILE;
 use super::options::GCC_PATH_OPTIONS;
@@ -11,6 +11,7 @@ use super::preprocess::Preprocessing;
 use super::recipe::Command;
 use super::runner::Replay;
 use super::scheduling::HOST_COMPILE;
+use super::stubs::{self, STUBS_FILE};
 use super::{Halt, fatbinary};
 use crate::base::bytes::{find, find_all, line_end, spliced};
 use crate::base::{Description, Digest, Result, fs};
@@ -44,7 +45,8 @@ pub(super) fn compile(
     let replay = &replay.for_stubs(stubs)?;
     let frame = fatbinary::pack(replay, lane, &[])?.frame;
     let write_inputs = |lane: &mut Lane| {
-        fs::write(&replay.file(STUBS_FILE), stubs)?;
+        let stubs_file = replay.file(STUBS_FILE);
+        fs::write(&stubs_file, stubs::named(stubs, fs::utf8(&stubs_file)?))?;
         fs::write(&replay.file(FATBIN_SOURCE_FILE), &frame)?;
         host.write_code(replay, lane)
     };

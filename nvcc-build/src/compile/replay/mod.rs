@@ -24,6 +24,7 @@ mod ptxas;
 mod recipe;
 mod runner;
 mod scheduling;
+mod stubs;
 mod text;
 mod threads;
 mod translated;
