@@ -12,7 +12,7 @@ use crate::images;
 use crate::page::figure;
 use crate::project::{Built, Project};
 use crate::tool::Tool;
-use crate::workbench::{Workbench, remove};
+use crate::workbench::{Workbench, output, remove};
 
 /// What `all-major` means to CUDA 13.0, less 75, for which marlin does not compile.
 const MAJOR_ARCHS: [u32; 5] = [80, 90, 100, 110, 120];
@@ -76,7 +76,7 @@ pub fn size_of_modules(bench: &Workbench) -> Result<()> {
     corpus::copy_device_only_files(bench, &project.kernels())?;
     let mut update = project.build_command(&[], AUTHORS_CACHE);
     update.env("CUDA_ARCHS", "all-major").env("NVCC_BUILD_PREBUILT", "update");
-    project.build(&mut update, None)?;
+    output(&mut update)?;
     let bytes = size_below(&project.folder.join("prebuilt-modules"))?;
     println!("The folder has {} MB.", figure(bytes as f64 / 1e6));
     Ok(())
