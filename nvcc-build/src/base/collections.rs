@@ -22,24 +22,31 @@ pub(crate) trait IntoVec: Iterator + Sized {
 impl<I: Iterator> IntoVec for I {}
 
 /// A stable sort.
-pub(crate) fn sort_by<T>(items: &mut Vec<T>, compare: &dyn Fn(&T, &T) -> Ordering) {
-    let order = sorted_places(items.len(), &|a, b| compare(&items[a], &items[b]));
-    let mut unsorted = std::mem::take(items).into_iter().map(Some).into_vec();
-    for place in order {
-        if let Some(item) = unsorted[place].take() {
-            items.push(item);
-        }
+pub(crate) fn sort_by<T>(items: &mut [T], compare: &dyn Fn(&T, &T) -> Ordering) {
+    for (a, b) in swaps_that_sort(items.len(), &|a, b| compare(&items[a], &items[b])) {
+        items.swap(a, b);
     }
 }
 
-pub(crate) fn sort<T: Ord>(items: &mut Vec<T>) {
+pub(crate) fn sort<T: Ord>(items: &mut [T]) {
     sort_by(items, &T::cmp);
 }
 
-fn sorted_places(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
-    let mut places = (0..count).into_vec();
-    places.sort_by(|a, b| compare(*a, *b));
-    places
+fn swaps_that_sort(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<(usize, usize)> {
+    let mut sources = (0..count).into_vec();
+    sources.sort_by(|a, b| compare(*a, *b));
+    // Each place is filled from its source, which is filled next, until that circle closes.
+    let mut swaps = Vec::new();
+    for start in 0..count {
+        let mut place = start;
+        while sources[place] != start {
+            let source = std::mem::replace(&mut sources[place], place);
+            swaps.push((place, source));
+            place = source;
+        }
+        sources[place] = place;
+    }
+    swaps
 }
 
 /// The place of the item for which `compare` says `Equal`, or else the place where it belongs.

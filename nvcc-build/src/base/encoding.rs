@@ -1,8 +1,7 @@
 //! How a text file was saved, as far as its first bytes tell. It serves to explain a failure.
 
+use crate::base::fs;
 use std::fmt;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,11 +16,7 @@ pub(crate) enum Encoding {
 impl Encoding {
     /// A file that cannot be read counts as plain.
     pub(crate) fn of_file(path: &Path) -> Self {
-        let mut start = Vec::new();
-        if path.is_file() {
-            let _ = File::open(path).and_then(|file| file.take(4).read_to_end(&mut start));
-        }
-        match start[..] {
+        match fs::read_start(path, 4)[..] {
             [0xef, 0xbb, 0xbf, ..] => Self::Utf8WithMark,
             [0xff, 0xfe, 0, 0] | [0, 0, 0xfe, 0xff] => Self::Utf32,
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0] | [0, _, 0, _] => Self::Utf16,

@@ -5,12 +5,22 @@ use crate::base::{Error, Result, os};
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::Metadata;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(|cause| Error::io("read", path, cause))
+}
+
+/// At most so many bytes. Empty unless it is a plain file that can be read, since a pipe might never end.
+pub(crate) fn read_start(path: &Path, length: u64) -> Vec<u8> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        let _ = fs::File::open(path).and_then(|file| (&file).take(length).read_to_end(&mut start));
+    }
+    start
 }
 
 pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {

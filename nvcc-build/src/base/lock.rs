@@ -3,7 +3,7 @@
 //! The system frees a lock when its holder dies, but not while it is suspended, as by Ctrl-Z. So a
 //! holder keeps renewing the mtime of the lock's file, and whoever waits looks for that sign of life.
 
-use crate::base::{Guarded, Stamp, os};
+use crate::base::{Guarded, Stamp, background, os};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -26,18 +26,13 @@ pub(crate) struct Lock {
 }
 
 impl Lock {
-    /// Calls `before_waiting` if someone else holds the lock. It fails with `TimedOut` if that
-    /// holder is suspended.
-    pub(crate) fn acquire(path: &Path, mut before_waiting: impl FnMut()) -> io::Result<Self> {
-        Self::wait_for(path, &mut before_waiting)
-    }
-
-    fn wait_for(path: &Path, before_waiting: &mut dyn FnMut()) -> io::Result<Self> {
+    /// Waits if someone else holds the lock. It fails with `TimedOut` if that holder is suspended.
+    pub(crate) fn acquire(path: &Path) -> io::Result<Self> {
         let (mut last_sign, mut pauses) = (None, 0);
         while pauses < PAUSES_UNTIL_SUSPENDED {
             match Self::attempt(path) {
                 Ok(Some(lock)) => return Ok(lock),
-                Ok(None) => before_waiting(),
+                Ok(None) => {}
                 // On some of Windows' file systems, a removed file keeps its name and refuses to
                 // open until all who had it open have closed it.
                 Err(cause) if is_denied_on_windows(&cause) && pauses < 200 => {}
@@ -67,7 +62,7 @@ impl Lock {
         let file = Arc::new(file);
         let mut held = HELD.lock();
         if held.is_empty() {
-            thread::Builder::new().spawn(show_life)?;
+            background::spawn(Box::new(show_life))?;
         }
         held.push(Arc::downgrade(&file));
         Ok(Some(Self { file, path: path.to_owned() }))
@@ -122,7 +117,7 @@ mod tests {
             for _ in 0..6 {
                 scope.spawn(|| {
                     for _ in 0..200 {
-                        let _lock = Lock::acquire(&path, || {}).unwrap();
+                        let _lock = Lock::acquire(&path).unwrap();
                         assert!(!inside.swap(true, SeqCst));
                         thread::yield_now();
                         inside.store(false, SeqCst);
@@ -154,8 +149,8 @@ mod tests {
         let holder = Lock::try_acquire(&alive).unwrap();
         let silent_holder = File::create(&silent).unwrap();
         assert!(os::try_lock(&silent_holder).unwrap());
-        let waiter = thread::spawn(move || Lock::acquire(&alive, || {}).is_ok());
-        let refusal = Lock::acquire(&silent, || {}).err().unwrap();
+        let waiter = thread::spawn(move || Lock::acquire(&alive).is_ok());
+        let refusal = Lock::acquire(&silent).err().unwrap();
         assert_eq!(refusal.kind(), io::ErrorKind::TimedOut);
         thread::sleep(2 * HEARTBEAT);
         drop(holder);

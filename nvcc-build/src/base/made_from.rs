@@ -3,6 +3,7 @@
 
 use crate::base::bytes::line_end;
 use crate::base::collections::IntoVec;
+use crate::base::paths::stays_below;
 use crate::base::{Digest, Result, fs};
 use std::path::{Component, Path, PathBuf};
 
@@ -71,15 +72,7 @@ impl Bases {
 
 /// Whether a name leads to something below its base, and never above it on the way.
 pub(crate) fn stays_inside(name: &str) -> bool {
-    let step = |depth: usize, part| match part {
-        Component::Normal(_) => Some(depth + 1),
-        Component::CurDir => Some(depth),
-        Component::ParentDir => depth.checked_sub(1),
-        Component::RootDir | Component::Prefix(_) => None,
-    };
-    name.split_once('/')
-        .and_then(|(_, rest)| Path::new(rest).components().try_fold(0, step))
-        .is_some()
+    name.split_once('/').is_some_and(|(_, rest)| stays_below(rest.as_ref()))
 }
 
 pub(crate) fn hash_file(file: &Path) -> Result<String> {

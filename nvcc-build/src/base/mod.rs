@@ -1,5 +1,6 @@
 //! What any build tool needs. Nothing here knows of CUDA.
 
+pub(crate) mod background;
 pub(crate) mod bytes;
 pub(crate) mod cargo;
 pub(crate) mod collections;

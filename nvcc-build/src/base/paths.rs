@@ -3,7 +3,7 @@
 use crate::base::places::Places;
 use crate::base::text::{is_plain_path, no_line_break};
 use crate::base::{Digest, Error, Result, fs};
-use std::path::{Path, PathBuf, is_separator};
+use std::path::{Component, Path, PathBuf, is_separator};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Paths {
@@ -82,7 +82,7 @@ impl Paths {
         let below_manifest = || absolute.strip_prefix(self.manifest_dir.as_ref()?).ok();
         let relative = absolute.strip_prefix(&self.root).ok().or_else(below_manifest);
         let path = relative.filter(|_| !self.is_generated(&absolute)).unwrap_or(&absolute);
-        let parts = path.components().filter(|part| *part != std::path::Component::CurDir);
+        let parts = path.components().filter(|part| *part != Component::CurDir);
         let path: PathBuf = parts.collect();
         let text = fs::utf8(&path)?;
         no_line_break("the path", text)?;
@@ -162,6 +162,17 @@ fn create_work_folder(work: &Path, is_cargos: bool) -> Result<()> {
     }
     fs::create_dir(work)?;
     fs::write(&work.join(MARK), "")
+}
+
+/// Whether a path leads to something below the folder where it starts, and never above that on the way.
+pub(crate) fn stays_below(relative: &Path) -> bool {
+    let step = |depth: usize, part| match part {
+        Component::Normal(_) => Some(depth + 1),
+        Component::CurDir => Some(depth),
+        Component::ParentDir => depth.checked_sub(1),
+        Component::RootDir | Component::Prefix(_) => None,
+    };
+    relative.components().try_fold(0, step).is_some()
 }
 
 /// A compiler tells where it found a header but not how it was named, so any of these may be the name.

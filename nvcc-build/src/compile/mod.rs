@@ -13,7 +13,7 @@ pub(crate) use record::{Method, Outcome, UnitRecord};
 pub(crate) use replay::refusal as why_no_steps;
 
 use crate::base::bytes::contains;
-use crate::base::collections::{IntoVec, SortedMap, SortedSet, sort_by};
+use crate::base::collections::{IntoVec, SortedSet, sort_by};
 use crate::base::{Description, Error, Guarded, Result, fs};
 use crate::cuda::diagnostics;
 use crate::engine::inputs::{Inputs, PathsHeld};
@@ -44,6 +44,7 @@ struct Job<'a> {
     method: Guarded<Option<Method>>,
     /// What the report is to say of the way in which it was compiled.
     remarks: Guarded<SortedSet<String>>,
+    product: Guarded<Option<Placed>>,
     /// Set by `finish`.
     record: Guarded<Option<UnitRecord>>,
 }
@@ -91,33 +92,32 @@ pub(crate) fn all(
 /// Returns the products in the order of the jobs.
 fn build(context: Context, all: &[Job]) -> Result<Vec<Placed>> {
     // Hits are settled first, so that the slots are shared out among the real work.
-    let (products, mut misses) = (Guarded::new(SortedMap::new()), Vec::new());
-    for (index, job) in all.iter().enumerate() {
+    let mut misses = Vec::new();
+    for job in all {
         match job.task.look_up(&job.action()) {
-            Some(hit) => products.lock().insert(index, job.finish(Ok(hit))?),
-            None => misses.push((index, job)),
+            Some(hit) => *job.product.lock() = Some(job.finish(Ok(hit))?),
+            None => misses.push(job),
         }
     }
-    sort_by(&mut misses, &|(_, a), (_, b)| b.estimate.total_cmp(&a.estimate));
-    let seconds_left = Guarded::new(misses.iter().map(|(_, job)| job.estimate).sum::<f64>());
+    sort_by(&mut misses, &|a, b| b.estimate.total_cmp(&a.estimate));
+    let seconds_left = Guarded::new(misses.iter().map(|job| job.estimate).sum::<f64>());
 
     let Engine { progress, jobs, .. } = context.engine;
-    let (count, archs) = (misses.len(), &context.config.tools.archs);
+    let (count, finished, archs) = (misses.len(), Guarded::new(0), &context.config.tools.archs);
     progress.say(format_args!("{count} of {} files to compile, for {archs}", all.len()));
-    jobs.map(&misses, |lane, &(index, job)| {
+    jobs.map(&misses, |lane, job| {
         // A file gets the share of the slots that it has of the work which is left.
         let share = job.estimate / seconds_left.lock().max(job.estimate);
         let width = ((share * jobs.limit() as f64).round() as usize).max(1);
         let done = job.run(lane, width, &|_| Ok(()));
         *seconds_left.lock() -= job.estimate;
-        let product = job.finish(done)?;
-        let mut products = products.lock();
-        products.insert(index, product);
-        let finished = count - (all.len() - products.len());
+        *job.product.lock() = Some(job.finish(done)?);
+        let mut finished = finished.lock();
+        *finished += 1;
         progress.say(format_args!("[{finished}/{count}] {}", job.unit.label()));
         Ok(())
     })?;
-    Ok(products.take().into_values().into_vec())
+    Ok(all.iter().filter_map(|job| job.product.take()).into_vec())
 }
 
 /// Says once for each cause why a build is slower than it could be, unless the user chose so.
@@ -162,8 +162,8 @@ impl<'a> Job<'a> {
             let passes = if is_cuda { unit.archs.all().len() + 1 } else { 1 };
             passes as f64 * (1.0 + size as f64 / 20_000.0)
         });
-        let (method, remarks, record) = Default::default();
-        Self { context, unit, task, description, estimate, steps_refusal, method, remarks, record }
+        let (method, remarks, product, record) = Default::default();
+        Self { context, unit, task, description, estimate, steps_refusal, method, remarks, product, record }
     }
 
     fn action(&self) -> Action<'_, Artifact> {

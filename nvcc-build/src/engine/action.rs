@@ -88,7 +88,9 @@ impl Task<'_> {
             self.record_hit(action.name);
             return Ok(found);
         }
-        let (made, steps) = self.used.during(|| make(lane));
+        let begun = self.used.begin_action();
+        let made = make(lane);
+        let steps = self.used.end_action(begun);
         let Made { value, reads } = made?;
         let description = self.store(&action.untyped(), &value, reads.as_ref(), steps);
         Ok(Done { value, reads: reads.unwrap_or_default(), description, was_cached: false })

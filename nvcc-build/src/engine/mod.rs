@@ -174,7 +174,7 @@ impl Drop for Engine {
 
 /// `None` on a file system that has no locks.
 fn lock_work_folder(work: &Path) -> Result<Option<Lock>> {
-    match Lock::acquire(&work.join("lock"), || {}) {
+    match Lock::acquire(&work.join("lock")) {
         Err(cause) if cause.kind() == std::io::ErrorKind::TimedOut => {
             Err(Error::io("build in", work, cause)
                 .help("resume the other build that uses this folder, as with `fg`, or end it"))

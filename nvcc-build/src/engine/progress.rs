@@ -1,11 +1,11 @@
 //! Lines of progress, since cargo hides what a build script prints and a long build would look hung.
 
+use crate::base::background::Timer;
 use crate::base::cargo::parse_switch;
 use crate::base::{Cargo, Guarded, os};
 use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 /// The longest silence. Unless progress was asked for, none is shown before the first has passed.
@@ -16,8 +16,8 @@ const CLEAR_LINE: &str = "\r\x1b[K";
 
 pub(crate) struct Progress {
     lines: Arc<Guarded<Lines>>,
-    /// Dropping it ends the thread that breaks silences.
-    _stop: Sender<()>,
+    /// It breaks silences.
+    _timer: Option<Timer>,
 }
 
 struct Lines {
@@ -50,17 +50,9 @@ impl Progress {
             last_written: started,
             running: Vec::new(),
         }));
-        let (stop, stopped) = mpsc::channel();
-        if is_shown {
-            let lines = Arc::clone(&lines);
-            let _ = std::thread::Builder::new().spawn(move || {
-                let mut pause = PAUSE;
-                while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                    pause = lines.lock().break_silence(started);
-                }
-            });
-        }
-        Self { lines, _stop: stop }
+        let shared = Arc::clone(&lines);
+        let tick = Box::new(move || shared.lock().break_silence(started));
+        Self { lines, _timer: if is_shown { Timer::start(tick).ok() } else { None } }
     }
 
     pub(crate) fn say(&self, text: std::fmt::Arguments) {

@@ -51,20 +51,18 @@ impl UsedByTask {
         self.entries.lock().push((thread::current().id(), entry));
     }
 
-    /// Runs an action, and also returns the entries that it used. Those of other threads belong to
-    /// the task's outermost action alone, since its steps run beside each other.
-    pub(super) fn during<T>(&self, action: impl FnOnce() -> T) -> (T, Vec<UsedEntry>) {
-        let is_outermost = self.actions_running.fetch_add(1, SeqCst) == 0;
-        let first = self.entries.lock().len();
-        let result = action();
-        self.actions_running.fetch_sub(1, SeqCst);
-        (result, self.since(first, is_outermost))
+    /// Returns what `end_action` needs: where the action's entries start, and whether it is the outermost.
+    pub(super) fn begin_action(&self) -> (usize, bool) {
+        (self.entries.lock().len(), self.actions_running.fetch_add(1, SeqCst) == 0)
     }
 
-    fn since(&self, first: usize, of_all_threads: bool) -> Vec<UsedEntry> {
+    /// The entries that the action used. Those of other threads belong to the task's outermost
+    /// action alone, since its steps run beside each other.
+    pub(super) fn end_action(&self, (first, is_outermost): (usize, bool)) -> Vec<UsedEntry> {
+        self.actions_running.fetch_sub(1, SeqCst);
         let mut used = Vec::new();
         for (user, entry) in &self.entries.lock()[first..] {
-            if of_all_threads || *user == thread::current().id() {
+            if is_outermost || *user == thread::current().id() {
                 used.push(*entry);
             }
         }

@@ -22,7 +22,7 @@ impl SideFolder {
         let mut number = 0;
         loop {
             let path = area.join(format!("{PREFIX}{number}"));
-            match Lock::acquire(&path.with_extension("lock"), || {}) {
+            match Lock::acquire(&path.with_extension("lock")) {
                 Err(cause) if cause.kind() == io::ErrorKind::TimedOut => number += 1,
                 lock => return Ok(Self { _lock: lock?, path, is_spare: number > 0 }),
             }

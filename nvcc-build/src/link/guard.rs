@@ -4,6 +4,7 @@
 //! It would do the same with a function that two libraries define. So each library comes with an
 //! object that is always linked, and that clashes with that of such a library.
 
+use super::current::unless_current;
 use super::libraries::{Kind, Library};
 use crate::base::{Cmd, Digest, Error, ErrorKind, Result, fs};
 use crate::cuda::diagnostics;
@@ -34,20 +35,19 @@ pub(super) fn make(context: HostContext, names: &str) -> Result<Option<Library>>
         _ => assembly(cuda.as_deref(), names),
     };
 
-    // `ar` takes longer than all the rest of a cached build, so the folder is named by what it holds.
     let recipe = Digest::of(format!("{text}{} {}", commands[0], commands[1]));
-    let own = paths.work.join("guard").join(recipe.short());
-    if !own.join("done").exists() {
-        fs::remove(&paths.work.join("guard"))?;
-        fs::create_dir(&own)?;
-        fs::write(&own.join(source), &text)?;
-        for command in commands {
+    let folder = paths.work.join("guard");
+    let path = folder.join(archive);
+    unless_current(&folder.join("made"), recipe, std::slice::from_ref(&path), &|| {
+        fs::create_empty_dir(&folder)?;
+        fs::write(&folder.join(source), &text)?;
+        for command in &commands {
             let message = format!("could not make the library {name}");
-            diagnostics::run(&command.cwd(&own), Error::new(ErrorKind::Link, message))?;
+            diagnostics::run(&command.clone().cwd(&folder), Error::new(ErrorKind::Link, message))?;
         }
-        fs::write(&own.join("done"), "")?;
-    }
-    Ok(Some(Library { name, path: own.join(archive), kind: Kind::WholeArchive }))
+        Ok(String::new())
+    })?;
+    Ok(Some(Library { name, path, kind: Kind::WholeArchive }))
 }
 
 /// The name of the guard's source, and the commands that make an archive of it in its folder.

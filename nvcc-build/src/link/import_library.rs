@@ -1,6 +1,6 @@
 //! Makes the import library of a DLL, since NVIDIA's wheels for Windows hold only the DLLs.
 
-use crate::base::{Error, ErrorKind, Result, fs};
+use crate::base::{Error, ErrorKind, Result, fs, os};
 use crate::cuda::{Target, Toolkit, diagnostics};
 use crate::plan::HostContext;
 use std::fs::File;
@@ -12,7 +12,7 @@ const MAX_TABLE: u32 = 64 << 20;
 
 /// The DLL of a library in the toolkit, or in a wheel that was added to it.
 pub(super) fn find_dll(toolkit: &Toolkit, target: &Target, name: &str) -> Option<PathBuf> {
-    if !target.is_msvc() {
+    if !os::IS_WINDOWS || !target.is_msvc() {
         return None;
     }
     for root in toolkit.include_dirs().iter().filter_map(|folder| folder.parent()) {

@@ -2,7 +2,7 @@
 
 use super::{import_library, stub};
 use crate::base::collections::IntoVec;
-use crate::base::{Cargo, Error, ErrorKind, Result, fs};
+use crate::base::{Cargo, Error, ErrorKind, Result, fs, os};
 use crate::cuda::toolkit::Package;
 use crate::cuda::{Target, Toolkit};
 use crate::plan::{HostContext, Settings};
@@ -50,8 +50,10 @@ pub(crate) fn find(context: HostContext, toolkit: &Toolkit, name: &str) -> Resul
     let folders = folders_for(cargo, toolkit, tools.target, &settings.link_search, name)?;
     let found = folders.iter().find_map(|folder| find_in(folder, name, tools.target.is_msvc()));
     if found.is_none() {
-        if let Some(path) = import_library::make(context, toolkit, name)? {
-            return Ok(Library { name: name.to_ascii_lowercase(), path, kind: Kind::Shared });
+        if os::IS_WINDOWS {
+            if let Some(path) = import_library::make(context, toolkit, name)? {
+                return Ok(Library { name: name.to_ascii_lowercase(), path, kind: Kind::Shared });
+            }
         }
         if let Some((name, path)) = stub::make(context, toolkit, name)? {
             return Ok(Library { name: name.to_owned(), path, kind: Kind::Driver });

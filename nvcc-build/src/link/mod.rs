@@ -1,6 +1,7 @@
 //! Turns objects into a static or a shared library, and has cargo link it.
 
 pub(crate) mod commands;
+mod current;
 mod definitions;
 mod device;
 #[cfg(feature = "cmake")]
@@ -14,26 +15,17 @@ pub(crate) mod runtime;
 pub(crate) mod stub;
 
 use crate::base::collections::{IntoVec, sort};
-use crate::base::{Cargo, Digest, Error, ErrorKind, Paths, Result, fs};
-use crate::cuda::Target;
+use crate::base::{Cargo, Digest, Error, ErrorKind, Result, fs};
 use crate::cuda::dialect::fill;
-use crate::engine::{Action, Step, Task};
-use crate::plan::{BuildContext, Built, Config, HostContext, Settings};
+use crate::engine::{Step, Task};
+use crate::plan::{BuildContext, Built, Call, Config, HostContext, Settings};
+use current::unless_current;
 use definitions::Objects;
 use runtime::Runtime;
 use std::path::{Path, PathBuf};
 
 pub(crate) const NO_HOST_LTO: &str = "-flto is turned off for host code, which has to be machine \
     code when rustc links it; only the C and C++ files of a shared library keep it";
-
-/// A library's name and folders, and its target. That is all that linking needs once it is made.
-#[derive(Clone, Copy)]
-pub(crate) struct Site<'a> {
-    pub(crate) cargo: &'a Cargo,
-    pub(crate) name: &'a str,
-    pub(crate) paths: &'a Paths,
-    pub(crate) target: &'a Target,
-}
 
 /// The compiled objects, those that the script `added`, and the device link's if there is one.
 pub(crate) fn objects(
@@ -112,19 +104,18 @@ pub(crate) fn library(
 
 /// Puts a static library that CUDA `release` made earlier in its place, and has cargo link it.
 pub(crate) fn ready_made(
-    site: Site,
-    settings: &Settings,
+    Call { cargo, settings, name, paths, target, .. }: Call,
     archive: &[u8],
     runtime: &Runtime,
     release: &str,
 ) -> Result<PathBuf> {
-    let Site { cargo, name, paths, target } = site;
     paths.remove_output(&fill(target.dialect().shared_library, name))?;
     let file_name = fill(target.dialect().static_library, name);
     let path = paths.make_output(&file_name, &mut |path| fs::write_if_changed(path, archive))?;
     cargo.link_search(&paths.out_dir);
     link_archive(cargo, settings, name);
-    announce(site, runtime, &paths.out_dir, runtime.rpaths(target))?;
+    runtime.emit(cargo, paths, target.dialect())?;
+    announce(cargo, name, &paths.out_dir, runtime.rpaths(target))?;
     cargo.metadata("cuda_version", release);
     Ok(path)
 }
@@ -140,25 +131,20 @@ pub(crate) fn project(context: HostContext, built: &Built) -> Result<()> {
     let mut own = Vec::new();
     for library in &runtime.libraries {
         if library.kind != libraries::Kind::Driver && context.paths.is_written(&library.path) {
-            own.push(&*library.path);
+            own.push(library.path.clone());
         }
     }
     let names = definitions::names_in_libraries(context, &own)?;
     let rpaths = runtime.rpaths(context.tools.target);
-    emit(context, runtime, &lib_folder(context.paths), rpaths, &names).map(drop)
+    emit(context, runtime, &runtime::folder(context.paths), rpaths, &names).map(drop)
 }
 
 /// The host flags that the objects need at the link.
 fn host_flags(config: &Config, built: &Built) -> Vec<String> {
-    let lists = built.compiled.iter().map(|object| object.unit.link_flags(config));
-    let mut lists = lists.into_vec();
+    let mut lists = built.compiled.iter().map(|object| object.unit.link_flags(config)).into_vec();
     sort(&mut lists);
     lists.dedup();
     lists.concat()
-}
-
-fn lib_folder(paths: &Paths) -> PathBuf {
-    paths.work.join("lib")
 }
 
 /// Adds the guard for these `names`, which are as in `Objects`, and tells cargo of all.
@@ -171,7 +157,8 @@ fn emit(
 ) -> Result<Runtime> {
     let HostContext { cargo, name, paths, tools, .. } = context;
     runtime.libraries.extend(guard::make(context, names)?);
-    announce(Site { cargo, name, paths, target: tools.target }, &runtime, lib_dir, rpaths)?;
+    runtime.emit(cargo, paths, tools.target.dialect())?;
+    announce(cargo, name, lib_dir, rpaths)?;
     if let Some(tools) = context.cuda_tools() {
         cargo.metadata("cuda_root", &tools.toolkit.root().to_string_lossy());
         cargo.metadata("cuda_version", &tools.toolkit.version().release());
@@ -179,18 +166,14 @@ fn emit(
     Ok(runtime)
 }
 
-/// Tells cargo of all that a library in `lib_dir` needs around it.
-fn announce(site: Site, runtime: &Runtime, lib_dir: &Path, rpaths: Vec<PathBuf>) -> Result<()> {
-    let Site { cargo, name, paths, target } = site;
-    runtime.emit(cargo, paths, target.dialect(), &lib_folder(paths))?;
+/// Tells dependents where a library lies, and where those that it loads do.
+fn announce(cargo: &Cargo, name: &str, lib_dir: &Path, rpaths: Vec<PathBuf>) -> Result<()> {
     runtime::emit_rpaths(cargo, name, rpaths)?;
     // A dependent's script that does not use this crate can read metadata, as `DEP_<LINKS>_<KEY>`.
     cargo.metadata("lib_dir", &lib_dir.to_string_lossy());
     Ok(())
 }
 
-/// An archive that is up to date is left alone, since `ar` loads each linker plugin of the system,
-/// which takes longer than all the rest of a cached build.
 fn archive(context: BuildContext, task: &Task, objects: &Objects, path: &Path) -> Result<()> {
     let BuildContext { config, engine, identity, archiver, .. } = context;
     let partial = config.paths.work.join(fs::file_name(path));
@@ -200,17 +183,12 @@ fn archive(context: BuildContext, task: &Task, objects: &Objects, path: &Path) -
     let description = (identity.programs.clone().with("command", command.to_string()))
         .with("objects", objects.digest)
         .with_list("the archiver", engine.digest_of_tool(&archiver.program));
-    // Only the archive's digest is stored, since the cache has its objects already.
-    let action = Action {
-        accept: &|stored| Digest::of_file(path).ok().filter(|now| *now == stored),
-        is_local: true,
-        ..Action::new("archive", description)
-    };
-    let done = task.run(&mut engine.jobs.lane(), &action, |lane| {
+    let record = config.paths.work.join("archived");
+    let done = unless_current(&record, description.key(), &[path.to_owned()], &|| {
         fs::remove(&partial)?;
-        task.execute(lane, &Step::light("archive", 0.0), ErrorKind::Link, &command)?;
-        fs::rename(&partial, path)?;
-        Ok(digest_of(path)?.into())
+        let step = Step::light("archive", 0.0);
+        task.execute(&mut engine.jobs.lane(), &step, ErrorKind::Link, &command)?;
+        fs::rename(&partial, path).map(|()| String::new())
     });
     done.map(drop)
 }

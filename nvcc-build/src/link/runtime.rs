@@ -8,7 +8,7 @@ use crate::cuda::dialect::fill;
 use crate::cuda::host::check_archiver;
 use crate::cuda::{Dialect, Target, Toolkit};
 use crate::plan::{Cudart, HostContext, metadata_key};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// The key under which a crate exports the folders of its shared libraries, before its name.
 pub(crate) const RPATH_KEY: &str = "nvcc_build_rpath";
@@ -133,15 +133,10 @@ impl Runtime {
         folders
     }
 
-    /// Links through `folder`, which gets a symlink to each library. A toolkit's own folder on the
+    /// Links through a folder that gets a symlink to each library. A toolkit's own folder on the
     /// search path could supply another crate's libraries too, and may lack the unversioned names.
-    pub(super) fn emit(
-        &self,
-        cargo: &Cargo,
-        paths: &Paths,
-        dialect: &Dialect,
-        folder: &Path,
-    ) -> Result<()> {
+    pub(super) fn emit(&self, cargo: &Cargo, paths: &Paths, dialect: &Dialect) -> Result<()> {
+        let folder = &folder(paths);
         // What an earlier call of this script has told cargo of must stay.
         if !cargo.has_printed_search(folder) {
             fs::create_empty_dir(folder)?;
@@ -174,6 +169,10 @@ impl Runtime {
         self.options.iter().for_each(|option| cargo.link_arg(option));
         Ok(())
     }
+}
+
+pub(super) fn folder(paths: &Paths) -> PathBuf {
+    paths.work.join("lib")
 }
 
 /// rustc would link a program with no loader against shared libraries, and it would crash at once.

@@ -1,9 +1,23 @@
 //! What each part of a build is handed to work with.
 
-use super::{Config, Identity, Options, Settings, Toolchain};
+use super::{Config, Identity, Options, Settings, Source, Toolchain};
 use crate::base::{Cargo, Cmd, Paths};
-use crate::cuda::{Host, Target};
+use crate::cuda::{Host, NvccArgs, Target};
 use crate::engine::Engine;
+
+/// One call of a script, with all that can be known of it with no tool at hand.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    pub(crate) cargo: &'a Cargo,
+    pub(crate) settings: &'a Settings,
+    pub(crate) name: &'a str,
+    pub(crate) paths: &'a Paths,
+    pub(crate) args: &'a NvccArgs,
+    pub(crate) target: &'a Target,
+    pub(crate) sources: &'a [Source],
+    /// If not, it makes images.
+    pub(crate) is_library: bool,
+}
 
 /// For compiling, whether a script or another build tool asks for it.
 #[derive(Clone, Copy)]

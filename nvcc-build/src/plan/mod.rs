@@ -21,7 +21,7 @@ mod variant;
 pub(crate) use built::ProjectCommand;
 pub(crate) use built::{Built, Compiled, Configured};
 pub(crate) use config::{Config, DeviceCode, Fingerprints, PathMaps, Toolchain, Wrapper};
-pub(crate) use context::{BuildContext, Context, HostContext, HostTools};
+pub(crate) use context::{BuildContext, Call, Context, HostContext, HostTools};
 pub use dependency::Dependency;
 pub(crate) use flags::{defines, macro_name, units};
 pub(crate) use identity::{Identity, OWN_FOLDERS, SEARCH_VARIABLES};

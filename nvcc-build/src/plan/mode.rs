@@ -1,7 +1,7 @@
 //! How much of nvcc's own result a build gives up for speed.
 
 use super::{DeviceCode, Fingerprints, Group, Mode, Toolchain};
-use crate::base::collections::{IntoVec, SortedMap};
+use crate::base::collections::SortedMap;
 use crate::base::{Cargo, Error, Result};
 use crate::cuda::NvccArgs;
 
@@ -17,8 +17,13 @@ impl Mode {
         tools: &Toolchain,
     ) -> Result<Self> {
         let toolkit = tools.toolkit.version();
-        let choices = [("exact", Self::Exact), ("split", Self::Split), ("draft", Self::Draft)];
-        let mode = choose(cargo, "NVCC_BUILD_MODE", &choices)?.unwrap_or(of_script);
+        let mode = match cargo.word("NVCC_BUILD_MODE")?.as_deref() {
+            None => of_script,
+            Some("exact") => Self::Exact,
+            Some("split") => Self::Split,
+            Some("draft") => Self::Draft,
+            Some(other) => return Err(unknown("NVCC_BUILD_MODE", other, "exact, split, draft")),
+        };
         let obstacle = if mode == Self::Draft && !toolkit.at_least(12, 9) {
             format!("it needs CUDA 12.9, and this is {}", toolkit.release())
         } else if mode != Self::Exact && (code.is_intermediate || code.is_debug) {
@@ -49,10 +54,10 @@ impl Mode {
     }
 
     pub(crate) fn forced_parts(cargo: &Cargo) -> Result<Option<usize>> {
-        let Some(value) = cargo.get("NVCC_BUILD_PARTS")? else {
+        let Some(value) = cargo.word("NVCC_BUILD_PARTS")? else {
             return Ok(None);
         };
-        match unquoted(&value).parse() {
+        match value.parse() {
             Ok(count @ 2..=MOST_PARTS) => Ok(Some(count)),
             _ => {
                 Err(Error::invalid(format!("NVCC_BUILD_PARTS={value:?} is not a number of parts"))
@@ -70,26 +75,16 @@ impl Mode {
 
 impl Fingerprints {
     pub(crate) fn resolve(cargo: &Cargo) -> Result<Self> {
-        let choices = [("auto", Self::Auto), ("always", Self::Always), ("off", Self::Off)];
-        Ok(choose(cargo, "NVCC_BUILD_FINGERPRINT", &choices)?.unwrap_or(Self::Auto))
-    }
-}
-
-fn unquoted(value: &str) -> &str {
-    value.trim().trim_matches(['"', '\''])
-}
-
-fn choose<T: Copy>(cargo: &Cargo, variable: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
-    let Some(value) = cargo.get(variable)? else {
-        return Ok(None);
-    };
-    let word = unquoted(&value);
-    match choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)) {
-        Some((_, choice)) => Ok(Some(*choice)),
-        None => {
-            let names = choices.iter().map(|(name, _)| *name).into_vec();
-            Err(Error::invalid(format!("{variable}={value:?} is not known"))
-                .help(format!("use one of: {}", names.join(", "))))
+        match cargo.word("NVCC_BUILD_FINGERPRINT")?.as_deref() {
+            None | Some("auto") => Ok(Self::Auto),
+            Some("always") => Ok(Self::Always),
+            Some("off") => Ok(Self::Off),
+            Some(other) => Err(unknown("NVCC_BUILD_FINGERPRINT", other, "auto, always, off")),
         }
     }
+}
+
+fn unknown(variable: &str, word: &str, choices: &str) -> Error {
+    Error::invalid(format!("{variable}={word:?} is not known"))
+        .help(format!("use one of: {choices}"))
 }

@@ -5,7 +5,6 @@ use crate::base::bytes::{contains, find_all, spliced};
 use crate::base::collections::IntoVec;
 use crate::base::size::show_size;
 use crate::base::{Digest, Error, Result, fs};
-use std::io::Read;
 use std::path::Path;
 
 /// The folder of all compiled code, which a package may leave out.
@@ -175,11 +174,7 @@ pub(super) fn read_manifest(path: &Path) -> Result<Manifest> {
 
 /// Our text files show whose they are by their title.
 fn refuse_strangers(path: &Path, title: &str) -> Result<()> {
-    let mut start = Vec::new();
-    if path.is_file() {
-        let _ = std::fs::File::open(path).and_then(|file| file.take(200).read_to_end(&mut start));
-    }
-    if path.symlink_metadata().is_err() || contains(&start, title) {
+    if path.symlink_metadata().is_err() || contains(&fs::read_start(path, 200), title) {
         return Ok(());
     }
     let message = format!("{} is in the way, and nvcc-build did not write it", path.display());

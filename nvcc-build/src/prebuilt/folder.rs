@@ -42,8 +42,7 @@ impl Folder {
         let Some(path) = &settings.prebuilt else {
             return Ok(None);
         };
-        let value = cargo.get("NVCC_BUILD_PREBUILT")?.unwrap_or_default();
-        let word = value.trim().trim_matches(['"', '\'']).to_ascii_lowercase();
+        let word = cargo.word("NVCC_BUILD_PREBUILT")?.unwrap_or_default();
         let action = match (word.as_str(), crate::base::cargo::parse_switch(&word)) {
             (_, Some(false)) => return Ok(None),
             ("", _) | (_, Some(true)) => Action::UseIfItFits,
@@ -55,7 +54,7 @@ impl Folder {
             ("update", _) => Action::Update,
             ("check", _) => Action::Check,
             _ => {
-                return Err(Error::invalid(format!("NVCC_BUILD_PREBUILT={value:?} is not known"))
+                return Err(Error::invalid(format!("NVCC_BUILD_PREBUILT={word:?} is not known"))
                     .help("use `update` to write the prebuilt folder, `check` to verify it, or `off` to ignore it"));
             }
         };

@@ -1,6 +1,5 @@
 //! The project's files: which of them a build read, and whether a build would read the same today.
 
-use super::Call;
 use super::manifest::Inputs;
 use crate::base::collections::{IntoVec, SortedMap, SortedSet, sort};
 use crate::base::made_from::{Bases, PACKAGE, hash_file, stays_inside};
@@ -8,12 +7,12 @@ use crate::base::paths::tails;
 use crate::base::{Error, Paths, Result, fs};
 use crate::cuda::{NvccArgs, ParsingArg};
 use crate::engine::inputs::{Folders, Summary};
-use crate::plan::{Dependency, INCLUDE_KEY, SEARCH_VARIABLES};
+use crate::plan::{Call, Dependency, INCLUDE_KEY, SEARCH_VARIABLES};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 /// Where a call's files lie on this machine.
-pub(super) struct Project<'a> {
+pub(crate) struct Project<'a> {
     pub(super) call: Call<'a>,
     /// Those of the files that are in no group, without the pinned trees'.
     pub(super) includes: Vec<PathBuf>,
@@ -26,7 +25,7 @@ pub(super) struct Project<'a> {
 }
 
 impl<'a> Project<'a> {
-    pub(super) fn new(call: Call<'a>) -> Result<Self> {
+    pub(crate) fn new(call: Call<'a>) -> Result<Self> {
         let Call { cargo, settings, paths, args, .. } = call;
         let mut includes = [&settings.main.includes[..], &settings.exported_includes].concat();
         includes.append(&mut cargo.dependency_paths(INCLUDE_KEY));

@@ -1,6 +1,5 @@
 //! What a static library is linked with: as a folder holds it, and as a user's machine has it.
 
-use super::Call;
 use super::files::Contents;
 use super::manifest::{Link, LinkKind, Manifest};
 use crate::base::bytes::contains;
@@ -12,7 +11,7 @@ use crate::cuda::host::link_line::flags_that_choose_tools;
 use crate::link::libraries::{Kind, Library, system_folders};
 use crate::link::runtime::Runtime;
 use crate::link::{Linked, stub};
-use crate::plan::BuildContext;
+use crate::plan::{BuildContext, Call};
 use std::path::{Path, PathBuf};
 
 /// Older releases of glibc keep some of their functions in the others.

@@ -4,7 +4,7 @@ use super::files::{CODE, Contents};
 use super::folder::HOW_TO_UPDATE;
 use super::inputs::Project;
 use super::manifest::{Manifest, StoredImage};
-use super::{Action, Call, Folder, library, settings};
+use super::{Action, Folder, library, settings};
 use crate::base::collections::IntoVec;
 use crate::base::{Error, ErrorKind, Result, fs};
 use crate::cuda::Archs;
@@ -13,7 +13,7 @@ use crate::generate::kernels::Image;
 use crate::generate::stored::with_fixed_long;
 use crate::link::Linked;
 use crate::link::libraries::Kind;
-use crate::plan::{BuildContext, Built, Source};
+use crate::plan::{BuildContext, Built, Call, Source};
 use std::path::PathBuf;
 
 /// What a goal has made.

@@ -1,12 +1,11 @@
 //! What the script and the user ask for, as far as it shapes the code or the generated Rust.
 
-use super::Call;
 use super::inputs::Project;
 use crate::base::made_from::shorten;
 use crate::base::{Digest, Result};
 use crate::cuda::{Origin, Role};
 use crate::plan::identity::PROFILE_VARIABLES;
-use crate::plan::{BindingSettings, Cudart, Group, ImageKind, Language, Mode, Settings};
+use crate::plan::{BindingSettings, Call, Cudart, Group, ImageKind, Language, Mode, Settings};
 
 /// That of host code in a folder, whatever the profile, unless the script sets one.
 pub(crate) const OPT_LEVEL: u32 = 3;
@@ -265,8 +264,8 @@ pub(super) fn overriding_variable(call: Call) -> Result<Option<String>> {
     ] {
         names.extend(target.variable(cargo, name)?.filter(|_| applies).map(|(name, _)| name));
     }
-    if let Some(asked) = cargo.get("NVCC_BUILD_MODE")? {
-        let is_asked = |mode: Mode| format!("{mode:?}").eq_ignore_ascii_case(asked.trim());
+    if let Some(asked) = cargo.word("NVCC_BUILD_MODE")? {
+        let is_asked = |mode: Mode| format!("{mode:?}").eq_ignore_ascii_case(&asked);
         if !settings.all_groups().all(|group| is_asked(group.mode.unwrap_or(settings.mode))) {
             names.push("NVCC_BUILD_MODE".to_owned());
         }

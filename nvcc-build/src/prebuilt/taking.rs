@@ -5,12 +5,13 @@ use super::folder::{FATBINS, HOW_TO_UPDATE};
 use super::inputs::Project;
 use super::making::literal;
 use super::manifest::{LinkKind, Manifest, Stored, StoredImage};
-use super::{Call, Folder, library, settings};
+use super::{Folder, library, settings};
 use crate::base::{Error, Result, fs};
 use crate::generate::bindings;
 use crate::generate::file::Parts;
 use crate::generate::kernels::Image;
 use crate::link::runtime::Runtime;
+use crate::plan::Call;
 use std::path::PathBuf;
 
 /// The places of the two forms in `Manifest::rust`.
@@ -27,20 +28,22 @@ pub(crate) struct Taken {
 
 impl Folder {
     /// The manifest, if the sources, the script and the user ask for what it was made from.
-    pub(crate) fn current_manifest(&self, call: Call) -> Result<Manifest> {
+    pub(crate) fn current_manifest(&self, project: &Project) -> Result<Manifest> {
+        let call = project.call;
         let manifest = self.manifest(call.cargo)?;
         refuse_variable(settings::overriding_variable(call)?.or(variable_for_bindings(call)?))?;
-        self.compare_inputs(&Project::new(call)?, &manifest)?;
+        self.compare_inputs(project, &manifest)?;
         Ok(manifest)
     }
 
     /// `download` provides a file of code that the package lacks.
     pub(crate) fn take(
         &self,
-        call: Call,
+        project: &Project,
         manifest: &Manifest,
         download: &dyn Fn(&Stored) -> Result<PathBuf>,
     ) -> Result<Taken> {
+        let call = project.call;
         let copies = call.paths.work.join("prebuilt");
         let runtime = library::runtime(call, manifest, &copies)?;
         let mut rust = self.rust_text(call, manifest, WITH_CODE)?;
@@ -58,7 +61,7 @@ impl Folder {
             }
         }
 
-        let (project, mut images) = (Project::new(call)?, Vec::new());
+        let mut images = Vec::new();
         for StoredImage { module, file, source } in &manifest.images {
             let path = copies.join(file);
             rust = rust.replace(&literal(format!("{CODE}/{file}").as_ref()), &literal(&path));

@@ -30,6 +30,11 @@ impl Cargo {
         Ok(None)
     }
 
+    /// A value that is one word, in lower case and without the quotes or blanks around it.
+    pub(crate) fn word(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.get(name)?.map(|value| as_word(&value)))
+    }
+
     pub(crate) fn switch(&self, name: &str) -> Result<Option<bool>> {
         let parse = |value: String| {
             parse_switch(&value).ok_or_else(|| {
@@ -96,8 +101,12 @@ impl Cargo {
     }
 }
 
+fn as_word(value: &str) -> String {
+    value.trim().trim_matches(['"', '\'']).to_ascii_lowercase()
+}
+
 pub(crate) fn parse_switch(value: &str) -> Option<bool> {
-    match value.trim().to_ascii_lowercase().as_str() {
+    match as_word(value).as_str() {
         "1" | "on" | "true" | "yes" => Some(true),
         "0" | "off" | "false" | "no" => Some(false),
         _ => None,

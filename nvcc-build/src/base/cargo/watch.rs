@@ -5,10 +5,10 @@
 
 use super::Cargo;
 use crate::base::collections::{IntoVec, SortedSet};
-use crate::base::paths::tails;
+use crate::base::paths::{stays_below, tails};
 use crate::base::{Result, fs, os};
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 /// These are too large to search on every build.
@@ -42,18 +42,8 @@ impl Cargo {
     }
 
     fn is_in_a_whole(&self, path: &Path) -> bool {
-        let stays_inside = |rest: &Path| {
-            let step = |depth: usize, part| match part {
-                Component::ParentDir => depth.checked_sub(1),
-                _ => Some(depth + 1),
-            };
-            rest.components().try_fold(0, step).is_some()
-        };
-        self.told
-            .lock()
-            .whole
-            .iter()
-            .any(|folder| path.strip_prefix(folder).is_ok_and(stays_inside))
+        let is_below = |folder: &PathBuf| path.strip_prefix(folder).is_ok_and(stays_below);
+        self.told.lock().whole.iter().any(is_below)
     }
 
     fn watch_as_it_is(&self, path: &Path) {

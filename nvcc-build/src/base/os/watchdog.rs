@@ -1,24 +1,22 @@
 //! Ends the compilers when the build ends, however it ends.
 
-use std::io;
-use std::io::Write;
+use crate::base::background::Timer;
+use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, parent_id};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
-use std::sync::mpsc::{RecvTimeoutError, Sender};
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 /// A shell that leads a process group, and kills it if its input closes without a word.
 pub(crate) struct Watchdog {
     shell: Child,
     parent: Option<u32>,
-    keeper: Option<(Sender<()>, JoinHandle<()>)>,
+    /// Kills the group once that parent is gone.
+    timer: Option<Timer>,
 }
 
 impl Watchdog {
     pub(crate) fn start(follow_parent: bool) -> Option<Self> {
-        let mut shell = Command::new("/bin/sh")
+        let shell = Command::new("/bin/sh")
             .args(["-c", "read word || kill -KILL 0"])
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
@@ -26,20 +24,15 @@ impl Watchdog {
             .process_group(0)
             .spawn()
             .ok()?;
-        let mut input = shell.stdin.take()?;
-        let parent = follow_parent.then(parent_id);
-        let (done, until_done) = mpsc::channel();
-        let keep = move || {
-            let pause = Duration::from_millis(200);
-            while until_done.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                if is_gone(parent) {
-                    return;
-                }
+        let (parent, group) = (follow_parent.then(parent_id), shell.id() as libc::pid_t);
+        let timer = Timer::start(Box::new(move || {
+            if is_gone(parent) {
+                // SAFETY: `killpg` has no preconditions. The id is the shell's until `drop` waits for it.
+                unsafe { libc::killpg(group, libc::SIGKILL) };
             }
-            let _ = input.write_all(b"done\n");
-        };
-        let keeper = std::thread::Builder::new().spawn(keep).ok()?;
-        Some(Self { shell, parent, keeper: Some((done, keeper)) })
+            Duration::from_millis(200)
+        }));
+        Some(Self { shell, parent, timer: timer.ok() })
     }
 
     pub(crate) fn adopt(&self, command: &mut Command) -> io::Result<()> {
@@ -57,10 +50,8 @@ fn is_gone(parent: Option<u32>) -> bool {
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        if let Some((done, keeper)) = self.keeper.take() {
-            drop(done);
-            let _ = keeper.join();
-        }
+        self.timer = None;
+        let _ = self.shell.stdin.take().map(|mut input| input.write_all(b"done\n"));
         let _ = self.shell.wait();
     }
 }

@@ -4,7 +4,6 @@ use super::fatbin_source::FATBIN_SOURCE_FILE;
 use super::preprocess::Preprocessed;
 use super::recipe::{Command, DevicePass};
 use super::runner::Replay;
-use super::scheduling::HOST_COMPILE;
 use super::stubs::{self, STUBS_FILE};
 use super::text::Text;
 use super::translated::Translated;
@@ -113,16 +112,9 @@ impl<'a> Cicc<'a> {
     /// Runs it as nvcc would.
     pub(super) fn run(&self, lane: &mut Lane) -> Result<Translated, Halt> {
         let Self { replay, pass, .. } = *self;
-        let recipe = replay.recipe;
-        let mut after = replay.urgency(&["ptxas"]);
-        if recipe.host.as_ref().is_some_and(|host| recipe.passes[host.stubs_from].arch == pass.arch)
-        {
-            after = after.max(replay.urgency(&[HOST_COMPILE]));
-        }
-        let urgency = replay.urgency(&[&self.name()]) + after;
-        let mut step = Step { growth: threads::GROWTH, ..Step::heavy(self.name(), urgency) };
+        let mut step = Step { growth: threads::GROWTH, ..Step::heavy(self.name(), replay.urgency) };
         if threads::planned(&pass.cicc.options).is_some_and(|planned| planned != 1) {
-            step.width = replay.share_of_slots(recipe.passes.len());
+            step.width = replay.share_of_slots(replay.recipe.passes.len());
         }
         let input = self.input(lane)?;
         let root = &replay.context.config.paths.root;

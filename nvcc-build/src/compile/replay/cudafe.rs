@@ -3,7 +3,6 @@
 use super::preprocess::{Preprocessed, Preprocessing};
 use super::recipe::HostPass;
 use super::runner::Replay;
-use super::scheduling::CUDAFE;
 use super::stubs::STUBS_FILE;
 use super::translated::Translated;
 use super::{Halt, module_id};
@@ -12,6 +11,7 @@ use crate::base::{Description, Digest, Result, fs};
 use crate::cuda::markers;
 use crate::engine::{Action, Lane, Made, Step};
 
+pub(super) const CUDAFE: &str = "cudafe++";
 pub(super) const CODE_FILE: &str = "host.cudafe1.cpp";
 
 /// Where the line and column of a piece of host code can end up.
@@ -43,10 +43,8 @@ impl<'a> HostSource<'a> {
         pass: &'a HostPass,
         has_slots_to_spare: bool,
     ) -> Result<Self, Halt> {
-        let name = "preprocess host";
-        let step = Step::light(name, replay.urgency_before_cicc(&[name, CUDAFE]));
-        let source =
-            Preprocessing::of_source(replay, step, pass.preprocess.clone()).submit(replay, lane)?;
+        let source = Preprocessing::of_source(replay, "preprocess host", &pass.preprocess);
+        let source = source.submit(replay, lane)?;
         let positions = positions(replay, pass);
         let text = replay.text_key(&source.text, &source.reads, positions != Positions::Nowhere);
         // Two objects of one source must not share a module id that is random.
@@ -121,7 +119,7 @@ fn run(
         .option("--gen_c_file_name", &code)
         .option("--module_id_file_name", &module_id)
         .arg(input);
-    let step = Step::heavy(CUDAFE, replay.urgency_before_cicc(&[CUDAFE]));
+    let step = Step::heavy(CUDAFE, replay.higher_urgency());
     let printed = replay.run_step(lane, &step, &command)?;
     let mut text = fs::read(&code)?;
     // CUDA 13.4 and later put declarations under this name, and clang's preprocessor drops them.

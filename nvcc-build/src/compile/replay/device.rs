@@ -1,10 +1,11 @@
 //! The device code for one architecture: from the cache by its text or by its fingerprint, or fresh.
 
-use super::cicc::{Cicc, Part, retarget};
+use super::cicc::{Cicc, retarget};
+use super::fingerprint::Fresh;
 use super::parts::Splitting;
 use super::translated::Translated;
 use super::{Halt, fingerprint};
-use crate::base::{Description, Result};
+use crate::base::{Description, Guarded, Result};
 use crate::engine::{Action, Lane, Made};
 use crate::plan::Mode;
 
@@ -14,10 +15,7 @@ pub(super) struct DeviceCode {
     pub(super) made: Translated,
     /// What ptxas adds to line information: the paths and mtimes of the sources.
     pub(super) line_info: Description,
-    /// Whether the optimiser has just run, and its result is not yet stored under a fingerprint.
-    pub(super) lacks_fingerprint: bool,
-    /// The results that lack one, if they are those of parts.
-    fresh_parts: Vec<(Part, Translated)>,
+    fresh: Fresh,
 }
 
 pub(super) fn generate(cicc: &Cicc, lane: &mut Lane) -> Result<DeviceCode, Halt> {
@@ -26,20 +24,13 @@ pub(super) fn generate(cicc: &Cicc, lane: &mut Lane) -> Result<DeviceCode, Halt>
         accept: &|stored: Translated| stored.if_right_for(&source.text),
         ..Action::new(&name, cicc.describe(cicc.module_id))
     };
-    let (mut lacks_fingerprint, mut fresh_parts) = (false, Vec::new());
+    let fresh = Guarded::default();
     let done = replay.task.run(lane, &action, |lane| {
         let is_split = replay.unit.mode(replay.context.config) == Mode::Split;
-        if let Some(splitting) = if is_split { Splitting::of(cicc, lane)? } else { None } {
-            let made = splitting.optimise(lane)?;
-            fresh_parts = splitting.fresh.take();
-            lacks_fingerprint = !fresh_parts.is_empty();
-            return Ok(made.into());
+        match if is_split { Splitting::of(cicc, lane, &fresh)? } else { None } {
+            Some(splitting) => splitting.optimise(lane).map(Made::from),
+            None => fingerprint::reuse_or_run(cicc, lane, &fresh).map(Made::from),
         }
-        if fingerprint::comes_first(cicc) {
-            return fingerprint::reuse_or_run(cicc, lane).map(Made::from);
-        }
-        lacks_fingerprint = true;
-        cicc.run(lane).map(Made::from)
     })?;
     let mut made = done.value;
     if cicc.module_id.is_none() && !done.was_cached {
@@ -54,17 +45,14 @@ pub(super) fn generate(cicc: &Cicc, lane: &mut Lane) -> Result<DeviceCode, Halt>
     if replay.context.config.code.has_line_info {
         line_info = replay.text_key(&source.text, &source.reads, true);
     }
-    Ok(DeviceCode { made, line_info, lacks_fingerprint, fresh_parts })
+    Ok(DeviceCode { made, line_info, fresh: fresh.take() })
 }
 
 /// Takes the fingerprints that the code lacks. Nothing waits for them, so this runs beside ptxas.
 pub(super) fn keep_for_later(cicc: &Cicc, lane: &mut Lane, code: &DeviceCode) {
-    if code.fresh_parts.is_empty() {
-        return fingerprint::keep_for_later(cicc, lane, &code.made);
-    }
     // If no thread can be started, a later build merely optimises more.
-    let _: Result<_> = lane.fork(&code.fresh_parts, |lane, (part, made)| {
-        let cicc = Cicc { part: Some(part), module_id: Some(&made.module_id), ..*cicc };
+    let _: Result<_> = lane.fork(&code.fresh, |lane, (part, made)| {
+        let cicc = Cicc { part: part.as_ref(), module_id: Some(&made.module_id), ..*cicc };
         fingerprint::keep_for_later(&cicc, lane, made);
         Ok(())
     });

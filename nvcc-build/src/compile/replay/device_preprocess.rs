@@ -5,7 +5,7 @@ use super::preprocess::{Preprocessed, Preprocessing};
 use super::recipe::{Command, DevicePass};
 use super::runner::Replay;
 use crate::base::Result;
-use crate::engine::{Lane, Step};
+use crate::engine::Lane;
 use crate::plan::OPTIMISATION_MACROS;
 
 const PLAIN_LEVELS: [&str; 8] = ["-O", "-O0", "-O1", "-O2", "-O3", "-Os", "-Oz", "-Og"];
@@ -19,9 +19,8 @@ pub(super) fn preprocess<'a>(
     pass: &DevicePass,
 ) -> Result<Preprocessed<'a>, Halt> {
     let name = format!("preprocess {}", pass.arch);
-    let step = Step::light(&name, replay.urgency_before_cicc(&[&name]));
     let submit = |replay: &Replay, lane: &mut Lane, command: &Command| {
-        Preprocessing::of_source(replay, step.clone(), command.clone()).submit(replay, lane)
+        Preprocessing::of_source(replay, &name, command).submit(replay, lane)
     };
     let planned = &pass.preprocess;
     let level = planned.starting_with("-O");

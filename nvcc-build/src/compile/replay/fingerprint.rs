@@ -4,12 +4,12 @@
 //! of headers. Only the PTX is reused. The stubs and the warnings come from the short run that makes
 //! the fingerprint, and so are those of today's source.
 
-use super::cicc::Cicc;
+use super::cicc::{Cicc, Part};
 use super::recipe::Command;
-use super::scheduling::CUDAFE;
+use super::cudafe::CUDAFE;
 use super::translated::Translated;
 use super::{Halt, threads};
-use crate::base::{Description, Result, fs};
+use crate::base::{Description, Guarded, Result, fs};
 use crate::cuda::markers::stretches;
 use crate::engine::{Action, Lane, Step, stored_fields};
 use crate::plan::Fingerprints;
@@ -33,15 +33,23 @@ struct Optimised {
 }
 stored_fields!(Optimised { ptx, is_reusable });
 
-/// Whether to take the fingerprint before the optimiser runs.
-pub(super) fn comes_first(cicc: &Cicc) -> bool {
-    let is_always = cicc.replay.context.config.fingerprints == Fingerprints::Always;
-    is_allowed(cicc) && (is_always || cicc.replay.task.look_up(&worth_taking(cicc)).is_some())
-}
+/// What the optimiser has just made, of parts or of a whole text, with no fingerprint taken before.
+pub(super) type Fresh = Vec<(Option<Part>, Translated)>;
 
-pub(super) fn reuse_or_run(cicc: &Cicc, lane: &mut Lane) -> Result<Translated, Halt> {
+/// Takes the fingerprint before the optimiser runs, if an earlier one was worth keeping.
+pub(super) fn reuse_or_run(
+    cicc: &Cicc,
+    lane: &mut Lane,
+    fresh: &Guarded<Fresh>,
+) -> Result<Translated, Halt> {
+    let is_always = cicc.replay.context.config.fingerprints == Fingerprints::Always;
+    if !is_allowed(cicc) || !is_always && cicc.replay.task.look_up(&worth_taking(cicc)).is_none() {
+        let made = cicc.run(lane)?;
+        fresh.lock().push((cicc.part.cloned(), made.clone()));
+        return Ok(made);
+    }
     // If the source has an error, the real run reports it.
-    let Ok(short) = short_run(cicc, lane, cicc.replay.urgency_before_cicc(&[])) else {
+    let Ok(short) = short_run(cicc, lane, cicc.replay.higher_urgency()) else {
         return cicc.run(lane);
     };
     reuse_or(cicc, lane, &short, &Description::default(), &|lane| cicc.run(lane))

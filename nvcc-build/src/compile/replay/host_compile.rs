@@ -10,7 +10,6 @@ use super::options::GCC_PATH_OPTIONS;
 use super::preprocess::Preprocessing;
 use super::recipe::Command;
 use super::runner::Replay;
-use super::scheduling::HOST_COMPILE;
 use super::stubs::{self, STUBS_FILE};
 use super::{Halt, fatbinary};
 use crate::base::bytes::{find, find_all, line_end, spliced};
@@ -18,6 +17,8 @@ use crate::base::{Description, Digest, Result, fs};
 use crate::cuda::markers;
 use crate::engine::{Action, Lane, Reads, Step, stored_fields};
 use std::path::Path;
+
+const HOST_COMPILE: &str = "host compile";
 
 pub(super) struct Assembly {
     pub(super) text: Vec<u8>,
@@ -40,7 +41,6 @@ pub(super) fn compile(
     lane: &mut Lane,
     host: &HostSource,
     stubs: &[u8],
-    urgency: f64,
 ) -> Result<Assembly, Halt> {
     let replay = &replay.for_stubs(stubs)?;
     let frame = fatbinary::pack(replay, lane, &[])?.frame;
@@ -52,7 +52,7 @@ pub(super) fn compile(
     };
     let code_file = replay.file(CODE_FILE);
     let preprocessing = Preprocessing {
-        step: Step::light("preprocess stubs", urgency),
+        name: "preprocess stubs".to_owned(),
         command: host.pass.compile.clone(),
         input: code_file.to_string_lossy().into_owned(),
         written_from: Description::default()
@@ -73,19 +73,18 @@ pub(super) fn compile(
         },
         ..Action::new(HOST_COMPILE, describe(replay, &command).with("text", text))
     };
-    let step = Step::heavy(HOST_COMPILE, urgency);
     let done = replay.task.run(lane, &action, |lane| {
         let preprocessed = whole.on_disk(replay, lane, is_exact)?;
         let (assembly, printed) = match positions {
-            Positions::Nowhere => run(replay, lane, &step, &command, &preprocessed)?,
+            Positions::Nowhere => run(replay, lane, &command, &preprocessed)?,
             Positions::InDebugInfo => {
-                match run_renumbered(replay, lane, &step, &command, &preprocessed)? {
+                match run_renumbered(replay, lane, &command, &preprocessed)? {
                     Some(assembly) => (assembly, String::new()),
-                    None => run(replay, lane, &step, &command, &preprocessed)?,
+                    None => run(replay, lane, &command, &preprocessed)?,
                 }
             }
             // Preprocessing moves columns, so the compiler reads the file that nvcc would give it.
-            Positions::InCode => run(replay, lane, &step, &host.pass.compile, &code_file)?,
+            Positions::InCode => run(replay, lane, &host.pass.compile, &code_file)?,
         };
         Ok::<_, Halt>(Compiled { assembly, printed, made_from }.into())
     })?;
@@ -106,7 +105,6 @@ fn describe(replay: &Replay, command: &Command) -> Description {
 fn run_renumbered(
     replay: &Replay,
     lane: &mut Lane,
-    step: &Step,
     command: &Command,
     input: &Path,
 ) -> Result<Option<Vec<u8>>, Halt> {
@@ -118,7 +116,7 @@ fn run_renumbered(
     let done = replay.task.run(lane, &Action::new(HOST_COMPILE, description), |lane| {
         let input = replay.file("renumbered.ii");
         fs::write(&input, &renumbered.text)?;
-        let (assembly, printed) = run(&replay.tentatively(), lane, step, &command, &input)?;
+        let (assembly, printed) = run(&replay.tentatively(), lane, &command, &input)?;
         Ok::<_, Halt>(if printed.is_empty() { assembly } else { Vec::new() }.into())
     });
     match done {
@@ -132,7 +130,6 @@ fn run_renumbered(
 fn run(
     replay: &Replay,
     lane: &mut Lane,
-    step: &Step,
     command: &Command,
     input: &Path,
 ) -> Result<(Vec<u8>, String), Halt> {
@@ -142,7 +139,8 @@ fn run(
         // Its own assembler would read the device code now, which does not exist yet.
         command = command.args(["-fno-integrated-as", "-faddrsig"]);
     }
-    let printed = replay.run_step(lane, step, &command)?;
+    let step = Step::heavy(HOST_COMPILE, replay.higher_urgency());
+    let printed = replay.run_step(lane, &step, &command)?;
     let assembly = fs::read(&output)?;
     Ok((if replay.has_clang() { without_checksums(&assembly) } else { assembly }, printed))
 }

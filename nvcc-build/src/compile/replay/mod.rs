@@ -23,7 +23,6 @@ mod preprocess;
 mod ptxas;
 mod recipe;
 mod runner;
-mod scheduling;
 mod stubs;
 mod text;
 mod threads;

@@ -20,7 +20,6 @@ use super::preprocess::Preprocessed;
 use super::ptxas::MadeImage;
 use super::recipe::{HostPass, ImageSource};
 use super::runner::Replay;
-use super::scheduling::HOST_COMPILE;
 use super::{Halt, assemble, device, device_preprocess, fatbinary, host_compile, ptxas};
 use crate::base::Result;
 use crate::base::collections::IntoVec;
@@ -28,7 +27,7 @@ use crate::base::process::Cancel;
 use crate::compile::Artifact;
 use crate::engine::{Lane, Made, Reads};
 use std::sync::OnceLock;
-use std::sync::mpsc::{self, RecvTimeoutError::Timeout};
+use std::thread;
 use std::time::Duration;
 
 /// What one device pass and the steps behind it made.
@@ -105,14 +104,13 @@ impl<'a> Object<'a> {
     fn compile_host_early(&self, lane: &mut Lane) -> Result<Option<Assembly>, Halt> {
         let host = self.host(lane)?;
         let Some(stubs) = &host.likely_stubs else { return Ok(None) };
-        let urgency = self.replay.urgency_before_cicc(&[HOST_COMPILE]);
-        Ok(host_compile::compile(&self.replay.tentatively(), lane, host, stubs, urgency).ok())
+        Ok(host_compile::compile(&self.replay.tentatively(), lane, host, stubs).ok())
     }
 
     fn compile_host(&self, lane: &mut Lane, code: &DeviceCode) -> Result<Assembly, Halt> {
-        let (host, urgency) = (self.host(lane)?, self.replay.urgency(&[HOST_COMPILE]));
+        let host = self.host(lane)?;
         host.remember_stubs(self.replay, &code.made.stubs);
-        host_compile::compile(self.replay, lane, host, &code.made.stubs, urgency)
+        host_compile::compile(self.replay, lane, host, &code.made.stubs)
     }
 
     fn branch(&self, lane: &mut Lane, index: usize) -> Result<Branch, Halt> {
@@ -151,25 +149,26 @@ impl<'a> Object<'a> {
         lane: &mut Lane,
         guess: &Guess,
     ) -> Result<Option<DeviceCode>, Halt> {
-        let (cancel, (running, has_ended)) = (&Cancel::default(), mpsc::channel::<()>());
+        let (cancel, code, watcher) = (&Cancel::default(), OnceLock::new(), thread::current());
         let replay = &self.replay.unless(cancel);
-        let generate = move |lane: &mut Lane| {
-            let code = device::generate(&Cicc { replay, ..*cicc }, lane);
-            drop(running);
-            Ok::<_, Halt>(code.ok())
-        };
-        let watch = move |lane: &mut Lane| {
+        let watch = |lane: &mut Lane| {
+            lane.release();
             let host = self.host(lane);
             lane.release();
-            while host.as_ref().is_ok_and(|it| !guess.is_known_to_be_wrong(replay, &it.module_id)) {
-                if has_ended.recv_timeout(Duration::from_millis(100)) != Err(Timeout) {
-                    return Ok(());
-                }
+            while code.get().is_none()
+                && host.as_ref().is_ok_and(|it| !guess.is_known_to_be_wrong(replay, &it.module_id))
+            {
+                thread::park_timeout(Duration::from_millis(100));
             }
             cancel.cancel();
-            Ok(())
+            Ok::<_, Halt>(())
         };
-        Ok(lane.both(generate, watch)?.0)
+        lane.both(watch, |lane| {
+            code.get_or_init(|| device::generate(&Cicc { replay, ..*cicc }, lane).ok());
+            watcher.unpark();
+            Ok(())
+        })?;
+        Ok(code.into_inner().flatten())
     }
 }
 
@@ -186,9 +185,7 @@ fn after_cicc(
     let (images, ()) = lane.both(
         |lane| lane.fork(&places, |lane, &place| Ok((place, image(replay, lane, place, code)?))),
         |lane| {
-            if code.lacks_fingerprint {
-                device::keep_for_later(cicc, lane, code);
-            }
+            device::keep_for_later(cicc, lane, code);
             Ok::<_, Halt>(())
         },
     )?;

@@ -11,9 +11,6 @@ use std::cell::Cell;
 /// Less PTX than this takes ptxas a few tenths of a second.
 const WORTH_THREADS: usize = 32 << 10;
 
-/// About how fast ptxas reads real kernels' PTX on one thread.
-const BYTES_PER_SECOND: f64 = 400e3;
-
 /// One image for the fat binary, and what ptxas printed if it made it.
 pub(super) struct MadeImage {
     pub(super) bytes: Vec<u8>,
@@ -48,9 +45,7 @@ pub(super) fn assemble(
         let program = replay.program(planned)?;
         let command =
             |options: &[String]| program.clone().args(options).arg(&input).option("-o", &output);
-        let by_size = replay.seconds_of_new_step.max(ptx.len() as f64 / BYTES_PER_SECOND);
-        let urgency = replay.task.history.seconds(&name).unwrap_or(by_size);
-        let step = Step { growth: threads::GROWTH, ..Step::heavy(&name, urgency) };
+        let step = Step { growth: threads::GROWTH, ..Step::heavy(&name, replay.urgency) };
 
         if !is_debug && takes_threads(replay, planned, ptx) {
             let (width, used) = (share_of_slots(replay), Cell::new(0));
@@ -107,7 +102,7 @@ pub(super) fn check(
     let done = replay.task.run(lane, &Action::new(&name, description), |lane| {
         let input = replay.file(&format!("{}.ptx", name.replace(' ', "-")));
         fs::write(&input, ptx)?;
-        let step = Step::heavy(&name, replay.urgency(&[&name]));
+        let step = Step::heavy(&name, replay.urgency);
         replay.run_step(lane, &step, &replay.command(ptxas)?.arg(input)).map(Made::from)
     })?;
     Ok(done.value)

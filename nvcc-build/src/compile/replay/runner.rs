@@ -27,14 +27,13 @@ pub(super) struct Replay<'a> {
     is_tentative: bool,
     cpu_limit: Option<u64>,
     cancel: Option<Cancel>,
-    /// A guess, for a step that has never run.
-    pub(super) seconds_of_new_step: f64,
+    /// The longest file's steps go first.
+    pub(super) urgency: f64,
 }
 
 impl<'a> Replay<'a> {
     pub(super) fn new(job: &'a Job, recipe: &'a Recipe, nvcc: &'a Cmd) -> Result<Self, Halt> {
         let Job { context, ref task, unit, estimate, ref remarks, .. } = *job;
-        let long_steps = recipe.passes.len() + recipe.images.len() + 1;
         let scratch = task.scratch()?;
         Ok(Self {
             context,
@@ -48,7 +47,7 @@ impl<'a> Replay<'a> {
             is_tentative: false,
             cpu_limit: None,
             cancel: None,
-            seconds_of_new_step: estimate / long_steps as f64,
+            urgency: estimate,
         })
     }
 
@@ -72,6 +71,19 @@ impl<'a> Replay<'a> {
     /// For tentative steps that are ended once they are known to be of no use.
     pub(super) fn unless(&self, cancel: &Cancel) -> Self {
         Self { cancel: Some(cancel.clone()), ..self.tentatively() }
+    }
+
+    /// For the steps that run before the file's others if they can: those that cicc waits for, and
+    /// the host code's, which are the longest chain of a light file.
+    pub(super) fn higher_urgency(&self) -> f64 {
+        1.01 * self.urgency
+    }
+
+    /// The most slots for one of `siblings` steps of this file. Each file that is not finished gets an
+    /// equal share, since a slot that a step has taken stays with it to its end.
+    pub(super) fn share_of_slots(&self, siblings: usize) -> usize {
+        let jobs = &self.context.engine.jobs;
+        jobs.limit().div_ceil((jobs.unfinished() * siblings).max(1))
     }
 
     pub(super) fn file(&self, name: &str) -> PathBuf {

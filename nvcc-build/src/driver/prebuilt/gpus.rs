@@ -3,8 +3,8 @@
 use crate::base::{Error, Result};
 use crate::cuda::{Arch, Archs, Supported, gpus};
 use crate::driver::archs;
-use crate::plan::ImageKind;
-use crate::prebuilt::{Call, Manifest};
+use crate::plan::{Call, ImageKind};
+use crate::prebuilt::Manifest;
 
 pub(super) fn check(Call { cargo, settings, target, .. }: Call, manifest: &Manifest) -> Result<()> {
     let has_gpu = !target.is_cross() && !gpus::visible(cargo).is_empty();

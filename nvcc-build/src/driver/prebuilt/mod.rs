@@ -8,8 +8,8 @@ use crate::base::collections::IntoVec;
 use crate::base::{Error, Result};
 use crate::fetch::download;
 use crate::generate::file::Parts;
-use crate::plan::{BuildContext, Settings, Source};
-use crate::prebuilt::{Action, Call, Folder, Made, Manifest, OPT_LEVEL, Stored, Taken};
+use crate::plan::{BuildContext, Call, Settings, Source};
+use crate::prebuilt::{Action, Folder, Made, Manifest, OPT_LEVEL, Project, Stored, Taken};
 use crate::{fetch, link};
 use std::path::PathBuf;
 use std::time::Instant;
@@ -60,17 +60,18 @@ pub(super) fn take(request: &Request) -> Result<Option<Output>> {
 
 /// `Err` says why it does not fit. Cargo has been told nothing by then but what to watch.
 fn try_folder(folder: &Folder, call: Call) -> Result<(Manifest, Taken)> {
-    let manifest = folder.current_manifest(call)?;
+    let project = &Project::new(call)?;
+    let manifest = folder.current_manifest(project)?;
     gpus::check(call, &manifest)?;
     let url = call.settings.prebuilt_url.as_deref();
     let provide =
         |it: &Stored| fetch::prebuilt::provide(call.cargo, url, &it.name, it.size, it.digest);
-    let taken = folder.take(call, &manifest, &provide)?;
+    let taken = folder.take(project, &manifest, &provide)?;
     Ok((manifest, taken))
 }
 
 fn put_in_place(request: &Request, manifest: Manifest, taken: Taken) -> Result<Output> {
-    let Request { cargo, settings, name, paths, target, .. } = request;
+    let Request { cargo, settings, .. } = request;
     let objects = taken.images.iter().map(|image| image.path.clone()).into_vec();
     let mut output = Output {
         version: Some(manifest.toolkit),
@@ -79,9 +80,8 @@ fn put_in_place(request: &Request, manifest: Manifest, taken: Taken) -> Result<O
         ..Output::default()
     };
     if let Some((archive, runtime)) = &taken.library {
-        let site = link::Site { cargo, name, paths, target };
         let release = manifest.toolkit.release();
-        output.library = Some(link::ready_made(site, settings, archive, runtime, &release)?);
+        output.library = Some(link::ready_made(call(request, &[]), archive, runtime, &release)?);
     }
     request.reservation.finish(cargo, taken.rust)?;
     let is_built = |name: &String| manifest.groups.contains_key(&Some(name.clone()));

@@ -39,7 +39,7 @@ pub(crate) fn encode(key: Digest, parts: &[Vec<u8>]) -> Vec<u8> {
 
 pub(crate) fn decode(key: Digest, file: &[u8]) -> Option<Parts> {
     let (sum, mut body) = file.split_first_chunk::<32>()?;
-    if hasher(key, body.len() as u64).update(body).finalize() != *sum {
+    if hasher(key, body.len() as u64).update(body).finalize().as_bytes() != sum {
         return None;
     }
     let mut parts = Vec::new();
@@ -82,7 +82,7 @@ fn check(file: &mut File, key: Digest, on_progress: &dyn Fn()) -> Option<bool> {
         hasher.update_reader(file.take(PIECE)).ok()?;
         on_progress();
     }
-    Some(hasher.finalize() == sum)
+    Some(*hasher.finalize().as_bytes() == sum)
 }
 
 #[cfg(test)]

@@ -42,7 +42,7 @@ impl Cache {
         };
         std::fs::create_dir_all(cache.busy_folder())?;
         // This fails on a read-only disk, where the folders exist.
-        Lock::acquire(&cache.new_partial_file(Digest::default()), || {})?;
+        Lock::acquire(&cache.new_partial_file(Digest::default()))?;
         cache.remove_leftovers();
         Ok(cache)
     }
@@ -78,7 +78,7 @@ impl Cache {
         let (partial, path) = (self.new_partial_file(key), self.path(key));
         std::fs::create_dir_all(path.parent().unwrap_or(&self.folder))?;
         // The lock tells it from a partial file that a killed build left.
-        let lock = Lock::acquire(&partial, || {})?;
+        let lock = Lock::acquire(&partial)?;
         lock.file().set_len(0)?;
         if let Err(cause) = fill(lock.file()).and_then(|()| std::fs::rename(&partial, path)) {
             discard(lock);
@@ -91,7 +91,11 @@ impl Cache {
     /// Keeps other builds from making the same entry. It waits for one that is making it, unless
     /// that is suspended, so look for the entry again once this returns.
     pub(super) fn lock_entry(&self, key: Digest, before_waiting: &mut dyn FnMut()) -> Option<Lock> {
-        Lock::acquire(&self.busy_folder().join(key.to_string()), before_waiting).ok()
+        let path = self.busy_folder().join(key.to_string());
+        Lock::try_acquire(&path).or_else(|| {
+            before_waiting();
+            Lock::acquire(&path).ok()
+        })
     }
 
     pub(crate) fn path(&self, key: Digest) -> PathBuf {

@@ -1,11 +1,11 @@
 //! A cache folder that others fill, such as a Docker layer or a network share. It is only read.
 
 use super::{FORMAT, Parts, entry};
-use crate::base::{Cargo, Digest, Guarded, Result};
+use crate::base::{Cargo, Digest, Guarded, Result, background};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc;
+use std::thread;
 use std::time::{Duration, Instant};
 
 const VARIABLE: &str = "NVCC_BUILD_CACHE_FROM";
@@ -63,15 +63,21 @@ fn unless_it_stalls<T: Send + 'static>(
     patience: Duration,
     work: impl FnOnce(&dyn Fn()) -> T + Send + 'static,
 ) -> Option<T> {
-    let result = Arc::new(Guarded::new(None));
-    let (slot, (progress, news)) = (Arc::clone(&result), mpsc::channel());
-    let run: Box<dyn FnOnce() + Send> = Box::new(move || {
-        let value = work(&|| progress.send(()).unwrap_or(()));
-        *slot.lock() = Some(value);
+    let state = Arc::new(Guarded::new((Instant::now(), None)));
+    let (shared, waiter) = (Arc::clone(&state), thread::current());
+    let run = Box::new(move || {
+        let result = work(&|| shared.lock().0 = Instant::now());
+        shared.lock().1 = Some(result);
+        waiter.unpark();
     });
-    std::thread::Builder::new().spawn(run).ok()?;
-    while news.recv_timeout(patience).is_ok() {}
-    result.take()
+    background::spawn(run).ok()?;
+    loop {
+        let left = match &mut *state.lock() {
+            (last_progress, None) => patience.checked_sub(last_progress.elapsed())?,
+            (_, result) => return result.take(),
+        };
+        thread::park_timeout(left);
+    }
 }
 
 impl SharedCache {

@@ -2,14 +2,10 @@
 
 use super::queue::{Need, Queue};
 use crate::base::{Error, ErrorKind, Guarded, Result};
-use std::sync::{MutexGuard, mpsc};
+use std::sync::MutexGuard;
 use std::thread;
-use std::time::Duration;
 
 type Work<'a> = Box<dyn FnOnce(&mut Lane) + Send + 'a>;
-
-/// A process waits for a further slot this share of the time that all of them would save it, and a second at most.
-const PATIENCE: f64 = 0.25;
 
 /// It keeps its slots between two processes, so that a chain of urgent steps is not overtaken in
 /// each gap. Call `release` before blocking on anything else.
@@ -26,42 +22,14 @@ impl<'a> Lane<'a> {
 
     /// Waits for a slot and for memory. Returns how many slots were granted.
     pub(in crate::engine) fn acquire(&mut self, need: Need) -> Result<usize> {
-        let (sender, start) = mpsc::channel();
-        self.give_back().push(need, sender);
-        if start.recv().is_err() {
-            self.queue.lock().failure.clone().map_or(Ok(()), Err)?;
+        self.give_back().push(need);
+        while !self.queue.lock().has_granted()? {
+            thread::park();
         }
-        let added = if need.width > 1 { self.widen(need) } else { 0 };
+        let added = if need.width > 1 { self.queue.lock().widen(need) } else { 0 };
         self.slots = 1 + added;
         self.memory = u128::from(need.memory) + added as u128 * u128::from(need.memory_to_widen);
         Ok(self.slots)
-    }
-
-    /// Gathers slots as other processes end, since none is ever idle while others wait for one.
-    fn widen(&self, need: Need) -> usize {
-        let (sender, granted) = mpsc::channel();
-        for _ in 1..need.width {
-            let slot = Need { urgency: f64::MAX, memory: 0, width: 1, memory_to_widen: 0 };
-            self.queue.lock().push(slot, sender.clone());
-        }
-        drop(sender);
-        let mut held = 1 + granted.try_iter().count();
-        // Only this build's own processes are sure to hand over their slots.
-        while held < need.width && self.queue.lock().slots.in_use > held {
-            let saving = need.urgency * (1.0 / held as f64 - 1.0 / need.width as f64);
-            let patience = Duration::from_secs_f64((PATIENCE * saving).clamp(0.0, 1.0));
-            if granted.recv_timeout(patience).is_err() {
-                break;
-            }
-            held += 1;
-        }
-        let mut queue = self.queue.lock();
-        queue.slots.in_use -= held - 1 + granted.try_iter().count();
-        // From here on the queue can grant no more.
-        drop(granted);
-        let added = queue.widen(need);
-        queue.dispatch();
-        added
     }
 
     pub(crate) fn release(&mut self) {
@@ -83,9 +51,10 @@ impl<'a> Lane<'a> {
         items: &[T],
         work: impl Fn(&mut Lane, &T) -> Result<R, E> + Sync,
     ) -> Result<Vec<R>, E> {
-        let mut results = Vec::new();
-        results.resize_with(items.len(), || None);
-        let (work, mut all) = (&work, Vec::<Work>::new());
+        let (work, mut results, mut all) = (&work, Vec::new(), Vec::<Work>::new());
+        for _ in items {
+            results.push(None);
+        }
         for (index, result) in results.iter_mut().enumerate() {
             all.push(Box::new(move |lane| *result = Some(work(lane, &items[index]))));
         }
@@ -120,13 +89,15 @@ impl<'a> Lane<'a> {
             return Ok(());
         }
         thread::scope(|scope| {
-            let started = all.try_for_each(|work| {
+            for work in all {
                 let mut lane = Lane::new(self.queue);
-                thread::Builder::new().spawn_scoped(scope, move || work(&mut lane)).map(drop)
-            });
+                let started = thread::Builder::new().spawn_scoped(scope, move || work(&mut lane));
+                // The others may need this lane's slot before they can end.
+                started.map_err(no_thread).inspect_err(|_| self.release())?;
+            }
             first(self);
             self.release();
-            started.map_err(no_thread)
+            Ok(())
         })
     }
 }

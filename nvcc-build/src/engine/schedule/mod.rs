@@ -12,6 +12,7 @@ pub(crate) use budget::FOLDER_VARIABLE as MEMORY_FOLDER_VARIABLE;
 pub(crate) use lane::Lane;
 pub(super) use queue::Need;
 
+use crate::base::background::Timer;
 use crate::base::{Cargo, Error, Guarded, Result, os};
 use budget::Budget;
 use jobserver::Client;
@@ -67,11 +68,14 @@ impl Jobs {
             });
             jobs.queue.lock().slots.helper = Some(helper.map_err(no_thread)?);
         }
-        let mut locked = jobs.queue.lock();
+        // It looks at the other builds' memory, and shows them that this one lives.
         let queue = Arc::clone(&jobs.queue);
-        let timer = std::thread::Builder::new().spawn(move || keep_time(&queue));
-        locked.timer = Some(timer.map_err(no_thread)?.thread().clone());
-        drop(locked);
+        let timer = Timer::start(Box::new(move || {
+            let mut queue = queue.lock();
+            queue.dispatch();
+            queue.budget.pause()
+        }));
+        jobs.queue.lock().timer = Some(timer.map_err(no_thread)?);
         Ok(jobs)
     }
 
@@ -130,7 +134,9 @@ impl Jobs {
         work: impl Fn(&mut Lane, &T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         let mut results = Vec::new();
-        results.resize_with(items.len(), || Guarded::new(None));
+        for _ in items {
+            results.push(Guarded::new(None));
+        }
         self.for_each_index(items.len(), &|lane, index| {
             *results[index].lock() = Some(work(lane, &items[index])?);
             Ok(())
@@ -166,28 +172,11 @@ impl Jobs {
 
 impl Drop for Jobs {
     fn drop(&mut self) {
-        let (helper, timer) = {
-            let mut queue = self.queue.lock();
-            (queue.slots.helper.take(), queue.timer.take())
-        };
-        // This waits for the helper's thread, which may be about to lock the queue.
-        drop(helper);
-        timer.iter().for_each(std::thread::Thread::unpark);
+        let mut queue = self.queue.lock();
+        let threads = (queue.slots.helper.take(), queue.timer.take());
+        // Each is waited for, and may be about to lock the queue.
+        drop((queue, threads));
         self.queue.lock().budget.leave();
-    }
-}
-
-/// Looks at the other builds' memory, and shows them that this one lives, until `Jobs` is dropped.
-fn keep_time(queue: &Guarded<Queue>) {
-    loop {
-        let mut queue = queue.lock();
-        if queue.timer.is_none() {
-            return;
-        }
-        queue.dispatch();
-        let pause = queue.budget.pause();
-        drop(queue);
-        std::thread::park_timeout(pause);
     }
 }
 
@@ -288,22 +277,6 @@ mod tests {
         let wide = |memory| Need { width: 9, ..need(1.0, memory) };
         assert_eq!(jobs.lane().acquire(wide(1)).unwrap(), 4);
         assert_eq!(jobs.lane().acquire(wide(50)).unwrap(), 2);
-    }
-
-    #[test]
-    fn a_wide_process_waits_for_the_slot_of_one_that_ends() {
-        let machine = Machine::with(100);
-        let jobs = machine.build(2, None);
-        let (mut wide, mut other) = (jobs.lane(), jobs.lane());
-        other.acquire(need(1.0, 1)).unwrap();
-        std::thread::scope(|scope| {
-            let slots = scope.spawn(|| wide.acquire(Need { width: 2, ..need(60.0, 1) }));
-            while jobs.queue.lock().waiting() == 0 && !slots.is_finished() {
-                std::thread::yield_now();
-            }
-            other.release();
-            assert_eq!(slots.join().unwrap().unwrap(), 2);
-        });
     }
 
     #[test]

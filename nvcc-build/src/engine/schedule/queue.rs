@@ -2,14 +2,14 @@
 
 use super::budget::Budget;
 use super::slots::Slots;
-use crate::base::Error;
-use std::sync::mpsc::Sender;
-use std::thread::Thread;
+use crate::base::background::Timer;
+use crate::base::{Error, Result};
+use std::thread::{self, Thread};
 
 /// What a process needs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Need {
-    /// Seconds of work that wait for this process, its own included. The most goes first.
+    /// The highest goes first.
     pub(crate) urgency: f64,
     /// Bytes, on one slot.
     pub(crate) memory: u64,
@@ -27,15 +27,14 @@ impl Need {
 
 struct Waiter {
     need: Need,
-    /// It is dropped unused if the build fails.
-    start: Sender<()>,
+    thread: Thread,
 }
 
 pub(super) struct Queue {
     pub(super) slots: Slots,
     pub(super) budget: Budget,
     /// Calls `dispatch` as time passes, since other builds cannot wake this one.
-    pub(super) timer: Option<Thread>,
+    pub(super) timer: Option<Timer>,
     pub(super) failure: Option<Error>,
     pub(super) keeps_going: bool,
     /// The most urgent first.
@@ -51,10 +50,22 @@ impl Queue {
         self.waiting.len()
     }
 
-    pub(super) fn push(&mut self, need: Need, start: Sender<()>) {
+    /// The calling thread is unparked once it has what it needs, or the build has failed.
+    pub(super) fn push(&mut self, need: Need) {
         let place = self.waiting.partition_point(|other| other.need.urgency >= need.urgency);
-        self.waiting.insert(place, Waiter { need, start });
+        self.waiting.insert(place, Waiter { need, thread: thread::current() });
         self.dispatch();
+    }
+
+    /// Whether the calling thread has got what it pushed. After a failure, it leaves the queue without.
+    pub(super) fn has_granted(&mut self) -> Result<bool> {
+        let own = thread::current().id();
+        let Some(place) = self.waiting.iter().position(|it| it.thread.id() == own) else {
+            return Ok(true);
+        };
+        let Some(failure) = &self.failure else { return Ok(false) };
+        self.waiting.remove(place);
+        Err(failure.clone())
     }
 
     /// Gives a process that has one slot the idle ones that memory allows. Returns how many.
@@ -76,9 +87,6 @@ impl Queue {
 
     /// Wakes those who can start, and asks for the tokens that the others lack.
     pub(super) fn dispatch(&mut self) {
-        if self.failure.is_some() {
-            self.waiting.clear();
-        }
         let pause = self.budget.pause();
         // A build that finds all in its cache never needs the ledger.
         if self.budget.is_listed() || self.waiting.iter().any(|it| it.need.memory > 0) {
@@ -87,7 +95,7 @@ impl Queue {
         let lacking_a_slot = self.start_those_that_fit();
         self.budget.write_ledger();
         if self.budget.pause() < pause {
-            self.timer.iter().for_each(Thread::unpark);
+            self.timer.as_ref().inspect(|timer| timer.wake());
         }
         self.slots.return_idle();
         self.slots.request(lacking_a_slot);
@@ -102,7 +110,9 @@ impl Queue {
         self.budget.wanted = 0;
         for waiter in std::mem::take(&mut self.waiting) {
             let memory = waiter.need.memory;
-            if is_draining || !self.budget.fits(memory) {
+            if self.failure.is_some() {
+                waiter.thread.unpark();
+            } else if is_draining || !self.budget.fits(memory) {
                 is_draining |= self.budget.is_exceeded_by(memory);
                 if self.budget.wanted == 0 {
                     self.budget.wanted = memory;
@@ -110,10 +120,9 @@ impl Queue {
             } else if lacking_a_slot > 0 || self.slots.find_idle(1) == 0 {
                 lacking_a_slot += 1;
             } else {
-                if waiter.start.send(()).is_ok() {
-                    self.budget.take(memory);
-                    self.slots.in_use += 1;
-                }
+                self.budget.take(memory);
+                self.slots.in_use += 1;
+                waiter.thread.unpark();
                 continue;
             }
             self.waiting.push(waiter);

@@ -228,10 +228,10 @@ fn start(request: &Request) -> Result<State> {
 }
 
 fn read_mode(cargo: &Cargo) -> Result<Mode> {
-    match cargo.get(MODE_VARIABLE)?.as_deref().map(str::trim) {
+    match cargo.word(MODE_VARIABLE)?.as_deref() {
         None => Ok(Mode::UseIfCurrent),
-        Some(word) if word.eq_ignore_ascii_case("update") => Ok(Mode::Update),
-        Some(word) if word.eq_ignore_ascii_case("check") => Ok(Mode::Check),
+        Some("update") => Ok(Mode::Update),
+        Some("check") => Ok(Mode::Check),
         Some(other) => Err(Error::invalid(format!("{MODE_VARIABLE}={other:?} is not known"))
             .help("use `update` to write the checked-in bindings, or `check` to verify them")),
     }

@@ -13,6 +13,7 @@ pub(super) use device::check as check_device_code;
 #[cfg(feature = "cmake")]
 pub(super) use finished::names_in_libraries;
 
+use super::current::unless_current;
 use crate::base::collections::IntoVec;
 use crate::base::elf::Elf;
 use crate::base::size::show_size;
@@ -66,25 +67,9 @@ pub(super) fn separate(
     }
     let digest = Digest::of(all);
     let files = inputs.iter().map(|input| folder.join(&input.name)).into_vec();
-
-    let names_file = folder.join(NAMES_FILE);
-    if !files.iter().all(|copy| copy.is_file()) {
-        fs::remove(&names_file)?;
-    }
-    let names = remembered(&names_file, digest, &|| copy_all(&inputs, &folder))?;
+    let copy = || copy_all(&inputs, &folder);
+    let names = unless_current(&folder.join(NAMES_FILE), digest, &files, &copy)?;
     Ok(Objects { files, digest, names })
-}
-
-/// What `find` gave for the same `inputs`. Reading every symbol takes longer than all the rest of a
-/// cached build.
-fn remembered(file: &Path, inputs: Digest, find: &dyn Fn() -> Result<String>) -> Result<String> {
-    let earlier = std::fs::read_to_string(file).unwrap_or_default();
-    if let Some(names) = earlier.strip_prefix(&format!("{inputs}\n")) {
-        return Ok(names.to_owned());
-    }
-    let names = find()?;
-    fs::write_if_changed(file, format!("{inputs}\n{names}"))?;
-    Ok(names)
 }
 
 struct Input<'a> {

@@ -17,6 +17,7 @@ mod survey;
 mod weight;
 
 use super::cicc::{Cicc, Part};
+use super::fingerprint::Fresh;
 use super::text::Text;
 use super::translated::Translated;
 use super::{Halt, fingerprint, threads};
@@ -42,13 +43,12 @@ pub(super) struct Splitting<'a> {
     count: usize,
     /// `None` if the user has set the number of parts.
     weight: Option<Weight>,
-    /// The parts that have been optimised, and are not yet stored under a fingerprint.
-    pub(super) fresh: Guarded<Vec<(Part, Translated)>>,
+    fresh: &'a Guarded<Fresh>,
 }
 
 impl<'a> Splitting<'a> {
     /// `None` if the text alone shows that the file stays whole.
-    pub(super) fn of(cicc: &'a Cicc<'a>, lane: &mut Lane) -> Result<Option<Self>, Halt> {
+    pub(super) fn of(cicc: &'a Cicc<'a>, lane: &mut Lane, fresh: &'a Guarded<Fresh>) -> Result<Option<Self>, Halt> {
         let (replay, forced) = (cicc.replay, cicc.replay.context.config.forced_parts);
         let text = fs::read(&cicc.input(lane)?)?;
         let is_system = |file: &str| replay.task.inputs.is_system(file);
@@ -61,7 +61,7 @@ impl<'a> Splitting<'a> {
             let has_line_info = replay.context.config.code.has_line_info;
             let kernels = scanner::kernels(&text, has_line_info || cicc.text().positions_matter);
             if !kernels.is_empty() {
-                let (count, fresh) = (forced.unwrap_or(PARTS), Guarded::default());
+                let count = forced.unwrap_or(PARTS);
                 return Ok(Some(Self { cicc, text, kernels, count, weight, fresh }));
             }
             "it has no kernel"
@@ -87,7 +87,7 @@ impl<'a> Splitting<'a> {
         let early_id = cicc.module_id.filter(|_| starts_early);
         let (survey, early) = lane.both(
             |lane| Ok::<_, Halt>(survey::take(cicc, lane).ok()),
-            |lane| Ok(early_id.and_then(|id| self.run_parts(lane, id, None).ok())),
+            |lane| Ok(early_id.and_then(|id| self.run_parts(lane, id).ok())),
         )?;
         // If the source has an error, the real run reports it.
         let Some(survey) = survey else {
@@ -111,7 +111,7 @@ impl<'a> Splitting<'a> {
         fingerprint::reuse_or(cicc, lane, &survey.made, &division, &|lane| {
             let parts = match &early {
                 Some(parts) => Ok(parts.clone()),
-                None => self.run_parts(lane, &survey.made.module_id, Some(&survey)),
+                None => self.run_parts(lane, &survey.made.module_id),
             };
             match parts.and_then(|parts| joined(&survey, &parts).map_err(Halt::Unusable)) {
                 Err(Halt::Unusable(reason)) => run_whole(cicc, lane, &reason),
@@ -136,18 +136,9 @@ impl<'a> Splitting<'a> {
     }
 
     /// Each result comes with its part's number.
-    fn run_parts(
-        &self,
-        lane: &mut Lane,
-        id: &[u8],
-        survey: Option<&Survey>,
-    ) -> Result<Vec<(usize, Translated)>, Halt> {
-        let mut replay = self.cicc.replay.tentatively();
-        // The first guess goes by the size of the source, which says little of a template's instances.
-        if let Some(survey) = survey {
-            replay.seconds_of_new_step = weight::seconds_of_a_part(survey.unoptimised_size);
-        }
-        let whole = Cicc { replay: &replay, module_id: Some(id), ..*self.cicc };
+    fn run_parts(&self, lane: &mut Lane, id: &[u8]) -> Result<Vec<(usize, Translated)>, Halt> {
+        let replay = &self.cicc.replay.tentatively();
+        let whole = Cicc { replay, module_id: Some(id), ..*self.cicc };
         let mut indices = (0..self.count).into_vec();
         indices.retain(|&index| self.kernels.iter().any(|it| it.may_be_in(index, self.count)));
         lane.fork(&indices, |lane, &index| Ok((index + 1, self.run_part(&whole, lane, index)?)))
@@ -171,12 +162,7 @@ impl<'a> Splitting<'a> {
         let made =
             replay.task.run(lane, &Action::new(&name, cicc.describe(cicc.module_id)), |lane| {
                 fs::write(&part.path, &bytes)?;
-                if fingerprint::comes_first(cicc) {
-                    return fingerprint::reuse_or_run(cicc, lane).map(Made::from);
-                }
-                let made = cicc.run(lane)?;
-                self.fresh.lock().push((part.clone(), made.clone()));
-                Ok(made.into())
+                fingerprint::reuse_or_run(cicc, lane, self.fresh).map(Made::from)
             });
         match made {
             Ok(done) => Ok(done.value),

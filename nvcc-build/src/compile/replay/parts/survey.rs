@@ -33,7 +33,7 @@ pub(super) fn take(cicc: &Cicc, lane: &mut Lane) -> Result<Survey, Halt> {
     };
     let done = task.run(lane, &action, |lane| {
         let mut made =
-            fingerprint::short_run(cicc, lane, cicc.replay.urgency_before_cicc(&[&name]))?;
+            fingerprint::short_run(cicc, lane, cicc.replay.higher_urgency())?;
         let as_c = fs::read(&cicc.file(&name, "cudafe1.gpu"))?;
         if !contains(&as_c, USED) {
             return Err(Halt::Unusable("its variables cannot be listed".into()));

@@ -59,8 +59,3 @@ impl Weight {
             && unoptimised * TEXT_FOR_UNOPTIMISED >= self.own_code + self.system_code
     }
 }
-
-/// A rough guess, which only decides whose parts start first.
-pub(super) fn seconds_of_a_part(unoptimised: usize) -> f64 {
-    unoptimised as f64 / 100_000.0
-}

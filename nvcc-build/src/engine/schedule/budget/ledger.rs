@@ -101,7 +101,7 @@ impl Ledger {
                 drop(Lock::try_acquire(&path));
             }
         }
-        let alive = Lock::acquire(&folder.join(build), || {})?;
+        let alive = Lock::acquire(&folder.join(build))?;
         Ok(Self { folder: folder.to_owned(), _alive: alive, file: None })
     }
 
@@ -119,7 +119,7 @@ impl Ledger {
             std::thread::sleep(Duration::from_micros(200));
         }
         let mut bytes = Vec::new();
-        self.file.insert(file).take(MAX_LENGTH).read_to_end(&mut bytes)?;
+        (&*self.file.insert(file)).take(MAX_LENGTH).read_to_end(&mut bytes)?;
         let text = String::from_utf8_lossy(&bytes);
         if !text.starts_with("build-") && text.trim_end_matches('\0').len() > 1 {
             return Err(io::Error::other(format!("its file {FILE_NAME} is not nvcc-build's")));
