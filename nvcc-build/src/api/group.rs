@@ -1,6 +1,6 @@
 //! The setters of a group of files.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::plan::{Group, MAX_VARIANTS, Mode};
 use std::ffi::OsStr;
 use std::path::Path;

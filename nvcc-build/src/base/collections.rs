@@ -8,8 +8,8 @@ use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::ops::Deref;
 
-/// `collect` for a `Vec`.
-pub(crate) trait IntoVec: Iterator + Sized {
+/// `collect`, for a `Vec` and for a `String`.
+pub(crate) trait Gather: Iterator + Sized {
     fn into_vec(self) -> Vec<Self::Item> {
         let mut items = Vec::new();
         for item in self {
@@ -17,9 +17,50 @@ pub(crate) trait IntoVec: Iterator + Sized {
         }
         items
     }
+
+    fn into_text(self) -> String
+    where
+        Self::Item: AsRef<str>,
+    {
+        let mut text = String::new();
+        for piece in self {
+            text += piece.as_ref();
+        }
+        text
+    }
 }
 
-impl<I: Iterator> IntoVec for I {}
+impl<I: Iterator> Gather for I {}
+
+pub(crate) trait Mapped<T> {
+    /// `iter().map(..).collect()`.
+    fn mapped<'a, U>(&'a self, change: impl FnMut(&'a T) -> U) -> Vec<U>
+    where
+        T: 'a;
+}
+
+impl<T> Mapped<T> for [T] {
+    fn mapped<'a, U>(&'a self, mut change: impl FnMut(&'a T) -> U) -> Vec<U> {
+        let mut changed = Vec::new();
+        for item in self {
+            changed.push(change(item));
+        }
+        changed
+    }
+}
+
+pub(crate) trait PushAll<T> {
+    /// `extend`. For another list, and above all for bytes, that one is better.
+    fn push_all(&mut self, items: impl IntoIterator<Item = T>);
+}
+
+impl<T> PushAll<T> for Vec<T> {
+    fn push_all(&mut self, items: impl IntoIterator<Item = T>) {
+        for item in items {
+            self.push(item);
+        }
+    }
+}
 
 /// A stable sort.
 pub(crate) fn sort_by<T>(items: &mut [T], compare: &dyn Fn(&T, &T) -> Ordering) {
@@ -32,7 +73,10 @@ pub(crate) fn sort<T: Ord>(items: &mut [T]) {
     sort_by(items, &T::cmp);
 }
 
-fn swaps_that_sort(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<(usize, usize)> {
+fn swaps_that_sort(
+    count: usize,
+    compare: &dyn Fn(usize, usize) -> Ordering,
+) -> Vec<(usize, usize)> {
     let mut sources = (0..count).into_vec();
     sources.sort_by(|a, b| compare(*a, *b));
     // Each place is filled from its source, which is filled next, until that circle closes.

@@ -1,7 +1,7 @@
 //! Content hashes, and the labelled description from which a cache key is made.
 
 use crate::base::Result;
-use crate::base::collections::SortedSet;
+use crate::base::collections::{Gather, SortedSet};
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
@@ -110,7 +110,7 @@ impl Description {
 
     /// As `changed_since` reads it.
     pub(crate) fn to_text(&self) -> String {
-        self.0.iter().map(|field| field.lines.as_str()).collect()
+        self.0.iter().map(|field| field.lines.as_str()).into_text()
     }
 
     /// The labels whose values are not those of an earlier description.

@@ -1,6 +1,6 @@
 //! File operations that name the file when they fail, and that a crash cannot leave half done.
 
-use crate::base::collections::{IntoVec, sort};
+use crate::base::collections::{Gather, PushAll, sort};
 use crate::base::{Error, Result, os};
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -114,9 +114,10 @@ pub(crate) fn way_to(path: &Path, seen: &mut HashSet<PathBuf>) -> Vec<(PathBuf, 
         for step in path.ancestors().take_while(|step| seen.insert(step.to_path_buf())) {
             let Ok(metadata) = step.symlink_metadata() else { continue };
             if metadata.is_symlink() && step.exists() {
-                pending.extend(step.read_link().map(|target| step.with_file_name("").join(target)));
+                pending
+                    .push_all(step.read_link().map(|target| step.with_file_name("").join(target)));
             }
-            steps.extend(step.file_name().map(|_| (step.components().collect(), metadata)));
+            steps.push_all(step.file_name().map(|_| (step.components().collect(), metadata)));
         }
     }
     steps

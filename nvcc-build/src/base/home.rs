@@ -1,7 +1,7 @@
 //! The folder that holds the cache and the fetched toolkits, each in an area of its own.
 
 use crate::base::cargo::starts_with_home;
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::base::{Cargo, Error, Result, fs, os};
 use std::io;
 use std::path::{Path, PathBuf};

@@ -2,7 +2,7 @@
 //! Checked-in bindings and prebuilt folders keep such records, so names and hashes must not change.
 
 use crate::base::bytes::line_end;
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::base::paths::stays_below;
 use crate::base::{Digest, Result, fs};
 use std::path::{Component, Path, PathBuf};

@@ -1,5 +1,6 @@
 //! The folders of a build, and how paths are spelled so that results can be shared between them.
 
+use crate::base::collections::PushAll;
 use crate::base::places::Places;
 use crate::base::text::{is_plain_path, no_line_break};
 use crate::base::{Digest, Error, Result, fs};
@@ -41,8 +42,8 @@ impl Paths {
         create_work_folder(&work, is_cargos)?;
 
         let mut written = vec![out_dir.clone()];
-        written.extend(cargo_out_dir.map(|folder| root.join(folder)));
-        written.extend(written.clone().iter().filter_map(|folder| fs::real_path(folder).ok()));
+        written.push_all(cargo_out_dir.map(|folder| root.join(folder)));
+        written.push_all(written.clone().iter().filter_map(|folder| fs::real_path(folder).ok()));
 
         // The name is fixed, so the next build removes what a killed one left.
         let unique = format!("nvcc-build-{}", &Digest::of(fs::utf8(&work)?).to_string()[..16]);
@@ -82,8 +83,7 @@ impl Paths {
         let below_manifest = || absolute.strip_prefix(self.manifest_dir.as_ref()?).ok();
         let relative = absolute.strip_prefix(&self.root).ok().or_else(below_manifest);
         let path = relative.filter(|_| !self.is_generated(&absolute)).unwrap_or(&absolute);
-        let parts = path.components().filter(|part| *part != Component::CurDir);
-        let path: PathBuf = parts.collect();
+        let path: PathBuf = path.strip_prefix(".").unwrap_or(path).components().collect();
         let text = fs::utf8(&path)?;
         no_line_break("the path", text)?;
         Ok(match text.chars().next() {
@@ -95,7 +95,11 @@ impl Paths {
     }
 
     pub(crate) fn spell_all(&self, paths: &[PathBuf]) -> Result<Vec<String>> {
-        paths.iter().map(|path| self.spell(path)).collect()
+        let mut spelled = Vec::new();
+        for path in paths {
+            spelled.push(self.spell(path)?);
+        }
+        Ok(spelled)
     }
 
     pub(crate) fn is_generated(&self, absolute: &Path) -> bool {

@@ -1,7 +1,11 @@
 //! Tests on the text that users hand us.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped, PushAll};
 use crate::base::{Error, Result, os};
+
+pub(crate) fn strings(words: &[&str]) -> Vec<String> {
+    words.mapped(|word| word.to_string())
+}
 
 /// Whether a word passes a shell unchanged, even unquoted.
 pub(crate) fn is_plain(word: &str) -> bool {
@@ -46,7 +50,7 @@ fn split_for_windows(text: &str) -> Vec<String> {
     let (mut is_quoted, mut backslashes) = (false, 0_usize);
     for character in text.chars() {
         if character.is_ascii_whitespace() && !is_quoted {
-            words.extend(word.take());
+            words.push_all(word.take());
         } else if character == '"' {
             let word = word.get_or_insert_default();
             word.truncate(word.len() - backslashes.div_ceil(2));

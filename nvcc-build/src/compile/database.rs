@@ -1,10 +1,10 @@
 //! `compile_commands.json` for clangd. It cannot read nvcc's options, so a `.cu` file gets clang's.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, PushAll, SortedSet};
+use crate::base::text::strings;
 use crate::base::{Json, Result, fs};
 use crate::cuda::{ParsingArg, dialect};
 use crate::plan::{Config, Language, Unit};
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 /// clang includes these in every CUDA file. CUDA 13 has dropped the first, and the second comes
@@ -19,10 +19,10 @@ pub(super) fn write(config: &Config, units: &[Unit]) -> Result<()> {
         fs::write_if_changed(&folder.join(header), "")?;
     }
     let root = &config.paths.root;
-    let (mut entries, mut sources) = (Vec::new(), HashSet::new());
+    let (mut entries, mut sources) = (Vec::new(), SortedSet::new());
     for unit in units {
         // A source that is in several groups gets the command of the first.
-        if sources.insert(unit.source.clone()) {
+        if sources.insert(unit.source.as_str()) {
             entries.push(Json::Object(vec![
                 ("directory", Json::text(root.display())),
                 ("file", Json::text(root.join(&unit.source).display())),
@@ -42,7 +42,7 @@ fn arguments(config: &Config, unit: &Unit) -> Vec<String> {
     let mut words;
     if unit.language == Language::Cuda {
         words = for_clang(config);
-        words.extend(unit.parsing_args(config).iter().map(ParsingArg::word));
+        words.push_all(unit.parsing_args(config).iter().map(ParsingArg::word));
     } else {
         let command = unit.invocation(config);
         words = command.words().map(String::from).into_vec();
@@ -51,7 +51,7 @@ fn arguments(config: &Config, unit: &Unit) -> Vec<String> {
             words.extend(file.args);
         }
     }
-    words.extend(["-c".to_owned(), unit.source.clone()]);
+    words.push_all(["-c".to_owned(), unit.source.clone()]);
     words
 }
 
@@ -70,7 +70,7 @@ fn for_clang(config: &Config) -> Vec<String> {
         "-fcuda-allow-variadic-functions",
         "-std=c++17",
     ];
-    let mut words = fixed.map(String::from).to_vec();
+    let mut words = strings(&fixed);
     // clang takes a folder for a toolkit if it has `bin` and `include`. Conda's is one level down.
     let is_whole = |root: &&Path| root.join("bin").is_dir() && root.join("include/cuda.h").exists();
     let mut root = toolkit.root();
@@ -79,7 +79,7 @@ fn for_clang(config: &Config) -> Vec<String> {
         root = above_headers.find(is_whole).unwrap_or(root);
     }
     words.push(format!("--cuda-path={}", root.display()));
-    words.extend(target.is_cross().then(|| format!("--target={}", target.triple)));
+    words.push_all(target.is_cross().then(|| format!("--target={}", target.triple)));
     words.extend(toolkit.include_args(&dialect::GNU));
     words.push(format!("-idirafter{}", stand_ins(config).display()));
     words

@@ -3,6 +3,7 @@
 //! nvcc writes them to a folder of the unit's own, and they are copied from there. In one shared
 //! folder, two sources of one name would be compiled from each other's files.
 
+use crate::base::collections::Mapped;
 use crate::base::{Result, fs};
 use crate::plan::{Config, Context, Language, Unit};
 use std::path::Path;
@@ -31,7 +32,7 @@ pub(super) fn hand_over(
     fs::create_dir(&folder)?;
     // nvcc names its files after the object, but after the source if it makes no object.
     let stem = Path::new(&unit.source).file_stem().unwrap_or_default().to_string_lossy();
-    let prefixes = [&*unit.file_name(config), &unit.name, &stem].map(|name| format!("{name}."));
+    let prefixes = [&*unit.file_name(config), &unit.name, &stem].mapped(|name| format!("{name}."));
     for file in fs::children(scratch) {
         if let Some(ending) = prefixes.iter().find_map(|it| fs::file_name(&file).strip_prefix(it)) {
             fs::write_if_changed(

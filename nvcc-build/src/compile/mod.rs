@@ -13,7 +13,7 @@ pub(crate) use record::{Method, Outcome, UnitRecord};
 pub(crate) use replay::refusal as why_no_steps;
 
 use crate::base::bytes::contains;
-use crate::base::collections::{IntoVec, SortedSet, sort_by};
+use crate::base::collections::{Gather, Mapped, PushAll, SortedSet, sort_by};
 use crate::base::{Description, Error, Guarded, Result, fs};
 use crate::cuda::diagnostics;
 use crate::engine::inputs::{Inputs, PathsHeld};
@@ -68,9 +68,9 @@ pub(crate) fn all(
     fs::create_dir(&config.paths.work.join("obj"))?;
 
     let inputs = &context.engine.inputs;
-    let jobs = units.iter().map(|unit| Job::new(context, inputs, unit)).into_vec();
+    let jobs = units.mapped(|unit| Job::new(context, inputs, unit));
     let products = build(context, &jobs);
-    records.extend(jobs.iter().filter_map(|job| job.record.take()));
+    records.push_all(jobs.iter().filter_map(|job| job.record.take()));
     let products = products?;
     warn_of_whole_compiles(context, records);
     inputs
@@ -163,7 +163,18 @@ impl<'a> Job<'a> {
             passes as f64 * (1.0 + size as f64 / 20_000.0)
         });
         let (method, remarks, product, record) = Default::default();
-        Self { context, unit, task, description, estimate, steps_refusal, method, remarks, product, record }
+        Self {
+            context,
+            unit,
+            task,
+            description,
+            estimate,
+            steps_refusal,
+            method,
+            remarks,
+            product,
+            record,
+        }
     }
 
     fn action(&self) -> Action<'_, Artifact> {
@@ -228,7 +239,7 @@ impl<'a> Job<'a> {
         fs::write_if_changed(&path, &done.value.bytes)?;
         record.outcome = if done.was_cached { Outcome::Cached } else { Outcome::Compiled };
         record.why = record::why(self.context, self.unit, &done)?;
-        record.why.extend(self.remarks.take());
+        record.why.push_all(self.remarks.take());
         Ok(Placed {
             compiled: Compiled { unit: self.unit.clone(), path, ptx: done.value.ptx },
             printed: config.paths.places.local_messages(&done.value.printed),

@@ -1,5 +1,6 @@
 //! How each unit's compile went, for the build's report.
 
+use crate::base::collections::PushAll;
 use crate::base::{Description, Result};
 use crate::engine::inputs::{CANDIDATES, FOLDERS_IN_CODE, LINE_INFORMATION};
 use crate::engine::{Done, StepRecord};
@@ -60,7 +61,7 @@ pub(super) fn why<T>(context: Context, unit: &Unit, done: &Done<T>) -> Result<Ve
             Some(labels) if labels.is_empty() => {
                 why.push("its result is no longer in the cache".to_owned())
             }
-            Some(labels) => why.extend(labels.iter().map(|label| format!("{label} changed"))),
+            Some(labels) => why.push_all(labels.iter().map(|label| format!("{label} changed"))),
         }
         for (place, note) in engine.notes_of_others(&unit.name) {
             why.push(difference(&place, changes(now, &note)));

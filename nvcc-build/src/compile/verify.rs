@@ -2,7 +2,9 @@
 
 use super::replay::Halt;
 use super::{Job, Placed, whole};
+use crate::base::collections::PushAll;
 use crate::base::elf::Elf;
+use crate::base::text::strings;
 use crate::base::{Error, ErrorKind, Result, fs};
 use crate::cuda::Family;
 use crate::engine::inputs::Inputs;
@@ -103,11 +105,11 @@ fn unexpected_differences(job: &Job, lane: &mut Lane, ours: &[u8]) -> Result<Vec
     // Fresh steps now stand for our object, and they can be run again without those differences.
     let mut config = context.config.clone();
     if config.tools.host.family == Family::Clang {
-        config.maps.flags.extend(WITH_SHORT_JUMPS.map(String::from));
+        config.maps.flags.extend(strings(&WITH_SHORT_JUMPS));
     } else {
         let header = task.scratch()?.join("without-nops.h");
         fs::write(&header, WITHOUT_NOPS)?;
-        config.maps.flags.extend(["-include".to_owned(), fs::utf8(&header)?.to_owned()]);
+        config.maps.flags.push_all(["-include".to_owned(), fs::utf8(&header)?.to_owned()]);
     }
     let mut parts = uncached(Context { config: &config, ..*context }, task.inputs, unit, |job| {
         job.task.adds_no_threads = true;

@@ -1,5 +1,6 @@
 //! Compiles a unit with one run of nvcc or of the host compiler, through a wrapper if one is set.
 
+use crate::base::collections::Gather;
 use crate::base::text::is_plain_path;
 use crate::base::{Cmd, ErrorKind, Finished, Result, fs};
 use crate::compile::{Artifact, Job, keep};
@@ -146,7 +147,7 @@ impl Compile<'_> {
     fn with_relative_paths(&self, printed: &str) -> String {
         let root = format!("{}{MAIN_SEPARATOR}", self.context.config.paths.root.display());
         let lines = printed.split_inclusive('\n');
-        lines.map(|line| line.strip_prefix(&root).unwrap_or(line)).collect()
+        lines.map(|line| line.strip_prefix(&root).unwrap_or(line)).into_text()
     }
 
     fn is_cuda(&self) -> bool {

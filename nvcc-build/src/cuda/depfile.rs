@@ -1,6 +1,6 @@
 //! The lists of headers that compilers write.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped};
 use crate::base::{fs, os};
 use std::path::Path;
 
@@ -10,7 +10,7 @@ const MAX_LENGTH: usize = 64 << 20;
 /// The paths in a depfile. `None` if it is missing, or `parse` refuses it.
 pub(crate) fn read(path: &Path, parse: fn(&str) -> Option<Vec<String>>) -> Option<Vec<String>> {
     let paths = parse(&os::decode_file(&std::fs::read(path).ok()?))?;
-    Some(if os::IS_WINDOWS { paths.iter().map(|path| respell(path)).into_vec() } else { paths })
+    Some(if os::IS_WINDOWS { paths.mapped(|path| respell(path)) } else { paths })
 }
 
 /// Folders are told apart by their text. On Windows nvcc writes slashes, and cl lower case.

@@ -1,10 +1,9 @@
 //! Makes the compilers' output readable: each message once, with a hint where we know the fix.
 
 use super::headlines::{Headline, headlines};
-use crate::base::collections::SortedSet;
+use crate::base::collections::{Gather, SortedSet};
 use crate::base::encoding::Encoding;
 use crate::base::{Cmd, Error, ErrorKind, Result, os};
-use std::collections::HashSet;
 
 const RDC: &str = "device code that spans files, and a launch from a kernel, need `rdc(true)`";
 
@@ -155,7 +154,7 @@ pub(crate) fn without_file_names(output: &str, inputs: &[impl AsRef<str>]) -> St
         let is_nvccs = line.ends_with(".cudafe1.cpp") && !line.contains(':') || line == "link.stub";
         is_nvccs || inputs.iter().any(|name| name.as_ref() == line)
     };
-    output.split_inclusive('\n').filter(|line| !is_name(line.trim_end())).collect()
+    output.split_inclusive('\n').filter(|line| !is_name(line.trim_end())).into_text()
 }
 
 /// The warnings of all files, for the user.
@@ -170,11 +169,11 @@ pub(crate) fn warnings(output: &str) -> String {
 
 /// nvcc reads a file once for the host and once for each architecture, and complains each time.
 pub(crate) fn without_repeats(output: &str) -> String {
-    let mut seen = HashSet::new();
+    let mut seen = SortedSet::new();
     let mut is_new = |message: &&str| {
         message.starts_with("ptxas info") || seen.insert(message.trim_end().to_owned())
     };
-    messages(output).into_iter().filter(|message| is_new(message)).collect()
+    messages(output).into_iter().filter(|message| is_new(message)).into_text()
 }
 
 /// A message is one headline, the context before it, and the excerpts and notes after it.

@@ -1,7 +1,7 @@
 //! How each kind of host toolchain spells things. In these templates `{}` stands for a value.
 
 use super::depfile;
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped};
 use crate::base::text::quote_for_windows;
 use crate::base::{Digest, ResponseFile};
 use std::path::Path;
@@ -190,7 +190,7 @@ pub(crate) fn fill(template: &str, value: impl AsRef<Path>) -> String {
 }
 
 pub(crate) fn fill_all(templates: Words, value: impl AsRef<Path>) -> Vec<String> {
-    templates.iter().map(|template| fill(template, &value)).into_vec()
+    templates.mapped(|template| fill(template, &value))
 }
 
 fn quote_for_gcc(arg: &str) -> String {

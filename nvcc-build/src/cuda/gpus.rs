@@ -1,6 +1,6 @@
 //! The GPUs of this machine, and the newest CUDA that their driver runs.
 
-use crate::base::collections::SortedSet;
+use crate::base::collections::{PushAll, SortedSet};
 use crate::base::{Cargo, Cmd, Guarded, Version, fs};
 use crate::cuda::Arch;
 use std::path::Path;
@@ -73,14 +73,14 @@ pub(crate) fn capabilities(cargo: &Cargo, device_query: &Path) -> Vec<u32> {
     if all.is_empty() || all.len() > 1 && list.is_some() {
         let mut query = Cmd::new(device_query);
         for name in [VISIBLE, "CUDA_DEVICE_ORDER"] {
-            query.env.extend(cargo.peek_even_if_empty(name).map(|it| (name.into(), it.into())));
+            query.env.push_all(cargo.peek_even_if_empty(name).map(|it| (name.into(), it.into())));
         }
         if let Ok(answer) = query.ask() {
             let archs = answer.split([',', '\n']).filter_map(|word| Arch::parse(word.trim()));
             numbers = archs.map(Arch::number).collect();
         }
     }
-    Vec::from_iter(numbers)
+    numbers.to_vec()
 }
 
 /// The newest release of CUDA that the driver knows. `None` if there is no driver to ask.

@@ -64,9 +64,10 @@ pub(super) fn place(line: &str) -> Option<Position<'_>> {
     line.match_indices(": ").find_map(|(at, _)| {
         let (place, text) = (&line[..at], &line[at + 2..]);
         if let Some((file, numbers)) = place.strip_suffix(')').and_then(|it| it.rsplit_once('(')) {
-            let numbers: Vec<u32> =
-                numbers.split(',').map(|n| n.parse().ok()).collect::<Option<_>>()?;
-            let (line, column) = (numbers[0], numbers.get(1).copied());
+            let (line, column) = match numbers.split_once(',') {
+                Some((line, column)) => (line.parse().ok()?, Some(column.parse().ok()?)),
+                None => (numbers.parse().ok()?, None),
+            };
             return Some(Position { file, line, column, text, is_gccs: false });
         }
         let (before, last) = without_number(place)?;

@@ -146,7 +146,8 @@ fn respell(text: &[u8], places: &Places, old_and_new: fn(&Place) -> [String; 2])
     let plain = places.all().iter().filter(|place| !place.folder.contains(['"', '\\']));
     let mut edits = Vec::new();
     for place in plain {
-        let [old, new] = old_and_new(place).map(|it| format!(" \"{it}"));
+        let [old, new] = old_and_new(place);
+        let (old, new) = (format!(" \"{old}"), format!(" \"{new}"));
         for at in find_all(text, &old).filter(|&at| ends_in_a_line_number(&text[..at])) {
             edits.push((at..at + old.len(), new.clone()));
         }

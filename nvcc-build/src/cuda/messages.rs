@@ -1,6 +1,7 @@
 //! The places that compilers' messages name, in the form that terminals and editors open.
 
 use super::headlines::{place, without_number};
+use crate::base::collections::Gather;
 use std::path::{Component, Path, PathBuf};
 
 /// An error or a warning.
@@ -70,7 +71,7 @@ pub fn relocate(output: &str, package: &Path, reader: Option<&Path>) -> String {
         let rewritten = with_place(line).or_else(|| in_include_chain(line));
         rewritten.or_else(|| with_function(line)).unwrap_or_else(|| line.to_owned())
     };
-    output.split_inclusive('\n').map(rewrite).collect()
+    output.split_inclusive('\n').map(rewrite).into_text()
 }
 
 /// From the reader's folder if it lies below that, and else absolute.

@@ -1,5 +1,6 @@
 //! The platform that the code is built for.
 
+use crate::base::collections::Mapped;
 use crate::base::text::split_words;
 use crate::base::{Cargo, Error, ErrorKind, Result};
 use crate::cuda::{Dialect, dialect};
@@ -82,7 +83,7 @@ impl Target {
     /// The first of `NAME`'s forms that is set, and its value.
     pub(crate) fn variable(&self, cargo: &Cargo, name: &str) -> Result<Option<(String, String)>> {
         let names = self.forms_of(name);
-        let found = cargo.first_of(&names.each_ref().map(String::as_str))?;
+        let found = cargo.first_of(&names.mapped(String::as_str))?;
         Ok(found.map(|(name, value)| (name.to_owned(), value)))
     }
 

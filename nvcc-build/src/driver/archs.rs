@@ -1,6 +1,6 @@
 //! Which list of architectures counts, and what a group makes of it.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::Mapped;
 use crate::base::{Cargo, Error, ErrorKind, Result};
 use crate::cuda::args::{self, ArchFlags};
 use crate::cuda::{ArchSpec, Archs, Supported, Target, Toolkit, Unsupported, gpus, toolkit};
@@ -162,7 +162,7 @@ pub(super) fn of_group_among(
     let archs = match &group.archs {
         Some(list) => {
             let spec = ArchSpec::parse(&format!("the group {}", group.name), list)?;
-            let gpus = || build.all().iter().map(|arch| arch.number()).into_vec();
+            let gpus = || build.all().mapped(|arch| arch.number());
             let own = spec.resolve_with(supported, &gpus, Unsupported::Drop)?;
             own.archs.serving(build, avoids_ptx)
         }

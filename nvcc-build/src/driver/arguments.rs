@@ -1,6 +1,6 @@
 //! Reads the user's arguments, and refuses those that the tools would reject without naming them.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::Mapped;
 use crate::base::encoding::Encoding;
 use crate::base::{Cargo, Cmd, Error, Result};
 use crate::cuda::args::ArgsReader;
@@ -15,7 +15,7 @@ impl Settings {
         reader.variable(args::VARIABLES[0])?;
         reader.host_words(&Origin::Script, &self.main.host_flags);
         reader.nvcc_words(&Origin::Script, &self.main.flags);
-        let undefines = self.undefines.iter().map(|name| format!("-U{name}")).into_vec();
+        let undefines = self.undefines.mapped(|name| format!("-U{name}"));
         reader.nvcc_words(&Origin::Script, &undefines);
         for group in &self.groups {
             let origin = Origin::Group(group.name.clone());

@@ -1,5 +1,7 @@
 //! `commands.json`, from which `cargo nvcc check` and `show` run a file's compiler as the build does.
 
+use crate::base::collections::PushAll;
+use crate::base::text::strings;
 use crate::base::{Cargo, Cmd, Json, fs};
 use crate::cuda::args::{self, removal};
 use crate::cuda::{Archs, Family};
@@ -14,7 +16,7 @@ pub(super) fn write(cargo: &Cargo, config: &Config, files: Vec<Json>) {
         names.retain(|unset| *unset != name);
         variables.push(variable(&name.to_string_lossy(), value.into_string().ok()));
     }
-    variables.extend(names.iter().map(|name| variable(name, cargo.peek(name))));
+    variables.push_all(names.iter().map(|name| variable(name, cargo.peek(name))));
     let commands = Json::Object(vec![
         ("directory", Json::text(config.paths.root.display())),
         ("variables", Json::List(variables)),
@@ -73,6 +75,6 @@ fn check(config: &Config, unit: &Unit) -> Vec<String> {
     let can_stop = (version.major(), version.minor()) >= (12, 4);
     let stop = if can_stop { "--fdevice-syntax-only" } else { "-Xcicc=-O0" };
     let mut words = Archs::only_ptx(unit.archs.virtuals()).gencodes("sm");
-    words.extend([passes, stop].map(String::from));
+    words.extend(strings(&[passes, stop]));
     words
 }

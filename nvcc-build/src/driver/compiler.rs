@@ -2,7 +2,7 @@
 
 use super::request::Request;
 use super::{Output, arguments, checks, commands, report, resolve, search, sources, unused};
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped};
 use crate::base::{Guarded, Result};
 use crate::compile::{self, UnitRecord};
 use crate::cuda::{Toolkit, shell};
@@ -45,7 +45,7 @@ impl Compiler<'_> {
         let compiler = Compiler { request, context, records: Guarded::default() };
         let output = work(&compiler);
         if let Some(records) = compiler.records.take() {
-            let files = records.iter().map(|record| report::file(config, record)).into_vec();
+            let files = records.mapped(|record| report::file(config, record));
             report::write(
                 context.for_compiling(),
                 files,

@@ -1,12 +1,12 @@
 //! The patterns of `exclude`, which work as those of a `.gitignore` in the source folder.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 
 /// Whether the pattern excludes the file that lies at `below` in the source folder `folder`.
 ///
 /// A pattern may spell out the source folder too. The folders above that never match by chance.
 pub(super) fn matches(pattern: &str, folder: &str, below: &str) -> bool {
-    let [wanted, folder, below] = [pattern, folder, below].map(names);
+    let (wanted, folder, below) = (names(pattern), names(folder), names(below));
     if wanted.is_empty() {
         return false;
     }
@@ -23,7 +23,8 @@ pub(super) fn matches(pattern: &str, folder: &str, below: &str) -> bool {
     (1..wanted.len()).any(|split| {
         let (head, tail) = wanted.split_at(split);
         // No name is a slash, so this one holds the two ends together.
-        let [head_to_end, folder_to_end] = [head, &folder].map(|names| [names, &["/"]].concat());
+        let (head_to_end, folder_to_end) =
+            ([head, &["/"]].concat(), [&folder[..], &["/"]].concat());
         head.last() != Some(&"**")
             && matches_path(&head_to_end, &folder_to_end)
             && matches_path(tail, &below)

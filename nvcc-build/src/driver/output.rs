@@ -1,7 +1,7 @@
 //! What a build made, and the last step of each: telling cargo and the crate's Rust code.
 
 use super::request::Request;
-use crate::base::collections::{IntoVec, SortedMap};
+use crate::base::collections::{Gather, Mapped, SortedMap};
 use crate::base::{Result, Version};
 use crate::cuda::{Archs, Toolkit};
 use crate::generate::info;
@@ -40,7 +40,7 @@ impl Output {
             version: Some(context.config.tools.toolkit.version()),
             archs: built.archs.clone(),
             archs_by_group: built.archs_by_group(),
-            objects: built.compiled.iter().map(|compiled| compiled.path.clone()).into_vec(),
+            objects: built.compiled.mapped(|compiled| compiled.path.clone()),
             ..Self::default()
         }
     }
@@ -64,7 +64,7 @@ impl Output {
         cargo.print(!settings.without_directives)?;
         self.warnings = cargo.warnings();
         let folder = |value: &String| value.trim_start_matches("native=").into();
-        self.link_search = cargo.directives("rustc-link-search").iter().map(folder).into_vec();
+        self.link_search = cargo.directives("rustc-link-search").mapped(folder);
         self.link_libs = cargo.directives("rustc-link-lib");
         self.link_args = cargo.directives("rustc-link-arg");
         Ok(self)

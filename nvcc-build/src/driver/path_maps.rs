@@ -2,7 +2,7 @@
 //!
 //! A folder that is left out keeps its path in both, which costs hits on other machines only.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped};
 use crate::base::{Description, Paths, fs};
 use crate::cuda::dialect::fill;
 use crate::cuda::{NvccArgs, Toolkit};
@@ -135,6 +135,6 @@ fn maps_fail(paths: &Paths, tools: &Toolchain, args: &NvccArgs) -> bool {
 }
 
 fn all_folders(paths: &Paths) -> String {
-    let places = paths.places.all().iter().map(|place| place.folder.as_str());
-    format!("{} {:?}", paths.root.display(), Vec::from_iter(places))
+    let places = paths.places.all().mapped(|place| &place.folder);
+    format!("{} {places:?}", paths.root.display())
 }

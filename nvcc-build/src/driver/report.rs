@@ -2,7 +2,7 @@
 
 use super::request::Request;
 use super::resolve;
-use crate::base::collections::IntoVec;
+use crate::base::collections::Mapped;
 use crate::base::{Json, Paths, fs};
 use crate::compile::{Method, Outcome, UnitRecord};
 use crate::engine::StepRecord;
@@ -34,7 +34,7 @@ pub(super) fn write(context: Context, files: Vec<Json>, succeeded: bool, misfit:
             ("jobs", Json::Number(engine.jobs.limit() as f64)),
             ("memory_budget", budget.map_or(Json::Null, |bytes| Json::Number(bytes as f64))),
             ("files", Json::List(files)),
-            ("other_steps", Json::List(engine.other_steps.lock().iter().map(step).into_vec())),
+            ("other_steps", Json::List(engine.other_steps.lock().mapped(step))),
         ],
     );
 }
@@ -111,7 +111,7 @@ pub(super) fn file(config: &Config, record: &UnitRecord) -> Json {
         ("why_not_steps", reason),
         ("output", Json::text(output.display())),
         ("command", Json::texts(unit.compile(config, &output, None).words())),
-        ("steps", Json::List(record.steps.iter().map(step).into_vec())),
+        ("steps", Json::List(record.steps.mapped(step))),
     ])
 }
 

@@ -2,7 +2,7 @@
 
 use super::names::Reservation;
 use super::{Goal, checks, unused, workspace};
-use crate::base::collections::IntoVec;
+use crate::base::collections::Mapped;
 use crate::base::{Cargo, Error, ErrorKind, Paths, Result};
 use crate::cuda::{NvccArgs, Target};
 use crate::plan::{INCLUDE_KEY, Settings, metadata_key};
@@ -69,7 +69,7 @@ impl<'a> Request<'a> {
 
 /// A dependency's headers are handed on too, since the exported ones may include them.
 fn export_headers(cargo: &Cargo, settings: &Settings, paths: &Paths, name: &str) -> Result<()> {
-    let own = settings.exported_includes.iter().map(|folder| paths.root.join(folder)).into_vec();
+    let own = settings.exported_includes.mapped(|folder| paths.root.join(folder));
     if let Some(absent) = own.iter().find(|folder| !folder.is_dir()) {
         return Err(paths.missing("the exported folder", absent));
     }

@@ -2,7 +2,7 @@
 
 use super::request::Request;
 use super::{archs, optional_flags, path_maps, search};
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::base::{Cargo, Cmd, Error, Result, fs};
 use crate::cuda::{NvccArgs, Target, Toolkit, host, shell};
 use crate::plan::{
@@ -83,7 +83,8 @@ pub(super) fn config(request: &Request, options: &Options, tools: Toolchain) -> 
     let (cargo, settings) = (&request.cargo, &options.settings);
     // The compiler's own arguments are host flags too, known only now that it is chosen.
     let mut with_host_args = settings.clone();
-    with_host_args.main.host_flags.splice(..0, tools.host.args_without_standard());
+    with_host_args.main.host_flags =
+        [tools.host.args_without_standard(), settings.main.host_flags.clone()].concat();
     let args = with_host_args.read_args(cargo, &request.paths.root)?;
 
     let mut code = DeviceCode::of_flags(&args);

@@ -1,6 +1,6 @@
 //! Tells the engine, which knows nothing of CUDA, how a build's compilers behave.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped, PushAll};
 use crate::base::{Cargo, fs};
 use crate::cuda::{NvccArgs, diagnostics};
 use crate::engine::Setup;
@@ -31,11 +31,11 @@ pub(super) fn of(
 ) -> Search {
     let text = |path: &Path| path.to_string_lossy().into_owned();
     // The host compiler lists the folders of `CPATH` and its kin as its own.
-    let from_variables = SEARCH_VARIABLES.map(|name| cargo.peek_paths(name)).concat();
-    let mut user_dirs = from_variables.iter().map(|folder| text(folder)).into_vec();
+    let from_variables = SEARCH_VARIABLES.mapped(|name| cargo.peek_paths(name)).concat();
+    let mut user_dirs = from_variables.mapped(|folder| text(folder));
     let mut system_dirs = tools.host.search_dirs.clone();
     system_dirs.retain(|folder| !user_dirs.contains(folder) && Path::new(folder).is_absolute());
-    system_dirs.extend(tools.toolkit.include_dirs().iter().map(|folder| text(folder)));
+    system_dirs.push_all(tools.toolkit.include_dirs().iter().map(|folder| text(folder)));
     system_dirs.extend(of_toolkit);
     user_dirs.extend(of_user);
 

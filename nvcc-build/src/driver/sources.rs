@@ -1,7 +1,7 @@
 //! The source files of a build: those that were named, and those that `source_dir` finds.
 
 use super::exclusion;
-use crate::base::collections::{IntoVec, SortedSet};
+use crate::base::collections::{Gather, PushAll, SortedSet};
 use crate::base::{Cargo, Error, Paths, Result, fs};
 use crate::cuda::shell;
 use crate::plan::{Language, Settings, Source, Variant};
@@ -31,7 +31,7 @@ pub(crate) fn collect(settings: &Settings, paths: &Paths, cargo: &Cargo) -> Resu
             if taken.insert((index, real.clone())) {
                 let plain = source(file, cuda_files.contains(&real), index, paths)?;
                 let variants = Variant::all_of(group).into_iter();
-                sources.extend(variants.map(|variant| Source { variant, ..plain.clone() }));
+                sources.push_all(variants.map(|variant| Source { variant, ..plain.clone() }));
                 taken.insert((None, real));
             }
         }
@@ -139,8 +139,9 @@ impl Walk<'_> {
                 continue;
             }
             if !child.is_dir() {
-                self.files
-                    .extend(Some(child).filter(|file| Language::of(file) == Some(Language::Cuda)));
+                self.files.push_all(
+                    Some(child).filter(|file| Language::of(file) == Some(Language::Cuda)),
+                );
             } else if !self.paths.out_dir.starts_with(&child)
                 && !child.join("CACHEDIR.TAG").exists()
             {

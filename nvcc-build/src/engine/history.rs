@@ -2,7 +2,7 @@
 
 use super::stored::stored_fields;
 use crate::base::Digest;
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::engine::cache::Cache;
 
 #[derive(Clone, Debug, Default)]

@@ -24,6 +24,7 @@ pub(crate) use schedule::{Jobs, Lane, MEMORY_FOLDER_VARIABLE};
 pub(crate) use stored::{Reader, Stored, stored_fields, stored_variants};
 pub(crate) use task::{Step, Task};
 
+use crate::base::collections::PushAll;
 use crate::base::size::GIB;
 use crate::base::{
     Cargo, Description, Digest, Error, ErrorKind, Guarded, Lock, Paths, Result, Stamp, Supervisor,
@@ -160,7 +161,7 @@ impl Drop for Engine {
         self.cache.enforce_cap();
         let Setup { package, library, paths, .. } = &self.setup;
         let mut folders = vec![self.cache.folder.display().to_string()];
-        folders.extend(self.shared.iter().map(|shared| shared.folder.display().to_string()));
+        folders.push_all(self.shared.iter().map(|shared| shared.folder.display().to_string()));
         let (package, library, entries) = (package.clone(), library.clone(), self.used.take());
         let used = used::UsedByBuild { package, library, folders, entries };
         let bytes = stored::to_bytes(used::FORM, &used);

@@ -3,6 +3,7 @@
 
 use super::Engine;
 use super::stored::from_parts;
+use crate::base::collections::PushAll;
 use crate::base::{Description, Digest, Result, fs};
 
 /// In a library's work folder. It holds a note for each file, under that file's unique name.
@@ -32,11 +33,11 @@ impl Engine {
     pub(crate) fn notes_of_others(&self, name: &str) -> Vec<(String, String)> {
         let in_pack = key_in_pack([&self.setup.package, &self.setup.library, name]);
         let mut notes = Vec::new();
-        notes.extend(self.cache.load(in_pack).map(|note| ("the imported pack".to_owned(), note)));
+        notes.push_all(self.cache.load(in_pack).map(|note| ("the imported pack".to_owned(), note)));
         for shared in &self.shared {
             let entry = shared.get(self.key_in_cache(name)).or_else(|| shared.get(in_pack));
             let place = format!("the cache in {}", shared.folder.display());
-            notes.extend(entry.and_then(from_parts).map(|note| (place, note)));
+            notes.push_all(entry.and_then(from_parts).map(|note| (place, note)));
         }
         notes
     }

@@ -2,6 +2,7 @@
 
 use super::download::{Download, WRONG_HASH};
 use super::wheels;
+use crate::base::text::strings;
 use crate::base::{Cargo, Cmd, Result, fs};
 use std::path::{Path, PathBuf};
 
@@ -19,7 +20,7 @@ pub(super) fn client(cargo: &Cargo) -> Option<PathBuf> {
     let mut names = Vec::new();
     names.extend(cargo.peek("CONDA_EXE"));
     names.extend(cargo.peek("MAMBA_EXE"));
-    names.extend(["conda", "mamba", "micromamba"].map(String::from));
+    names.extend(strings(&["conda", "mamba", "micromamba"]));
     names.iter().find_map(|name| cargo.find_program(name))
 }
 

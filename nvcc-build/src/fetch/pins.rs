@@ -1,5 +1,6 @@
 //! The releases of CUDA that can be fetched, each with the versions and hashes of its packages.
 
+use crate::base::collections::Mapped;
 use crate::base::{Error, Result};
 use crate::cuda::toolkit::Package;
 
@@ -49,7 +50,7 @@ impl Pin {
                 "{origin} asks for {:?}, which cannot be fetched",
                 wanted.trim()
             ))
-            .help(format!("use one of {}", PINS.map(|pin| pin.version).join(" ")))
+            .help(format!("use one of {}", PINS.mapped(|pin| pin.version).join(" ")))
             .help("or install it, as conda-forge's cuda-nvcc, and set CUDA_HOME")
         })
     }

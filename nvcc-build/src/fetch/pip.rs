@@ -3,6 +3,7 @@
 use super::download::{Download, WRONG_HASH};
 use super::wheels::MARK;
 use crate::base::cargo::parse_switch;
+use crate::base::collections::{Gather, Mapped};
 use crate::base::{Cargo, Cmd, Result, fs};
 use crate::cuda::Target;
 use std::path::{Path, PathBuf};
@@ -87,7 +88,7 @@ fn uv(cargo: &Cargo, command: Cmd) -> Cmd {
         let is_free = of_uv.iter().all(|name| cargo.peek(name).is_none());
         if let Some(mut value) = cargo.peek(of_pip).filter(|_| is_free) {
             if of_pip == "PIP_FIND_LINKS" {
-                value = Vec::from_iter(value.split_whitespace()).join(",");
+                value = value.split_whitespace().into_vec().join(",");
             }
             command = command.env(of_uv[0], value);
         }
@@ -116,7 +117,7 @@ pub(super) fn for_target(installer: Cmd, target: &Target) -> Cmd {
     if is_uv(&installer) {
         return installer.option("--python-platform", format!("{}-manylinux_2_28", target.cpu()));
     }
-    let platforms = PLATFORMS.map(|tag| format!("--platform={tag}_{}", target.cpu()));
+    let platforms = PLATFORMS.mapped(|tag| format!("--platform={tag}_{}", target.cpu()));
     installer.arg("--only-binary=:all:").args(platforms)
 }
 

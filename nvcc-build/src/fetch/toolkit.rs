@@ -3,7 +3,7 @@
 use super::download::{Download, Starter, VARIABLE};
 use super::pins::{PINS, Pin};
 use crate::base::cargo::parse_switch;
-use crate::base::collections::IntoVec;
+use crate::base::collections::Mapped;
 use crate::base::{Cargo, Result, fs, home};
 use crate::cuda::toolkit::search;
 use crate::cuda::{Target, Toolkit};
@@ -34,7 +34,7 @@ pub(crate) fn folders(cargo: &Cargo) -> Result<Vec<PathBuf>> {
     if let Some(named) = cargo.get(VARIABLE)?.filter(|value| parse_switch(value).is_none()) {
         pins = vec![Pin::asked_for(VARIABLE, &named)?];
     }
-    Ok(pins.iter().map(|pin| home.join(AREA).join(pin.version)).into_vec())
+    Ok(pins.mapped(|pin| home.join(AREA).join(pin.version)))
 }
 
 /// The pin that a toolkit was fetched by, however it was found.

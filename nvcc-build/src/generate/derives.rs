@@ -1,6 +1,6 @@
 //! The traits that `derive` adds to generated structs.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::base::{Error, Result};
 use crate::plan::Settings;
 

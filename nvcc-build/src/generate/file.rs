@@ -2,6 +2,7 @@
 
 use super::indent;
 use super::items::{Definition, Kind};
+use crate::base::collections::PushAll;
 
 /// The names are those of the C++ source, and a crate need not use every item.
 pub(super) const LINTS: &str =
@@ -57,7 +58,7 @@ pub(crate) fn text(bindings: Option<&str>, modules: Option<&Modules>) -> Option<
     let has_constants =
         bindings.is_some_and(|text| text.contains(&format!("pub mod {CONSTANTS} ")));
     let mut parts = Vec::from_iter(bindings.map(String::from));
-    parts.extend(modules.map(|modules| modules.code.clone()));
+    parts.push_all(modules.map(|modules| modules.code.clone()));
     if types.is_some() || has_constants {
         let mut code =
             if bindings.is_some() { "pub use super::*;\n" } else { "use super::*;\n" }.to_owned();

@@ -1,7 +1,7 @@
 //! Tells the crate's Rust code what was built: as `cfg`s, and as constants in `NAME.info.rs`.
 
 use super::names::Scope;
-use crate::base::collections::{IntoVec, SortedMap};
+use crate::base::collections::{Mapped, SortedMap};
 use crate::base::{Cargo, Result, Version, fs};
 use crate::cuda::{Arch, Archs};
 use std::path::Path;
@@ -62,5 +62,5 @@ fn groups_module(groups: &[(String, bool)], archs: &SortedMap<Option<String>, Ar
 }
 
 fn names(archs: Vec<Arch>) -> Vec<String> {
-    archs.iter().map(Arch::to_string).into_vec()
+    archs.mapped(Arch::to_string)
 }

@@ -1,6 +1,6 @@
 //! Rust identifiers for C++ names and for files.
 
-use crate::base::collections::{IntoVec, SortedSet};
+use crate::base::collections::{Gather, SortedSet};
 
 /// Keywords of every edition, and the names that an item or a parameter must not take over.
 const RESERVED: &str = "_ abstract as async await become box break const continue crate do dyn else \

@@ -1,6 +1,6 @@
 //! The commands that turn objects into a library.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped, PushAll};
 use crate::base::text::is_plain;
 use crate::base::{Cmd, Digest, ResponseFile};
 use crate::cuda::args::{Arg, words_of};
@@ -113,7 +113,7 @@ pub(crate) fn shared_library(
     output: &Path,
 ) -> Cmd {
     let host = &config.tools.host;
-    let mut args = objects.iter().map(|path| path.display().to_string()).into_vec();
+    let mut args = objects.mapped(|path| path.display().to_string());
     args.extend(runtime.arguments(config.dialect()));
     // gcc's flags may have relative paths, and cl leaves files where it runs.
     let folder =
@@ -123,7 +123,7 @@ pub(crate) fn shared_library(
         command.args(["/nologo", "/LD"]).arg(format!("/Fe{}", output.display()))
     } else {
         for folder in runtime.rpaths(&config.tools.target) {
-            args.extend(["-Xlinker".to_owned(), format!("-rpath={}", folder.display())]);
+            args.push_all(["-Xlinker".to_owned(), format!("-rpath={}", folder.display())]);
         }
         let soname = library_file_name(config, &config.name, true);
         // Each library that launches kernels from kernels has a device runtime of its own, under

@@ -3,7 +3,7 @@
 use super::commands;
 use super::libraries::{Kind, Library};
 use super::runtime::Runtime;
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped, PushAll};
 use crate::base::{Error, ErrorKind, Result, fs};
 use crate::cuda::dialect::fill;
 use crate::cuda::{Archs, diagnostics};
@@ -33,9 +33,9 @@ pub(crate) fn link(
     }
     let mut archs = Archs::default();
     cuda.iter().for_each(|object| archs.merge(&object.unit.archs));
-    let mut inputs = cuda.iter().map(|object| object.path.clone()).into_vec();
+    let mut inputs = cuda.mapped(|object| object.path.clone());
     inputs.extend_from_slice(added);
-    let mut names = inputs.iter().map(|path| fs::file_name(path).to_owned()).into_vec();
+    let mut names = inputs.mapped(|path| fs::file_name(path).to_owned());
     let output_name = &fill(config.dialect().object, "device-link");
 
     let toolkit = &config.tools.toolkit;
@@ -45,7 +45,7 @@ pub(crate) fn link(
     }
     for folder in toolkit.lib_dirs() {
         let device_runtime = folder.join(commands::library_file_name(config, "cudadevrt", false));
-        digests.extend(super::digest_of(&device_runtime).ok());
+        digests.push_all(super::digest_of(&device_runtime).ok());
     }
     for Library { name, path, .. } in archives(runtime) {
         // Some of NVIDIA's are too large to read on each build, so their digests are remembered.
@@ -86,7 +86,7 @@ pub(crate) fn link(
         has_groups && line.contains("SM Arch (") && line.contains("not found in")
             || line.contains("doing partial LTO")
     };
-    cargo.warn(printed.split_inclusive('\n').filter(|line| !is_expected(line)).collect::<String>());
+    cargo.warn(printed.split_inclusive('\n').filter(|line| !is_expected(line)).into_text());
     Ok(Some(object))
 }
 

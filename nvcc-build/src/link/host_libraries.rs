@@ -109,7 +109,7 @@ fn wanted(link: &OwnLink, named: Option<Wanted>) -> (Vec<Wanted>, Wanted) {
 /// By name where rustc's linker has the same file or a later release of it, and else by path.
 fn locate(cargo: &Cargo, tools: HostTools, link: &OwnLink, wanted: &Wanted) -> Result<Library> {
     let name = wanted.name.clone();
-    let [shared, archive] = ["so", "a"].map(|ending| format!("lib{name}.{ending}"));
+    let (shared, archive) = (format!("lib{name}.so"), format!("lib{name}.a"));
     if wanted.is_static == Some(true) {
         let path = link.find(std::slice::from_ref(&archive)).ok_or_else(|| {
             let message = format!(

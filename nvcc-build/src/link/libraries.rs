@@ -1,7 +1,8 @@
 //! Finds NVIDIA's libraries, always in the toolkit that compiled where it has them.
 
 use super::{import_library, stub};
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped, PushAll};
+use crate::base::text::strings;
 use crate::base::{Cargo, Error, ErrorKind, Result, fs, os};
 use crate::cuda::toolkit::Package;
 use crate::cuda::{Target, Toolkit};
@@ -109,9 +110,9 @@ fn other_folders(cargo: &Cargo, toolkit: &Toolkit, target: &Target) -> Result<Ve
     // Some wheels install beside the toolkit's folder, as `nvidia/cudnn`.
     let beside = toolkit.folder_of_wheels().filter(|_| !target.is_cross());
     let wheels = beside.map(fs::children).unwrap_or_default();
-    let mut folders = wheels.iter().map(|wheel| wheel.join("lib")).into_vec();
+    let mut folders = wheels.mapped(|wheel| wheel.join("lib"));
     let listed = cargo.get(target.dialect().library_path_variable)?.unwrap_or_default();
-    folders.extend(std::env::split_paths(&listed));
+    folders.push_all(std::env::split_paths(&listed));
     folders.extend(system_folders(target));
     folders.retain(|folder| folder.is_absolute() && folder.is_dir());
     Ok(folders)
@@ -125,9 +126,7 @@ pub(crate) fn system_folders(target: &Target) -> Vec<PathBuf> {
     let multiarch = target.multiarch();
     let mut folders = vec![format!("/usr/lib/{multiarch}"), format!("/usr/{multiarch}/lib")];
     if !target.is_cross() {
-        folders.extend(
-            ["/usr/local/lib", "/usr/lib64", "/usr/lib", "/usr/lib/wsl/lib"].map(String::from),
-        );
+        folders.extend(strings(&["/usr/local/lib", "/usr/lib64", "/usr/lib", "/usr/lib/wsl/lib"]));
     }
     folders.into_iter().map(PathBuf::from).into_vec()
 }

@@ -14,7 +14,7 @@ pub(crate) mod name;
 pub(crate) mod runtime;
 pub(crate) mod stub;
 
-use crate::base::collections::{IntoVec, sort};
+use crate::base::collections::{Mapped, sort};
 use crate::base::{Cargo, Digest, Error, ErrorKind, Result, fs};
 use crate::cuda::dialect::fill;
 use crate::engine::{Step, Task};
@@ -141,7 +141,7 @@ pub(crate) fn project(context: HostContext, built: &Built) -> Result<()> {
 
 /// The host flags that the objects need at the link.
 fn host_flags(config: &Config, built: &Built) -> Vec<String> {
-    let mut lists = built.compiled.iter().map(|object| object.unit.link_flags(config)).into_vec();
+    let mut lists = built.compiled.mapped(|object| object.unit.link_flags(config));
     sort(&mut lists);
     lists.dedup();
     lists.concat()
@@ -177,7 +177,7 @@ fn announce(cargo: &Cargo, name: &str, lib_dir: &Path, rpaths: Vec<PathBuf>) -> 
 fn archive(context: BuildContext, task: &Task, objects: &Objects, path: &Path) -> Result<()> {
     let BuildContext { config, engine, identity, archiver, .. } = context;
     let partial = config.paths.work.join(fs::file_name(path));
-    let names = objects.files.iter().map(|it| fs::file_name(it).to_owned()).into_vec();
+    let names = objects.files.mapped(|it| fs::file_name(it).to_owned());
     let folder = definitions::folder(&config.paths);
     let command = commands::archive(config, archiver, &folder, &names, &partial);
     let description = (identity.programs.clone().with("command", command.to_string()))

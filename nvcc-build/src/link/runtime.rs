@@ -2,7 +2,8 @@
 
 use super::libraries::{Kind, Library};
 use super::{host_libraries, libraries};
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, PushAll};
+use crate::base::text::strings;
 use crate::base::{Cargo, Error, ErrorKind, Paths, Result, fs};
 use crate::cuda::dialect::fill;
 use crate::cuda::host::check_archiver;
@@ -62,7 +63,7 @@ impl Runtime {
             refuse_static_c_library(context)?;
             let named = host_libraries::named_cpp_library(context)?;
             runtime.system_libraries.push(named.map_or("stdc++".into(), |cpp| cpp.name));
-            runtime.system_libraries.extend(host_libraries::OF_THE_SYSTEM.map(String::from));
+            runtime.system_libraries.extend(strings(&host_libraries::OF_THE_SYSTEM));
         }
         Ok(runtime)
     }
@@ -118,7 +119,7 @@ impl Runtime {
             }
         }
         arguments
-            .extend(self.system_libraries.iter().map(|name| fill(dialect.system_library, name)));
+            .push_all(self.system_libraries.iter().map(|name| fill(dialect.system_library, name)));
         arguments
     }
 

@@ -1,7 +1,7 @@
 //! Spells a unit as a command line on which each path and define arrives intact.
 
 use super::{Config, Language, Product, Unit};
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped, PushAll};
 use crate::base::text::{is_plain, quote_for_windows};
 use crate::base::{Cmd, Digest, ResponseFile};
 use crate::cuda::dialect::fill_all;
@@ -37,7 +37,7 @@ impl Unit {
     pub(crate) fn invocation(&self, config: &Config) -> Cmd {
         let includes = self.includes.iter().filter(|it| !self.quiet_includes.contains(it));
         let includes = includes.map(|folder| format!("-I{folder}")).into_vec();
-        let defines = self.defines.iter().map(|define| format!("-D{define}")).into_vec();
+        let defines = self.defines.mapped(|define| format!("-D{define}"));
         let host_flags = [self.host_flags.clone(), config.maps.flags.clone()].concat();
         let command = match self.language {
             Language::Cuda => self.for_nvcc(config, includes, defines, host_flags),
@@ -66,7 +66,7 @@ impl Unit {
         let (mut direct, mut indirect) = divide(defines, &|it| passes(it) && is_plain(it));
         // Order matters within these two lists, so each goes one way as a whole.
         if includes.iter().all(passes) {
-            direct.extend(includes.iter().map(|arg| format!("-I{}", grouped(&arg[2..]))));
+            direct.push_all(includes.iter().map(|arg| format!("-I{}", grouped(&arg[2..]))));
         } else {
             indirect.extend(includes);
         }
@@ -75,12 +75,12 @@ impl Unit {
         let mut quiet = self.quiet_includes.clone();
         quiet.extend(added);
         if quiet.iter().all(passes) {
-            direct.extend(quiet.iter().map(|folder| format!("-isystem={}", grouped(folder))));
+            direct.push_all(quiet.iter().map(|folder| format!("-isystem={}", grouped(folder))));
         } else {
             indirect.extend(as_system_folders(config.dialect(), &quiet));
         }
         if host_flags.iter().all(passes) {
-            direct.extend(host_flags.iter().map(|flag| format!("-Xcompiler={}", grouped(flag))));
+            direct.push_all(host_flags.iter().map(|flag| format!("-Xcompiler={}", grouped(flag))));
         } else {
             indirect.extend(host_flags);
         }
@@ -89,7 +89,7 @@ impl Unit {
             return through_variable(config, command.args(direct), indirect).args(&self.nvcc_flags);
         }
         let response_file = response_file(config, indirect);
-        direct.extend(response_file.iter().map(|file| match file.word() {
+        direct.push_all(response_file.iter().map(|file| match file.word() {
             word if word.contains(' ') => format!("-Xcompiler=\"{word}\""),
             word => format!("-Xcompiler={word}"),
         }));
@@ -145,8 +145,8 @@ fn through_variable(config: &Config, command: Cmd, args: Vec<String>) -> Cmd {
     let (files, args) = divide(args, &|it| it.starts_with('@'));
     let response_file = response_file(config, args);
     let files = [Vec::from_iter(response_file.as_ref().map(ResponseFile::word)), files].concat();
-    let mut words = files.iter().map(|it| format!("@{}", quote_for_windows(&it[1..]))).into_vec();
-    words.extend(config.tools.host.variable("CL").map(str::to_owned));
+    let mut words = files.mapped(|it| format!("@{}", quote_for_windows(&it[1..])));
+    words.push_all(config.tools.host.variable("CL").map(str::to_owned));
     Cmd { response_file, ..command.arg(mark).env("CL", words.join(" ")) }
 }
 

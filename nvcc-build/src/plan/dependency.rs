@@ -1,6 +1,7 @@
 //! Trees of third-party sources, each pinned to a commit or to the hash of a wheel: what a script
 //! may declare, and where such a tree lies.
 
+use crate::base::collections::Mapped;
 use crate::base::text::no_line_break;
 use crate::base::{Cargo, Error, Result, home};
 use std::path::{Component, PathBuf};
@@ -120,7 +121,11 @@ impl Dependency {
 
     /// Downloads nothing.
     pub(crate) fn locate_all(cargo: &Cargo, all: &[Self]) -> Result<Vec<Tree>> {
-        all.iter().filter_map(|dependency| dependency.locate(cargo).transpose()).collect()
+        let mut trees = Vec::new();
+        for dependency in all {
+            trees.extend(dependency.locate(cargo)?);
+        }
+        Ok(trees)
     }
 
     /// `None` if there is neither a local copy nor a home folder.
@@ -136,8 +141,7 @@ impl Dependency {
         let Some(root) = root else {
             return Ok(None);
         };
-        let mut includes: Vec<PathBuf> =
-            self.includes.iter().map(|folder| root.join(folder).components().collect()).collect();
+        let mut includes = self.includes.mapped(|folder| root.join(folder).components().collect());
         if includes.is_empty() {
             includes.push(root.clone());
         }
@@ -160,7 +164,7 @@ pub(crate) fn cutlass_release(wanted: &str) -> Result<(&'static str, &'static st
     let found = CUTLASS.into_iter().find(is_it).filter(|_| wanted.contains('.'));
     found.ok_or_else(|| {
         Error::invalid(format!("CUTLASS {wanted:?} is not among the pinned releases"))
-            .help(format!("use one of {}", CUTLASS.map(|(version, _)| version).join(" ")))
+            .help(format!("use one of {}", CUTLASS.mapped(|(version, _)| *version).join(" ")))
             .help("or pin any commit: `Dependency::git(\"cutlass\", \"https://github.com/NVIDIA/cutlass\", COMMIT).include(\"include\")`")
     })
 }

@@ -3,7 +3,8 @@
 use super::unit::{random_seed, sanitise};
 use super::{Config, Group, Language, Options, Product, Settings, Source, Unit};
 use crate::base::Digest;
-use crate::base::collections::{IntoVec, SortedMap};
+use crate::base::collections::{Gather, PushAll, SortedMap};
+use crate::base::text::strings;
 use crate::cuda::args;
 use crate::cuda::dialect::{is_standard, unless_chosen};
 use crate::cuda::host::link_line::asks_for_lto;
@@ -65,7 +66,7 @@ impl Unit {
         let undefines = settings.undefines.iter().filter(|name| !is_defined(name));
         let is_cuda = source.language == Language::Cuda;
         let flags = if is_cuda { &mut unit.nvcc_flags } else { &mut unit.host_flags };
-        flags.extend(undefines.map(|name| format!("-U{name}")));
+        flags.push_all(undefines.map(|name| format!("-U{name}")));
         if asks_for_lto(&unit.host_words(config)) && !unit.can_have_host_lto(config, settings) {
             unit.turn_host_lto_off(config);
         }
@@ -102,10 +103,10 @@ impl Unit {
         let args = self.args(config);
         let is_named = args.has("-std") || args.words().iter().any(|word| is_standard(word));
         let default = config.dialect().default_standard.filter(|_| !is_named);
-        flags.extend(settings.std.as_deref().or(default).map(|std| format!("-std={std}")));
+        flags.push_all(settings.std.as_deref().or(default).map(|std| format!("-std={std}")));
         // nvcc knows the ending in lower case only.
         if !self.source.ends_with(".cu") {
-            flags.extend(["-x", "cu"].map(String::from));
+            flags.extend(strings(&["-x", "cu"]));
         }
         if settings.links_device_code() && is_object {
             flags.push("-rdc=true".into());
@@ -115,12 +116,12 @@ impl Unit {
             let toolkit = config.tools.toolkit.version();
             flags.extend(args.compression_flags(toolkit, settings.is_shipped));
         }
-        flags.extend(self.mode(config).flag(&args).map(String::from));
+        flags.push_all(self.mode(config).flag(&args).map(String::from));
 
         // The module id, which is part of symbol names, is made from the source's absolute path
         // and, for a file with no external symbol, from a random number. These fix both, and keep
         // the ids of files in different libraries and packages apart.
-        let [package, library] = [&config.package, &config.name].map(|name| sanitise(name));
+        let (package, library) = (sanitise(&config.package), sanitise(&config.name));
         let path = format!("{package}/{library}/{}", self.name.replace('-', "_"));
         flags.push(format!("-Xcudafe=--orig_src_path_name={path}.cu"));
         flags.extend(random_seed(config, &args, &path));
@@ -186,7 +187,7 @@ fn host_defaults(
     }
     let mut defaults = unless_chosen(dialect.cpp_defaults, &given);
     if language == Language::Cpp && !given.iter().any(|word| is_standard(word)) {
-        defaults.extend(dialect.default_standard.map(dialect.standard));
+        defaults.push_all(dialect.default_standard.map(dialect.standard));
     }
     defaults
 }

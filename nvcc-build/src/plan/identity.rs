@@ -1,6 +1,6 @@
 //! The part of every key that stands for the tools and their environment.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped, PushAll};
 use crate::base::{Cargo, Description, Result, fs};
 use crate::cuda::args;
 use crate::engine::Engine;
@@ -44,7 +44,7 @@ impl Identity {
         toolkit_parts.push(format!("{} {}", portable(&nvcc.to_string_lossy()), toolkit.version()));
         toolkit_parts.extend(describe(engine, &[nvcc]));
         let mut host_parts = describe(engine, &host.parts);
-        host_parts.extend([
+        host_parts.push_all([
             portable(&host.path.to_string_lossy()),
             host.name(),
             host.macros.clone(),
@@ -67,7 +67,7 @@ impl Identity {
             programs = programs.with(OWN_FOLDERS, folders);
         }
 
-        let named_files = describe(engine, &Vec::from_iter(config.args.files().clone()));
+        let named_files = describe(engine, config.args.files());
         // Such a flag leads to the same folder on a machine that has the place somewhere else.
         let mut named_places = Vec::new();
         for place in config.paths.places.all() {
@@ -87,7 +87,7 @@ impl Identity {
 fn describe(engine: &Engine, files: &[PathBuf]) -> Vec<String> {
     let line =
         |path: &PathBuf| format!("{} {:?}", fs::file_name(path), engine.digest_of_tool(path));
-    files.iter().map(line).into_vec()
+    files.mapped(line)
 }
 
 fn with_variables(
@@ -110,5 +110,5 @@ fn processor() -> String {
     let is_fixed = |row: &&str| {
         ["model", "flags", "Features", "CPU "].iter().any(|name| row.starts_with(name))
     };
-    rows.filter(is_fixed).collect()
+    rows.filter(is_fixed).into_text()
 }

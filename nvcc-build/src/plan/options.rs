@@ -1,6 +1,7 @@
 //! What a script asks of its compiles, once its settings have met the environment and the tools.
 
 use super::{Dependency, Settings};
+use crate::base::collections::PushAll;
 use crate::base::{Cargo, Paths, Result};
 use crate::cuda::{Archs, Toolkit};
 
@@ -67,7 +68,7 @@ pub(crate) fn quiet_includes(
     // nvcc names its own folder with `-I`, which would hide a tree's newer CUB or Thrust. Named as a
     // system's folder too, it moves behind the tree. Debian's is /usr/include, and is behind it already.
     if !folders.is_empty() {
-        folders.extend(
+        folders.push_all(
             toolkit.include_dirs().first().filter(|it| !it.join("stdlib.h").exists()).cloned(),
         );
     }

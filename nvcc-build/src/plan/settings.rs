@@ -2,7 +2,7 @@
 
 use super::Dependency;
 use crate::base::Cargo;
-use crate::base::collections::{IntoVec, SortedMap};
+use crate::base::collections::{Gather, SortedMap};
 use crate::cuda::args::ArchFlags;
 use crate::cuda::{Archs, Target};
 use std::ffi::OsString;
@@ -125,8 +125,8 @@ impl Settings {
         self.static_crt.unwrap_or(cargo.has_target_feature("crt-static"))
     }
 
-    pub(crate) fn all_groups(&self) -> impl Iterator<Item = &Group> {
-        std::iter::once(&self.main).chain(&self.groups)
+    pub(crate) fn all_groups(&self) -> std::vec::IntoIter<&Group> {
+        [vec![&self.main], self.groups.iter().into_vec()].concat().into_iter()
     }
 
     pub(crate) fn links_device_code(&self) -> bool {

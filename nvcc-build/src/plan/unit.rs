@@ -1,6 +1,6 @@
 //! A unit: one source, with all that its compiler is told.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Mapped, PushAll};
 use crate::base::{Description, Digest};
 #[cfg(any(feature = "cli", feature = "cmake"))]
 use crate::cuda::args::Invocation;
@@ -213,8 +213,8 @@ pub(crate) fn own_parsing_args(
     includes: &[String],
     defines: &[String],
 ) -> Vec<ParsingArg> {
-    let mut args = includes.iter().map(|folder| ParsingArg::new("-I", folder)).into_vec();
-    args.extend(defines.iter().map(|define| ParsingArg::new("-D", define)));
-    args.extend(std.map(|std| ParsingArg::new("-std", std)));
+    let mut args = includes.mapped(|folder| ParsingArg::new("-I", folder));
+    args.push_all(defines.iter().map(|define| ParsingArg::new("-D", define)));
+    args.push_all(std.map(|std| ParsingArg::new("-std", std)));
     args
 }

@@ -1,7 +1,7 @@
 //! A variant: one combination of the values that `Group::vary` lists.
 
 use super::Group;
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped};
 use std::fmt;
 use std::path::Path;
 
@@ -34,7 +34,7 @@ impl Variant {
 
     /// `NAME=value` for each macro.
     pub(crate) fn assignments(&self) -> Vec<String> {
-        self.0.iter().map(|(name, value)| format!("{name}={value}")).into_vec()
+        self.0.mapped(|(name, value)| format!("{name}={value}"))
     }
 
     /// The varied macros, and the one that appends the suffix to a name.

@@ -2,7 +2,7 @@
 
 use super::manifest::{MAX_FILE, MAX_MANIFEST, Manifest, Stored, TITLE};
 use crate::base::bytes::{contains, find_all, spliced};
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::base::size::show_size;
 use crate::base::{Digest, Error, Result, fs};
 use std::path::Path;
@@ -98,8 +98,8 @@ impl Contents {
         // Other lines hold the names of the code's files, and so differ when those do.
         let is_code = |&at: &usize| ours.get(at).is_some_and(|line| line.starts_with("code "));
         if let Some(at) = differences.clone().find(is_code).or(differences.clone().next()) {
-            let [ours, theirs] =
-                [&ours, &theirs].map(|lines| lines.get(at).map_or("nothing", |it| it));
+            let line = |lines: &[String]| lines.get(at).cloned().unwrap_or("nothing".into());
+            let (ours, theirs) = (line(&ours), line(&theirs));
             return Err(format!("a build gives `{ours}`, where the manifest has `{theirs}`"));
         }
         for (name, bytes) in &self.files {

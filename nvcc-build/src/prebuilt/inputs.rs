@@ -1,14 +1,13 @@
 //! The project's files: which of them a build read, and whether a build would read the same today.
 
 use super::manifest::Inputs;
-use crate::base::collections::{IntoVec, SortedMap, SortedSet, sort};
+use crate::base::collections::{Gather, Mapped, PushAll, SortedMap, SortedSet, sort};
 use crate::base::made_from::{Bases, PACKAGE, hash_file, stays_inside};
 use crate::base::paths::tails;
 use crate::base::{Error, Paths, Result, fs};
 use crate::cuda::{NvccArgs, ParsingArg};
 use crate::engine::inputs::{Folders, Summary};
-use crate::plan::{Call, Dependency, INCLUDE_KEY, SEARCH_VARIABLES};
-use std::collections::HashSet;
+use crate::plan::{Call, Dependency, Group, INCLUDE_KEY, SEARCH_VARIABLES};
 use std::path::{Path, PathBuf};
 
 /// Where a call's files lie on this machine.
@@ -36,8 +35,8 @@ impl<'a> Project<'a> {
             of_flags.extend(args.for_group(Some(&group.name)).search_folders());
         }
         let for_clang = ParsingArg::among(&settings.bindings.clang_args).into_iter();
-        of_flags.extend(for_clang.filter(ParsingArg::names_a_search_folder).map(|it| it.value));
-        searched.extend(of_flags.iter().map(PathBuf::from));
+        of_flags.push_all(for_clang.filter(ParsingArg::names_a_search_folder).map(|it| it.value));
+        searched.push_all(of_flags.iter().map(PathBuf::from));
         for variable in SEARCH_VARIABLES.iter().filter(|name| settings.env.contains_key(**name)) {
             searched.append(&mut cargo.peek_paths(variable));
         }
@@ -64,7 +63,7 @@ impl<'a> Project<'a> {
         Ok(Self {
             call,
             includes,
-            searched: searched.iter().map(|folder| absolute(paths, folder)).into_vec(),
+            searched: searched.mapped(|folder| absolute(paths, folder)),
             pinned: trees.into_iter().map(|tree| tree.root).into_vec(),
             bases: Bases::new(folders.clone()),
             folders,
@@ -113,9 +112,12 @@ impl<'a> Project<'a> {
         let mut wanted = others.to_vec();
         for file in args.files() {
             let is_named = |flag: &String| flag.contains(fs::file_name(file));
-            let mut flags =
-                settings.all_groups().flat_map(|it| it.flags.iter().chain(&it.host_flags));
-            if flags.any(is_named) { needed.push(file.clone()) } else { wanted.push(file.clone()) }
+            let names_it = |it: &Group| it.flags.iter().chain(&it.host_flags).any(is_named);
+            if settings.all_groups().any(names_it) {
+                needed.push(file.clone())
+            } else {
+                wanted.push(file.clone())
+            }
         }
         let mut read = SortedMap::new();
         for file in needed.iter().chain(&wanted).filter(|it| it.is_file() && !self.is_pinned(it)) {
@@ -135,7 +137,7 @@ impl<'a> Project<'a> {
         }
 
         let mut inputs = Inputs { sought: summary.names.to_vec(), ..Inputs::default() };
-        inputs.read = read.iter().map(|(name, hash)| (hash.clone(), name.clone())).into_vec();
+        inputs.read = read.mapped(|(name, hash)| (hash.clone(), name.clone()));
         let (folders, names) = (self.folders_searched(&inputs), names(&inputs));
         self.verify_search_variables(&names).map_err(|why| {
             Error::invalid(why)
@@ -164,11 +166,10 @@ impl<'a> Project<'a> {
             }
             self.bases.verify(name, hash)?;
         }
-        let mut known = HashSet::new();
-        known.extend(inputs.read.iter().map(|(_, name)| name));
+        let known = SortedSet::from_iter(inputs.read.mapped(|(_, name)| name.as_str()));
         let (folders, names) = (self.folders_searched(inputs), names(inputs));
         for (name, file) in &self.candidates(&folders, &names) {
-            if known.contains(name) {
+            if known.contains(name.as_str()) {
                 continue;
             }
             cargo.watch(file);
@@ -188,8 +189,7 @@ impl<'a> Project<'a> {
         let Call { cargo, settings, paths, .. } = self.call;
         for variable in SEARCH_VARIABLES.iter().filter(|name| !settings.env.contains_key(**name)) {
             cargo.get(variable).map_err(|error| error.message().to_owned())?;
-            let mut folders =
-                cargo.peek_paths(variable).iter().map(|it| paths.root.join(it)).into_vec();
+            let mut folders = cargo.peek_paths(variable).mapped(|it| paths.root.join(it));
             // Many a machine names the toolkit's own folder there, or the system's.
             folders
                 .retain(|it| !it.join("cuda_runtime.h").exists() && !it.join("stdio.h").exists());
@@ -223,17 +223,17 @@ impl<'a> Project<'a> {
         for (_, name) in inputs.read.iter().filter(|(_, name)| !name.ends_with(".rs")) {
             folders.extend(self.locate(name).and_then(|file| Some(file.parent()?.to_owned())));
         }
-        folders.extend(has_forced_header(args).then(|| paths.root.clone()));
+        folders.push_all(has_forced_header(args).then(|| paths.root.clone()));
         sort(&mut folders);
         folders.dedup();
         folders
     }
 
     fn found_in(&self, folders: &[PathBuf], names: &[&str]) -> Vec<PathBuf> {
-        let folders = folders.iter().map(|it| it.to_string_lossy().into_owned()).into_vec();
+        let folders = folders.mapped(|it| it.to_string_lossy().into_owned());
         let (listed, mut files) = (Folders::list(self.call.paths, &folders), Vec::new());
         for name in names.iter().filter(|_| !folders.is_empty()) {
-            files.extend(listed.places(name).iter().map(PathBuf::from).filter(|it| it.is_file()));
+            files.push_all(listed.places(name).iter().map(PathBuf::from).filter(|it| it.is_file()));
         }
         files
     }
@@ -246,7 +246,7 @@ fn absolute(paths: &Paths, path: &Path) -> PathBuf {
 
 /// The sources, and the other files that the script names.
 fn named_files(Call { settings, paths, sources, .. }: Call) -> Vec<PathBuf> {
-    let mut files = sources.iter().map(|source| paths.root.join(&source.path)).into_vec();
+    let mut files = sources.mapped(|source| paths.root.join(&source.path));
     let bindings = &settings.bindings;
     for file in settings.objects.iter().chain(&bindings.headers).chain(&bindings.checked_in) {
         files.push(absolute(paths, file));
@@ -262,10 +262,10 @@ fn has_forced_header(args: &NvccArgs) -> bool {
 fn names(inputs: &Inputs) -> SortedSet<&str> {
     let mut names = Vec::new();
     for name in &inputs.sought {
-        names.extend(tails(name));
+        names.push_all(tails(name));
     }
     for (_, name) in &inputs.read {
-        names.extend(tails(name).skip(1));
+        names.push_all(tails(name).skip(1));
     }
     sort(&mut names);
     SortedSet::from_iter(names)

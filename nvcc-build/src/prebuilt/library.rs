@@ -3,8 +3,9 @@
 use super::files::Contents;
 use super::manifest::{Link, LinkKind, Manifest};
 use crate::base::bytes::contains;
-use crate::base::collections::{IntoVec, SortedSet};
+use crate::base::collections::{Gather, Mapped, PushAll, SortedSet};
 use crate::base::elf::{Elf, members_of_archive};
+use crate::base::text::strings;
 use crate::base::{Cmd, Error, ErrorKind, Result, fs};
 use crate::cuda::Target;
 use crate::cuda::host::link_line::flags_that_choose_tools;
@@ -27,13 +28,13 @@ pub(super) fn store(context: BuildContext, linked: &Linked, contents: &mut Conte
     add(LinkKind::Own, &context.config.name, contents.add_code(&linked.path)?);
     let wants_static_cpp = settings.cpp_library.iter().flatten().any(|it| it.starts_with("static"))
         || context.config.args.host_flags().iter().any(|flag| flag == "-static-libstdc++");
-    let mut shared_objects = C_LIBRARY.map(String::from).to_vec();
+    let mut shared_objects = strings(&C_LIBRARY);
     let mut archives = vec![&linked.path];
     for Library { name, path, kind } in &linked.runtime.libraries {
         match kind {
             // A machine with no C++ compiler has the file with the number, but not the other.
             _ if name == "stdc++" && !wants_static_cpp => {
-                shared_objects.extend(["libstdc++.so.6", "libstdc++.so"].map(String::from));
+                shared_objects.extend(strings(&["libstdc++.so.6", "libstdc++.so"]));
                 add(LinkKind::OfCompiler, name, "libstdc++.so.6".to_owned());
             }
             Kind::ByName => add(LinkKind::OfCompiler, name, format!("lib{name}.so")),
@@ -54,7 +55,7 @@ pub(super) fn store(context: BuildContext, linked: &Linked, contents: &mut Conte
             }
             Kind::Shared => add(LinkKind::Shared, name, loaded_name(path)),
         }
-        archives.extend((name == "cudart_static").then_some(path));
+        archives.push_all((name == "cudart_static").then_some(path));
     }
     for name in &linked.runtime.system_libraries {
         add(LinkKind::OfSystem, name, format!("lib{name}.so"));
@@ -98,7 +99,7 @@ pub(super) fn runtime(call: Call, manifest: &Manifest, folder: &Path) -> Result<
             .help(format!("or install {file}, so that the prebuilt code can be used"))
     };
     let mut runtime = Runtime::default();
-    let mut shared_objects = C_LIBRARY.map(String::from).to_vec();
+    let mut shared_objects = strings(&C_LIBRARY);
     for Link { kind, name, file } in &manifest.links {
         let (name, stored) = (name.clone(), folder.join(file));
         runtime.libraries.push(match kind {
@@ -137,14 +138,14 @@ pub(super) fn runtime(call: Call, manifest: &Manifest, folder: &Path) -> Result<
 
 /// Where a user may have a library such as cuBLAS.
 fn shared_folders(Call { cargo, settings, paths, target, .. }: Call) -> Result<Vec<PathBuf>> {
-    let mut folders = settings.link_search.iter().map(|it| paths.root.join(it)).into_vec();
-    folders.extend(std::env::split_paths(&cargo.get("LIBRARY_PATH")?.unwrap_or_default()));
+    let mut folders = settings.link_search.mapped(|it| paths.root.join(it));
+    folders.push_all(std::env::split_paths(&cargo.get("LIBRARY_PATH")?.unwrap_or_default()));
     if !target.is_cross() {
         let named = cargo.path("CUDA_HOME")?.or(cargo.path("CUDA_PATH")?);
         for root in
             named.into_iter().chain(cargo.path("CONDA_PREFIX")?).chain(["/usr/local/cuda".into()])
         {
-            folders.extend([root.join("lib64"), root.join("lib")]);
+            folders.push_all([root.join("lib64"), root.join("lib")]);
         }
         folders.extend(cargo.peek_paths("LD_LIBRARY_PATH"));
     }
@@ -158,7 +159,7 @@ fn find(file: &str, compiler: Option<&Cmd>, target: &Target) -> Option<PathBuf> 
     let answer =
         compiler.and_then(|it| it.clone().arg(format!("-print-file-name={file}")).ask().ok());
     let mut places = Vec::from_iter(answer.map(|path| PathBuf::from(path.trim())));
-    places.extend(system_folders(target).iter().map(|folder| folder.join(file)));
+    places.push_all(system_folders(target).iter().map(|folder| folder.join(file)));
     places.into_iter().find(|path| path.is_absolute() && path.is_file())
 }
 

@@ -5,7 +5,7 @@ use super::folder::HOW_TO_UPDATE;
 use super::inputs::Project;
 use super::manifest::{Manifest, StoredImage};
 use super::{Action, Folder, library, settings};
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped};
 use crate::base::{Error, ErrorKind, Result, fs};
 use crate::cuda::Archs;
 use crate::generate::file::Parts;
@@ -93,7 +93,8 @@ impl Folder {
         let theirs = self.manifest(call.cargo)?;
         contents.compare(&self.path, &theirs).map_err(|why| {
             let notes = [("it was", &theirs), ("this build is", &contents.manifest)];
-            let notes = notes.map(|(what, it)| format!("{what} made by {}", it.notes.join(", ")));
+            let notes =
+                notes.mapped(|(what, it)| format!("{what} made by {}", it.notes.join(", ")));
             notes.into_iter().fold(self.fails_the_check(&why), Error::note)
         })
     }

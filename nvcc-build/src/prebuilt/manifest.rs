@@ -3,7 +3,7 @@
 //! A crate is published once and built for years, so all later releases have to read each format.
 //! Each line is a key and its value. The last has a hash of the others, which shows any damage.
 
-use crate::base::collections::{IntoVec, SortedMap};
+use crate::base::collections::{Gather, SortedMap};
 use crate::base::made_from::{hash_text, stays_inside};
 use crate::base::size::{GIB, MIB};
 use crate::base::{Digest, Version};

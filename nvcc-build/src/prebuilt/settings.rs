@@ -1,6 +1,7 @@
 //! What the script and the user ask for, as far as it shapes the code or the generated Rust.
 
 use super::inputs::Project;
+use crate::base::collections::PushAll;
 use crate::base::made_from::shorten;
 use crate::base::{Digest, Result};
 use crate::cuda::{Origin, Role};
@@ -252,7 +253,7 @@ pub(super) fn overriding_variable(call: Call) -> Result<Option<String>> {
         }
     }
     for dependency in &settings.dependencies {
-        names.extend(cargo.get(&dependency.variable())?.map(|_| dependency.variable()));
+        names.push_all(cargo.get(&dependency.variable())?.map(|_| dependency.variable()));
     }
     let has = |language| call.sources.iter().any(|source| source.language == language);
     for (name, applies) in [
@@ -262,7 +263,7 @@ pub(super) fn overriding_variable(call: Call) -> Result<Option<String>> {
         ("CFLAGS", has(Language::C)),
         ("CXXSTDLIB", call.is_library && settings.cpp_library.is_none()),
     ] {
-        names.extend(target.variable(cargo, name)?.filter(|_| applies).map(|(name, _)| name));
+        names.push_all(target.variable(cargo, name)?.filter(|_| applies).map(|(name, _)| name));
     }
     if let Some(asked) = cargo.word("NVCC_BUILD_MODE")? {
         let is_asked = |mode: Mode| format!("{mode:?}").eq_ignore_ascii_case(&asked);
@@ -271,7 +272,7 @@ pub(super) fn overriding_variable(call: Call) -> Result<Option<String>> {
         }
     }
     if settings.all_groups().any(|group| group.mode.unwrap_or(settings.mode) == Mode::Split) {
-        names.extend(cargo.get("NVCC_BUILD_PARTS")?.map(|_| "NVCC_BUILD_PARTS".to_owned()));
+        names.push_all(cargo.get("NVCC_BUILD_PARTS")?.map(|_| "NVCC_BUILD_PARTS".to_owned()));
     }
     let is_the_users = |name: &String| {
         let has_architectures = settings.arch_flags.variables.iter().any(|it| it.0 == name);

@@ -79,7 +79,7 @@ impl Build {
     /// this crate, which reads it in place of the user's. Its value is part of each cache key.
     /// libclang does not see it.
     pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
-        let [name, value] = [name.as_ref(), value.as_ref()].map(|text| text.to_string_lossy());
+        let (name, value) = (name.as_ref().to_string_lossy(), value.as_ref().to_string_lossy());
         self.settings.env.insert(name.into_owned(), value.into_owned());
         self
     }

@@ -1,7 +1,7 @@
 //! Directives out. Nothing else writes to stdout.
 
 use super::Cargo;
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, PushAll};
 use crate::base::{Error, Guarded, Result, Version, fs};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -148,7 +148,7 @@ impl Cargo {
                 printed.clear();
             }
             print!("{}", self.render(&printed)?);
-            printed.extend(self.told.lock().lines.iter().cloned());
+            printed.push_all(self.told.lock().lines.iter().cloned());
         } else {
             self.warnings().iter().for_each(|text| eprintln!("{text}"));
         }

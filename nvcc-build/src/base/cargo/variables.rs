@@ -1,7 +1,7 @@
 //! Variables in. Nothing else reads the environment.
 
 use super::Cargo;
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::base::{Error, Result, fs, os};
 use std::ffi::OsString;
 use std::path::PathBuf;

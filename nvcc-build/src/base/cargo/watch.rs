@@ -4,7 +4,7 @@
 //! depth, and it reruns the script on every build if a watched path is missing.
 
 use super::Cargo;
-use crate::base::collections::{IntoVec, SortedSet};
+use crate::base::collections::{Gather, PushAll, SortedSet};
 use crate::base::paths::{stays_below, tails};
 use crate::base::{Result, fs, os};
 use std::io;
@@ -149,7 +149,7 @@ impl Cargo {
             return;
         }
         let files = &mut self.told.lock().files;
-        let mut pending = Vec::from_iter(std::mem::take(files));
+        let mut pending = std::mem::take(files).to_vec();
         let mut opened = SortedSet::new();
         while let Some(path) = pending.pop() {
             let real = fs::real_path(&path).unwrap_or(path.clone());
@@ -159,7 +159,7 @@ impl Cargo {
             if !unwanted.iter().any(|it| it.starts_with(&real)) {
                 files.insert(path);
             } else if opened.insert(real) {
-                pending.extend(fs::children(&path).into_iter().filter(|child| child.exists()));
+                pending.push_all(fs::children(&path).into_iter().filter(|child| child.exists()));
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Reads the sections of a 64-bit little-endian ELF object. The crate `object` does that too, but
 //! every user would have to compile it.
 
-use crate::base::collections::{IntoVec, SortedMap, sort};
+use crate::base::collections::{Gather, SortedMap, sort};
 
 mod replace;
 mod symbols;

@@ -4,7 +4,7 @@
 //! not change. The true numbers are then written into the assembly, whether it is fresh or stored.
 
 use crate::base::bytes::{contains, find, find_all, line_end, spliced};
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, PushAll};
 use crate::cuda::markers::stretches;
 use std::collections::HashMap;
 
@@ -56,7 +56,7 @@ impl Renumbered {
             .filter_map(|at| Some(at + 8 + find(&assembly[at + 7..], b" ")?))
             .into_vec();
         let mut attributes = find_all(assembly, "DW_AT_decl_line").into_vec();
-        attributes.extend(find_all(assembly, "DW_AT_call_line"));
+        attributes.push_all(find_all(assembly, "DW_AT_call_line"));
         for at in attributes {
             let mut start =
                 assembly[..at].iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
@@ -69,7 +69,7 @@ impl Renumbered {
                 start = line_end(assembly, form) + 1;
             }
             if let Some([b'\t', b'.', rest @ ..]) = assembly.get(start..) {
-                places.extend(
+                places.push_all(
                     rest.iter().position(u8::is_ascii_whitespace).map(|length| start + 3 + length),
                 );
             }
@@ -77,7 +77,7 @@ impl Renumbered {
         let mut edits = Vec::new();
         for at in places {
             let end = at + assembly[at..].iter().position(u8::is_ascii_whitespace).unwrap_or(0);
-            edits.extend(self.true_line(&assembly[at..end]).map(|it| (at..end, it.to_string())));
+            edits.push_all(self.true_line(&assembly[at..end]).map(|it| (at..end, it.to_string())));
         }
         spliced(assembly, edits)
     }

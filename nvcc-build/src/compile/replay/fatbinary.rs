@@ -27,8 +27,8 @@ pub(super) fn pack(replay: &Replay, lane: &mut Lane, images: &[Vec<u8>]) -> Resu
     .with_list("images", images)
     .with("embedded", [u8::from(recipe.host.is_some())]);
     let done = replay.task.run(lane, &Action::new(name, description), |lane| {
-        let [output, source] =
-            ["fatbin", "c"].map(|ending| replay.file(&format!("{name}.{ending}")));
+        let output = replay.file(&format!("{name}.fatbin"));
+        let source = output.with_extension("c");
         let mut command = replay.command(fatbinary)?.arg(format!("--create={}", output.display()));
         for (place, (option, image)) in options.clone().zip(images).enumerate() {
             let file = replay.file(&format!("{place}.image"));

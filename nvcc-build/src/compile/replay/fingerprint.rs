@@ -5,10 +5,11 @@
 //! the fingerprint, and so are those of today's source.
 
 use super::cicc::{Cicc, Part};
-use super::recipe::Command;
 use super::cudafe::CUDAFE;
+use super::recipe::Command;
 use super::translated::Translated;
 use super::{Halt, threads};
+use crate::base::text::strings;
 use crate::base::{Description, Guarded, Result, fs};
 use crate::cuda::markers::stretches;
 use crate::engine::{Action, Lane, Step, stored_fields};
@@ -130,7 +131,7 @@ pub(super) fn short_run(cicc: &Cicc, lane: &mut Lane, urgency: f64) -> Result<Tr
     let replay = &cicc.replay.tentatively();
     let mut options = threads::replaced(&cicc.pass.cicc.options, None);
     options.retain(|option| !option.starts_with("--Ofast-compile"));
-    options.extend(["-lto", "-O0"].map(String::from));
+    options.extend(strings(&["-lto", "-O0"]));
     let command = Command { program: cicc.pass.cicc.program.clone(), options };
     let run = |lane: &mut Lane, name: String, input: &Path| {
         Cicc { replay, ..*cicc }.run_as(

@@ -6,7 +6,7 @@
 
 use super::recipe::HostPass;
 use super::runner::Replay;
-use crate::base::Description;
+use crate::base::{Description, fs};
 use crate::engine::Action;
 
 pub(super) enum Guess {
@@ -38,9 +38,9 @@ impl Guess {
         if let Self::Last(id) = self {
             return id != right;
         }
-        for file in replay.file("").read_dir().into_iter().flatten().flatten() {
-            let is_id = file.path().extension().is_some_and(|ending| ending == "id");
-            if is_id && std::fs::read(file.path()).is_ok_and(|own| !right.starts_with(&own)) {
+        for file in fs::children(&replay.file("")) {
+            let is_id = file.extension().is_some_and(|ending| ending == "id");
+            if is_id && std::fs::read(file).is_ok_and(|own| !right.starts_with(&own)) {
                 return true;
             }
         }

@@ -22,7 +22,7 @@ use super::recipe::{HostPass, ImageSource};
 use super::runner::Replay;
 use super::{Halt, assemble, device, device_preprocess, fatbinary, host_compile, ptxas};
 use crate::base::Result;
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::base::process::Cancel;
 use crate::compile::Artifact;
 use crate::engine::{Lane, Made, Reads};

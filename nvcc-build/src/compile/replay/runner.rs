@@ -126,9 +126,8 @@ impl<'a> Replay<'a> {
         };
         // A hard limit would end it by the signal that means a lack of memory.
         let script = format!("ulimit -c 0; ulimit -S -t {seconds}; exec \"$0\" \"$@\"");
-        let mut limited = command.through("/bin/sh".as_ref());
-        limited.args.splice(0..0, ["-c".into(), script.into()]);
-        Ok(limited)
+        let args = vec!["-c".into(), script.into(), program.into()];
+        Ok(Cmd { program: "/bin/sh".into(), args, ..command })
     }
 
     fn is_in_keys(&self, program: &Path) -> bool {

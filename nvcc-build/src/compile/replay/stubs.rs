@@ -1,6 +1,6 @@
 //! The line markers in cicc's launch stubs, which would tie them to one folder and to the lines of one text.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::cuda::markers::Marker;
 
 /// The name by which the host code includes the stubs.

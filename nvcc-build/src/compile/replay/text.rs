@@ -2,7 +2,7 @@
 
 use crate::base::Digest;
 use crate::base::bytes::{contains, find_all};
-use crate::base::collections::{SortedSet, sort};
+use crate::base::collections::{PushAll, SortedSet, sort};
 use crate::cuda::markers::stretches;
 use crate::engine::inputs::EMBEDDING_WORDS;
 use crate::engine::stored_fields;
@@ -40,7 +40,7 @@ impl Text {
         let mut files = SortedSet::new();
         let mut arch_words = Vec::new();
         for word in ARCH_WORDS {
-            arch_words.extend(find_all(text, word));
+            arch_words.push_all(find_all(text, word));
         }
         sort(&mut arch_words);
         arch_words.reverse();

@@ -1,5 +1,6 @@
 //! The option by which cicc and ptxas work on several threads.
 
+use crate::base::collections::PushAll;
 /// What each further thread adds to the peak memory of either tool, as a fraction.
 /// contributing/caching.md has the measurement.
 pub(super) const GROWTH: f64 = 0.35;
@@ -21,11 +22,11 @@ pub(super) fn replaced(options: &[String], threads: Option<usize>) -> Vec<String
         if !is_the_option(word) {
             kept.push(word.clone());
         } else if let Some((name, _)) = word.split_once('=') {
-            kept.extend(threads.map(|threads| format!("{name}={threads}")));
+            kept.push_all(threads.map(|threads| format!("{name}={threads}")));
         } else {
             words.next();
             if let Some(threads) = threads {
-                kept.extend([word.clone(), threads.to_string()]);
+                kept.push_all([word.clone(), threads.to_string()]);
             }
         }
     }

@@ -7,7 +7,7 @@ mod tests;
 
 pub(crate) use resolve::{Supported, Unsupported};
 
-use crate::base::collections::{IntoVec, SortedMap, SortedSet};
+use crate::base::collections::{Gather, Mapped, PushAll, SortedMap, SortedSet};
 use crate::base::{Error, ErrorKind, Result};
 use std::fmt;
 use std::str::FromStr;
@@ -118,7 +118,7 @@ impl ArchSpec {
     /// Jetsons, which `all-major` leaves out. The two oldest ended with CUDA 10.
     pub(crate) fn for_any_gpu(supported: &Supported, cpu: &str) -> Result<Self> {
         let mut list = "all-major".to_owned();
-        for jetson in [72, 87, 101].map(Arch::plain) {
+        for jetson in [Arch::plain(72), Arch::plain(87), Arch::plain(101)] {
             if cpu == "aarch64" && supported.archs.contains(&jetson) {
                 list += &format!(",{jetson}");
             }
@@ -253,7 +253,7 @@ impl Archs {
                 format!("sm_{real}:{from}")
             });
         }
-        words.extend(self.ptx.iter().map(|arch| format!("compute_{arch}")));
+        words.push_all(self.ptx.iter().map(|arch| format!("compute_{arch}")));
         words.join(" ")
     }
 
@@ -324,8 +324,8 @@ impl Archs {
 /// As nvcc names the images: `sm_80 sm_90 compute_90`.
 impl fmt::Display for Archs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut names = Vec::from_iter(self.sass.keys().map(|arch| format!("sm_{arch}")));
-        names.extend(self.ptx.iter().map(|arch| format!("compute_{arch}")));
+        let mut names = self.sass.mapped(|(arch, _)| format!("sm_{arch}"));
+        names.push_all(self.ptx.iter().map(|arch| format!("compute_{arch}")));
         f.write_str(&names.join(" "))
     }
 }

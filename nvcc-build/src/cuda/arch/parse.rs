@@ -1,7 +1,7 @@
 //! The spellings of an architecture list: nvcc's, CMake's, PyTorch's, and family names.
 
 use super::{Arch, error};
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::base::{Error, Result};
 
 /// A list of every architecture, as `-gencode` flags, is about 1,000 bytes long.

@@ -2,7 +2,7 @@
 
 use super::parse::{Entry, Want, Which};
 use super::{Arch, ArchSpec, Archs, Reach, error};
-use crate::base::collections::{IntoVec, SortedSet};
+use crate::base::collections::{Gather, Mapped, SortedSet};
 use crate::base::{Error, Result};
 
 /// What one toolkit can build.
@@ -119,7 +119,7 @@ impl Resolver<'_> {
             }
             Which::Family(numbers) => {
                 // A toolkit need not know the whole family.
-                let mut known = Vec::from_iter(numbers.iter().copied().map(Arch::plain));
+                let mut known = numbers.mapped(|number| Arch::plain(*number));
                 known.retain(|arch| self.supported.archs.contains(arch));
                 if known.is_empty() {
                     self.check(&entry.typed, Arch::plain(numbers[0]))?;

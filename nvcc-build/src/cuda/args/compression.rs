@@ -2,6 +2,7 @@
 
 use super::{NvccArgs, Role};
 use crate::base::Version;
+use crate::base::collections::PushAll;
 
 /// Without it, only PTX is compressed. It takes the toolkit's own default mode, which asks for no
 /// newer driver: `balance` from CUDA 13 on, and `speed` before.
@@ -37,9 +38,9 @@ impl NvccArgs {
     fn compression_modes(&self) -> Vec<&str> {
         let mut modes = Vec::new();
         for (_, arg) in self.iter().filter(|(_, arg)| arg.role == Role::Compression) {
-            modes.extend((arg.option == "-no-compress").then_some("false"));
+            modes.push_all((arg.option == "-no-compress").then_some("false"));
             for value in &arg.values {
-                modes.extend(value.split([' ', '=']));
+                modes.push_all(value.split([' ', '=']));
             }
         }
         modes

@@ -14,7 +14,7 @@ pub(crate) use invocation::{Invocation, architecture_list};
 pub(crate) use parsing::ParsingArg;
 pub(crate) use table::{Arg, Role, parse, words_of};
 
-use crate::base::collections::{IntoVec, SortedSet};
+use crate::base::collections::{Gather, PushAll, SortedSet};
 use crate::base::text::split_words;
 use crate::base::{Cargo, Result};
 use std::path::{Path, PathBuf};
@@ -168,7 +168,7 @@ impl NvccArgs {
         let mut values = Vec::new();
         for (_, arg) in &self.args {
             if arg.option == option {
-                values.extend(arg.values.iter().map(String::as_str));
+                values.push_all(arg.values.iter().map(String::as_str));
             }
         }
         values
@@ -192,7 +192,7 @@ impl NvccArgs {
     fn with_host_words(&self, is_wanted: &dyn Fn(&Arg) -> bool) -> Vec<String> {
         let args = self.args.iter().map(|(_, arg)| arg).filter(|arg| is_wanted(arg)).into_vec();
         let mut words = words_of(&args);
-        words.extend(self.host_words.iter().map(|(_, word)| word.clone()));
+        words.push_all(self.host_words.iter().map(|(_, word)| word.clone()));
         words
     }
 
@@ -229,7 +229,7 @@ impl NvccArgs {
         for (origin, arg) in self.args.iter().filter(|(_, arg)| arg.role == Role::Parsing) {
             let list =
                 if *origin == Origin::Variable(VARIABLES[0]) { &mut before } else { &mut after };
-            list.extend(arg.values.iter().map(|value| ParsingArg::new(arg.option, value)));
+            list.push_all(arg.values.iter().map(|value| ParsingArg::new(arg.option, value)));
         }
         let for_host = ParsingArg::among(self.host_words.iter().map(|(_, word)| word));
         [for_host, before, own, after].concat()

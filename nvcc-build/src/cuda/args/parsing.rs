@@ -1,5 +1,6 @@
 //! The options that change how a source is read, in the spelling of gcc and clang.
 
+use crate::base::collections::PushAll;
 const SEARCH: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
 
 /// Each spelling that a host compiler takes, with the option that it stands for.
@@ -35,7 +36,7 @@ impl ParsingArg {
         let mut plain = Vec::new();
         for word in words {
             match word.strip_prefix("-Wp,") {
-                Some(list) => plain.extend(list.split(',')),
+                Some(list) => plain.push_all(list.split(',')),
                 None if word == "-Xpreprocessor" => {}
                 None => plain.push(word),
             }
@@ -51,7 +52,7 @@ impl ParsingArg {
                 "" => words.next(),
                 attached => Some(attached.strip_prefix('=').unwrap_or(attached)),
             };
-            found.extend(value.map(|value| Self::new(option, value)));
+            found.push_all(value.map(|value| Self::new(option, value)));
         }
         found
     }

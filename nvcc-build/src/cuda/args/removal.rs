@@ -1,7 +1,7 @@
 //! Takes some of the user's options out of one run of nvcc, which warns if they are only overruled.
 
 use super::table::{parse, split_outside_quotes, words_of};
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::base::{Cargo, Cmd};
 
 /// The options that make nvcc keep its intermediate files, and say where.
@@ -16,7 +16,7 @@ pub(crate) fn without(
 ) -> Cmd {
     let others = |words: &[String]| -> Vec<String> {
         let args = parse(words);
-        words_of(&Vec::from_iter(args.iter().filter(|arg| !options.contains(&arg.option))))
+        words_of(&args.iter().filter(|arg| !options.contains(&arg.option)).into_vec())
     };
     let words = command.words().skip(1).map(String::from).into_vec();
     command.args = others(&words).into_iter().map(Into::into).into_vec();

@@ -1,5 +1,6 @@
 //! The one table of nvcc's options, and the reader of their spellings.
 
+use crate::base::collections::PushAll;
 use crate::base::size::MIB;
 use crate::base::text::split_words;
 use Form::{List, Switch, Value};
@@ -150,7 +151,7 @@ pub(crate) fn parse(words: &[String]) -> Vec<Arg> {
         if let Some((&(option, _, form, role), mut value)) = recognise(word) {
             if form != Switch && value.is_none() {
                 value = words.next().map(String::as_str);
-                arg.words.extend(value.map(str::to_owned));
+                arg.words.push_all(value.map(str::to_owned));
             }
             let separates = |character| form == List && character == ',';
             arg.values = split_outside_quotes(value.unwrap_or_default(), separates);

@@ -2,7 +2,7 @@
 
 use super::{Family, Host, error};
 use crate::base::Result;
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::cuda::Toolkit;
 
 /// Major versions. `None` is no known limit.

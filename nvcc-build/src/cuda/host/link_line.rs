@@ -1,5 +1,6 @@
 //! Asks a compiler which libraries its own link would add, since rustc links in its place.
 
+use crate::base::collections::PushAll;
 use crate::base::text::split_words;
 use crate::base::{Cmd, fs};
 use std::path::{Path, PathBuf};
@@ -50,7 +51,7 @@ fn starting_with(starts: &[&str], words: &[String]) -> Vec<String> {
         }
         flags.push(word.clone());
         if ["-B", "--sysroot", "-target"].contains(&word.as_str()) {
-            flags.extend(words.next().cloned());
+            flags.push_all(words.next().cloned());
         }
     }
     flags
@@ -93,7 +94,7 @@ impl OwnLink {
                 "--whole-archive" | "--no-whole-archive" => is_whole = word == "--whole-archive",
                 "--as-needed" | "--no-as-needed" => is_as_needed = word == "--as-needed",
                 "/dev/null" => link.is_as_needed = is_as_needed,
-                "-rpath" => link.rpaths.extend(words.next().map(PathBuf::from)),
+                "-rpath" => link.rpaths.push_all(words.next().map(PathBuf::from)),
                 _ => {}
             }
             if let Some(folder) = word.strip_prefix("-L") {
@@ -119,9 +120,9 @@ impl OwnLink {
     /// The file that the compiler's programs load for a shared library that they were linked with.
     /// Conda's rpath has a later release than its compiler's own folder.
     pub(crate) fn loaded_for(&self, library: &Path) -> PathBuf {
-        let in_rpaths = self.rpaths.iter().map(|folder| folder.join(fs::file_name(library)));
-        let mut real = in_rpaths.chain([library.to_owned()]).flat_map(|path| fs::real_path(&path));
-        real.next().unwrap_or(library.to_owned())
+        let in_rpath = |folder: &PathBuf| fs::real_path(&folder.join(fs::file_name(library))).ok();
+        let real = self.rpaths.iter().find_map(in_rpath).or(fs::real_path(library).ok());
+        real.unwrap_or(library.to_owned())
     }
 }
 

@@ -7,7 +7,7 @@ mod msvc;
 
 pub(crate) use archiver::check_archiver;
 
-use crate::base::collections::{IntoVec, SortedMap};
+use crate::base::collections::{Gather, Mapped, PushAll, SortedMap};
 use crate::base::text::split_words;
 use crate::base::{Cargo, Cmd, Error, ErrorKind, Result, Version, fs};
 use crate::cuda::dialect::is_standard;
@@ -206,7 +206,8 @@ impl Chooser<'_> {
             }
             None => (Family::Gcc, ["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"]),
         };
-        let version = Version::parse(&names.map(|name| value(name).unwrap_or_default()).join("."));
+        let version =
+            Version::parse(&names.mapped(|name| value(name).unwrap_or_default()).join("."));
         (host.family, host.version) = (family, Some(version.ok_or("it is neither gcc nor clang")?));
 
         let rustflags = self.cargo.setting("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
@@ -234,7 +235,7 @@ impl Chooser<'_> {
         // clang tells itself the working folder, which our own maps deal with.
         host.own_words.retain(|word| !word.contains("-compilation-dir"));
         let assembler = host.command(&host.path).arg("-print-prog-name=as").ask();
-        host.parts.extend(assembler.ok().and_then(|name| self.cargo.find_program(name.trim())));
+        host.parts.push_all(assembler.ok().and_then(|name| self.cargo.find_program(name.trim())));
         Ok(host)
     }
 

@@ -5,9 +5,8 @@
 //! default toolset, whose headers refuse an older compiler.
 
 use super::{Chooser, Host};
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped, PushAll};
 use crate::cuda::depfile;
-use std::path::PathBuf;
 
 const TOOLSETS: &str = r"\vc\tools\msvc\";
 /// cl.exe only drives these.
@@ -28,14 +27,15 @@ impl Chooser<'_> {
         let cl = host.path.to_string_lossy().replace('/', "\\");
         let mut variables = variables_for(&cl, for_default);
         // A compile may add to this one.
-        variables.extend(self.cargo.peek("CL").map(|value| ("CL", value)));
+        variables.push_all(self.cargo.peek("CL").map(|value| ("CL", value)));
         variables.retain(|(name, _)| host.variable(name).is_none());
-        host.env.splice(..0, variables.into_iter().map(|(name, value)| (name.to_owned(), value)));
+        host.env = [variables.mapped(|(name, value)| (name.to_string(), value.clone())), host.env]
+            .concat();
 
         let folders = host.variable("INCLUDE").unwrap_or_default().split(';');
         host.search_dirs = folders.filter(|it| !it.is_empty()).map(depfile::respell).into_vec();
-        let passes: [PathBuf; 3] = PASSES.map(|name| host.path.with_file_name(name));
-        host.parts.extend(passes.into_iter().filter(|pass| pass.is_file()));
+        let passes = PASSES.mapped(|name| host.path.with_file_name(name));
+        host.parts.push_all(passes.into_iter().filter(|pass| pass.is_file()));
         host
     }
 }

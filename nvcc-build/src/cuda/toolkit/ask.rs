@@ -5,7 +5,7 @@
 
 use super::Package;
 use super::layout::Layout;
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, PushAll};
 use crate::base::{Cmd, Version, fs};
 use std::path::{Path, PathBuf};
 
@@ -65,7 +65,7 @@ fn folders_after(flag: &str, line: &str) -> Vec<PathBuf> {
             Some("") => words.next(),
             attached => attached.map(str::to_owned),
         };
-        folders.extend(folder.and_then(|folder| fs::real_path(folder.as_ref()).ok()));
+        folders.push_all(folder.and_then(|folder| fs::real_path(folder.as_ref()).ok()));
     }
     folders.retain(|folder| !folder.ends_with("stubs"));
     folders

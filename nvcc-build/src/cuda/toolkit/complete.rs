@@ -1,7 +1,7 @@
 //! A folder of symlinks that adds what a toolkit lacks, without touching the toolkit.
 
 use super::Toolkit;
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, PushAll};
 use crate::base::{Result, fs, os};
 use std::path::{Path, PathBuf};
 
@@ -73,7 +73,7 @@ impl Toolkit {
             }
         }
         // The quotes keep nvcc from splitting a path at a comma.
-        flags.extend(folders.iter().map(|folder| format!("-L\"{}\"", folder.display())));
+        flags.push_all(folders.iter().map(|folder| format!("-L\"{}\"", folder.display())));
         Ok((nvcc, flags))
     }
 
@@ -115,7 +115,7 @@ impl Toolkit {
 
         fs::remove(folder)?;
         mirror(&[self.root().to_owned()], folder)?;
-        let [bin, lto] = ["bin", "for-lto"].map(|name| folder.join(name));
+        let (bin, lto) = (folder.join("bin"), folder.join("for-lto"));
         fs::remove(&bin)?;
         mirror(&[self.root().join("bin")], &bin)?;
         fs::create_dir(&lto.join("lib64"))?;

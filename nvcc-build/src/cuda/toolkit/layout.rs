@@ -1,6 +1,6 @@
 //! Where each kind of installation keeps its parts, as tables relative to nvcc's root.
 
-use crate::base::collections::{SortedSet, sort_by};
+use crate::base::collections::{Gather, Mapped, PushAll, SortedSet, sort_by};
 use crate::base::{Version, fs};
 use crate::cuda::Target;
 use std::path::{Path, PathBuf};
@@ -143,13 +143,14 @@ pub(super) fn bin_folders(folder: &Path) -> Vec<PathBuf> {
     }
     // Debian ships /usr/lib/cuda for `CUDA_HOME` to name, with an empty `bin`.
     let real = fs::real_path(folder).ok().filter(|real| real.ends_with("lib/cuda"));
-    bins.extend(real.map(|real| real.with_file_name(DEBIAN_ROOT).join("bin")));
+    bins.push_all(real.map(|real| real.with_file_name(DEBIAN_ROOT).join("bin")));
     bins
 }
 
 pub(super) fn nvcc_below(folder: &Path) -> Option<PathBuf> {
     // Some wheels add a Python script called `bin/nvcc`, which works only inside its environment.
-    bin_folders(folder).iter().filter_map(|bin| nvcc_in(bin)).min_by_key(|nvcc| !has_profile(nvcc))
+    let found = bin_folders(folder).iter().filter_map(|bin| nvcc_in(bin)).into_vec();
+    found.iter().find(|nvcc| has_profile(nvcc)).or(found.first()).cloned()
 }
 
 /// Whether this is the real nvcc, and no script in front of it.
@@ -177,7 +178,7 @@ pub(super) fn expand(base: &Path, pattern: &str) -> Vec<PathBuf> {
     if rest.is_empty() {
         return matches;
     }
-    Vec::from_iter(matches.iter().map(|folder| expand(folder, rest))).concat()
+    matches.mapped(|folder| expand(folder, rest)).concat()
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ pub(crate) mod search;
 
 pub(crate) use packages::Package;
 
+use crate::base::collections::{Mapped, PushAll};
 use crate::base::{Cargo, Result, Version};
 use crate::cuda::dialect::fill_all;
 use crate::cuda::{ArchSpec, Archs, Dialect, Supported, Target, Unsupported, gpus};
@@ -74,7 +75,7 @@ impl Toolkit {
             // Debian keeps them in /usr/include. `-isystem` would put that before the C++ library,
             // whose `#include_next <stdlib.h>` then finds nothing.
             if folder.join("stdlib.h").exists() && dialect.system_include.contains(&"-isystem") {
-                args.extend(["-idirafter".to_owned(), folder.display().to_string()]);
+                args.push_all(["-idirafter".to_owned(), folder.display().to_string()]);
             } else {
                 args.extend(fill_all(dialect.system_include, folder));
             }
@@ -90,7 +91,7 @@ impl Toolkit {
     /// Puts the headers and libraries of these wheels, and of those beside it, after its own.
     pub(crate) fn add_wheels(&mut self, mut wheels: Vec<PathBuf>, target: &Target) {
         if !target.is_cross() {
-            wheels.extend(WHEELS_BESIDE_THE_TOOLKIT.map(|name| self.root.with_file_name(name)));
+            wheels.extend(WHEELS_BESIDE_THE_TOOLKIT.mapped(|name| self.root.with_file_name(name)));
         }
         for wheel in wheels {
             let existing = |name| Some(wheel.join(name)).filter(|folder| folder.is_dir());

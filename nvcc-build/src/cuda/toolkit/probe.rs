@@ -2,7 +2,7 @@
 
 use super::layout::{Layout, has_profile};
 use super::{Toolkit, ask};
-use crate::base::collections::{IntoVec, SortedSet};
+use crate::base::collections::{Gather, SortedSet};
 use crate::base::{Cmd, Result, Version, fs, os};
 use crate::cuda::{Arch, Supported, Target, args};
 use std::path::{Path, PathBuf};

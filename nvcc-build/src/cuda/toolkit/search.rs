@@ -3,7 +3,7 @@
 use super::Toolkit;
 use super::layout::{bin_folders, expand, nvcc_below, nvcc_in};
 use super::probe::probe;
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, PushAll};
 use crate::base::{Cargo, Result, os};
 use crate::cuda::Target;
 use std::path::{Path, PathBuf};
@@ -74,7 +74,7 @@ pub(crate) fn in_fetched_folder(folder: &Path, target: &Target) -> Result<Toolki
 /// Has cargo rerun the script when a toolkit appears in a place of the search, or one is mended.
 pub(crate) fn watch_for_installation(cargo: &Cargo, mut folders: Vec<PathBuf>) -> Result<()> {
     for variable in ENVIRONMENTS {
-        folders.extend(cargo.get(variable)?.map(PathBuf::from));
+        folders.push_all(cargo.get(variable)?.map(PathBuf::from));
     }
     let (base, patterns) = usual_patterns();
     for pattern in patterns {

@@ -14,7 +14,7 @@ pub(super) fn write(config: &Config, command: &Invocation, reads: &Reads) -> Res
     let is_listed = |path: &&str| {
         depfile.lists_system_headers || Path::new(path).starts_with(config.tools.toolkit.root())
     };
-    let files = reads.system_files().filter(is_listed).chain(reads.project_files());
+    let files = reads.system_files().into_iter().filter(is_listed).chain(reads.project_files());
     let escape = |path: &str| path.replace(' ', "\\ ");
     let headers: Vec<_> = files.filter(|path| *path != command.source).map(escape).collect();
 

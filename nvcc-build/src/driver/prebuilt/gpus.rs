@@ -1,5 +1,6 @@
 //! Whether a prebuilt folder has code for the GPUs that are wanted, which their driver can run.
 
+use crate::base::collections::PushAll;
 use crate::base::{Error, Result};
 use crate::cuda::{Arch, Archs, Supported, gpus};
 use crate::driver::archs;
@@ -45,7 +46,7 @@ pub(super) fn check(Call { cargo, settings, target, .. }: Call, manifest: &Manif
         has_jit,
         takes_ptx: is_for_here || settings.image_kind == ImageKind::Ptx,
     };
-    wish.gpus.extend(wanted.archs.all().into_iter().map(Arch::number));
+    wish.gpus.push_all(wanted.archs.all().into_iter().map(Arch::number));
 
     let mut groups = vec![(None, wanted.archs.clone())];
     for group in &settings.groups {

@@ -4,7 +4,7 @@ mod gpus;
 
 use super::request::Request;
 use super::{Goal, Output, report, sources, toolkit};
-use crate::base::collections::IntoVec;
+use crate::base::collections::Mapped;
 use crate::base::{Error, Result};
 use crate::fetch::download;
 use crate::generate::file::Parts;
@@ -72,7 +72,7 @@ fn try_folder(folder: &Folder, call: Call) -> Result<(Manifest, Taken)> {
 
 fn put_in_place(request: &Request, manifest: Manifest, taken: Taken) -> Result<Output> {
     let Request { cargo, settings, .. } = request;
-    let objects = taken.images.iter().map(|image| image.path.clone()).into_vec();
+    let objects = taken.images.mapped(|image| image.path.clone());
     let mut output = Output {
         version: Some(manifest.toolkit),
         objects,
@@ -85,8 +85,7 @@ fn put_in_place(request: &Request, manifest: Manifest, taken: Taken) -> Result<O
     }
     request.reservation.finish(cargo, taken.rust)?;
     let is_built = |name: &String| manifest.groups.contains_key(&Some(name.clone()));
-    output.groups =
-        settings.groups.iter().map(|it| (it.name.clone(), is_built(&it.name))).into_vec();
+    output.groups = settings.groups.mapped(|it| (it.name.clone(), is_built(&it.name)));
     manifest.groups.values().for_each(|archs| output.archs.merge(archs));
     Ok(Output { archs_by_group: manifest.groups, ..output })
 }

@@ -9,7 +9,7 @@ pub(crate) mod shared;
 pub(crate) use entry::Parts;
 pub(crate) use shared::SharedCache;
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 use crate::base::size::{GIB, size_from};
 use crate::base::{Cargo, Digest, Lock, Result, fs, home};
 use std::fs::File;

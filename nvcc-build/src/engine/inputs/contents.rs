@@ -2,7 +2,7 @@
 //! comment or in a branch that is off counts too, which costs time only.
 
 use crate::base::bytes::{contains, find, find_all, line_end};
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, PushAll};
 
 /// They bring in the clock.
 pub(super) const CLOCK_WORDS: [&str; 3] = ["__DATE__", "__TIME__", "__TIMESTAMP__"];
@@ -43,7 +43,7 @@ impl Contents {
             for at in find_all(text, "has_include").chain(find_all(text, "HAS_INCLUDE")) {
                 let line = String::from_utf8_lossy(&text[at..line_end(text, at)]);
                 let argument = line.split_once('(').map_or("", |(_, rest)| rest);
-                contents.probes.extend(literal_name(argument).map(String::from));
+                contents.probes.push_all(literal_name(argument).map(String::from));
             }
             return contents;
         }
@@ -69,23 +69,23 @@ impl Contents {
                 Some(name) => self.includes.push(name.to_owned()),
                 None => {
                     self.includes_by_macro = true;
-                    self.includes.extend(header_names(rest).map(String::from));
+                    self.includes.push_all(header_names(rest).map(String::from));
                 }
             },
             "embed" => {
                 (self.untrackable, self.embeds_files) = (Some("#embed"), true);
-                self.probes.extend(literal_name(rest).map(String::from));
+                self.probes.push_all(literal_name(rest).map(String::from));
             }
             "pragma" => self.is_read_once |= rest.contains("once"),
             "define" => {
-                self.includes.extend(header_names(rest).map(String::from));
+                self.includes.push_all(header_names(rest).map(String::from));
                 // The uses of a macro with such a name are found as those of `__has_include` are.
                 let defined =
                     rest.trim_start().split(|c| !is_in_word(c)).next().unwrap_or_default();
                 self.add_probes(rest, asks_for_a_header(defined));
             }
             "if" | "elif" => {
-                self.probes.extend(header_names(rest).map(String::from));
+                self.probes.push_all(header_names(rest).map(String::from));
                 self.add_probes(rest, false);
             }
             _ => {}

@@ -5,6 +5,7 @@
 
 use super::contents::EMBEDDING_WORDS;
 use crate::base::bytes::{contains, find_all};
+use crate::base::collections::PushAll;
 use crate::base::size::MIB;
 use crate::base::{Cargo, Paths, fs};
 use std::collections::HashSet;
@@ -49,7 +50,7 @@ fn find(paths: &Paths, text: &[u8], folders: &[PathBuf]) -> Vec<PathBuf> {
             // What is missing may be the start of a name.
             let path = folder.join(&name);
             let nearest = path.ancestors().find(|step| step.exists() && step.parent().is_some());
-            pending.extend(nearest.map(Path::to_owned));
+            pending.push_all(nearest.map(Path::to_owned));
         }
     }
     let (mut files, mut seen) = (Vec::new(), HashSet::new());
@@ -62,7 +63,7 @@ fn find(paths: &Paths, text: &[u8], folders: &[PathBuf]) -> Vec<PathBuf> {
         } else if fs::real_path(&path).is_ok_and(|real| seen.insert(real)) {
             let may_be_named =
                 |it: &PathBuf| is_spelled(text, fs::file_name(it)) && !paths.holds_the_output(it);
-            pending.extend(fs::children(&path).into_iter().filter(may_be_named));
+            pending.push_all(fs::children(&path).into_iter().filter(may_be_named));
         }
     }
     files

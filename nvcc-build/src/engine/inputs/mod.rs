@@ -17,7 +17,7 @@ pub(crate) use contents::EMBEDDING_WORDS;
 pub(crate) use reads::{PathsHeld, Reads};
 pub(crate) use summary::Summary;
 
-use crate::base::collections::{IntoVec, SortedSet, sort};
+use crate::base::collections::{Gather, Mapped, PushAll, SortedSet, sort};
 use crate::base::{Cargo, Description, Digest, Guarded, Paths, fs};
 use scan::{Examined, Scan, Scanner};
 use settled::Start;
@@ -99,7 +99,7 @@ impl Inputs {
         for folder in search.user_dirs.iter().map(|folder| paths.locate(folder)) {
             if !paths.is_generated(&folder) {
                 for (step, _) in fs::way_to(&folder, &mut seen) {
-                    targets.extend(step.read_link().map(|target| format!("{target:?}")));
+                    targets.push_all(step.read_link().map(|target| format!("{target:?}")));
                 }
             }
         }
@@ -128,12 +128,10 @@ impl Inputs {
         for path in paths {
             portable.push(self.paths.portable(path));
         }
-        self.reads_of(&portable)
-    }
-
-    fn reads_of(&self, portable: &[String]) -> Reads {
-        let paths = portable.iter().map(String::as_str);
-        let (system, project) = paths.partition(|path| self.is_system(path));
+        let (mut system, mut project) = (Vec::new(), Vec::new());
+        for path in &portable {
+            if self.is_system(path) { system.push(&**path) } else { project.push(&**path) }
+        }
         Reads::new(system, project)
     }
 
@@ -195,7 +193,7 @@ impl Inputs {
             if reads.paths_held == PathsHeld::Any
                 || (holds_paths || self.search.paths_are_output) && is_read()
             {
-                folders.extend([&place.mark, &place.folder]);
+                folders.push_all([&place.mark, &place.folder]);
             }
         }
         if folders.is_empty() {
@@ -212,12 +210,12 @@ impl Inputs {
 
     /// What line information holds about these files.
     pub(crate) fn whereabouts(&self, reads: &Reads) -> Digest {
-        let describe = |path| {
+        let describe = |path: &&str| {
             let path = self.paths.locate(path);
             let metadata = path.metadata().ok();
             format!("{path:?} {:?}", metadata.map(|file| (file.modified().ok(), file.len())))
         };
-        Digest::of_parts(reads.project_files().chain(reads.system_files()).map(describe))
+        Digest::of_parts([reads.project_files(), reads.system_files()].concat().mapped(describe))
     }
 
     /// Whether the flags, these defines or a file that `counts` have one of the keywords.
@@ -274,7 +272,7 @@ impl Inputs {
         let (mut names, mut folders) = (SortedSet::new(), self.search.user_dirs.clone());
         for scan in &scans {
             names.extend(scan.names.iter().map(String::as_str));
-            folders.extend(scan.open_folders.iter().cloned());
+            folders.push_all(scan.open_folders.iter().cloned());
             scan.absent.iter().for_each(|path| cargo.watch_for(&locate(path)));
             // The system's folders are too large to watch whole.
             for name in &scan.probes {
@@ -311,15 +309,15 @@ impl Inputs {
     fn locate_each_once(&self, mut paths: Vec<String>) -> Vec<PathBuf> {
         sort(&mut paths);
         paths.dedup();
-        paths.iter().map(|path| self.paths.locate(path)).into_vec()
+        paths.mapped(|path| self.paths.locate(path))
     }
 
     fn scans(&self, reads: &Reads, defines: &[String]) -> Vec<Arc<Scan>> {
         let mut forced = Vec::new();
         for word in self.search.flags.iter().chain(defines) {
-            forced.extend(contents::header_names(word));
+            forced.push_all(contents::header_names(word));
         }
-        forced.extend(self.search.forced.iter().map(String::as_str));
+        forced.push_all(self.search.forced.iter().map(String::as_str));
         self.scanner.scans(reads, &forced)
     }
 }

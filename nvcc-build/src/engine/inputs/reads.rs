@@ -1,7 +1,7 @@
 //! The list of the files that a compile read.
 
 use crate::base::Digest;
-use crate::base::collections::sort;
+use crate::base::collections::{Gather, Mapped, sort};
 use crate::engine::{stored_fields, stored_variants};
 
 /// Portable paths, sorted, one a line. Compiles share most of their headers, so the list is cut
@@ -54,11 +54,11 @@ impl Reads {
         Self { paths_held, ..Self::new(system, project) }
     }
 
-    pub(crate) fn system_files(&self) -> impl Iterator<Item = &str> {
-        self.system.lines()
+    pub(crate) fn system_files(&self) -> Vec<&str> {
+        self.system.lines().into_vec()
     }
 
-    pub(crate) fn project_files(&self) -> impl Iterator<Item = &str> {
-        self.project.iter().flat_map(|piece| piece.lines())
+    pub(crate) fn project_files(&self) -> Vec<&str> {
+        self.project.mapped(|piece| piece.lines().into_vec()).concat()
     }
 }

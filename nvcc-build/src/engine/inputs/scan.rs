@@ -3,7 +3,7 @@
 use super::candidates::{Folders, forms, is_precompiled};
 use super::contents::Contents;
 use super::{Reads, Search};
-use crate::base::collections::{SortedSet, sort};
+use crate::base::collections::{PushAll, SortedSet, sort};
 use crate::base::paths::tails;
 use crate::base::{Description, Digest, Guarded, Paths, Stamp, fs};
 use std::cell::LazyCell;
@@ -134,7 +134,7 @@ impl Scanner {
         for piece in &reads.project {
             let list = Digest::of(piece);
             let scan = self.scans.get(Subject::ProjectFiles(list), &|| self.of_files(piece, false));
-            open.extend(scan.open_folders.iter().cloned());
+            open.push_all(scan.open_folders.iter().cloned());
             lists.push(list);
             scans.push(scan);
         }
@@ -185,7 +185,7 @@ impl Scanner {
             scan.embeds_files |= contents.embeds_files;
             files = files.with(path, file.digest);
             scan.read.push(file.clone());
-            scan.keywords.extend(contents.keywords.iter().map(|word| (*word, path.to_owned())));
+            scan.keywords.push_all(contents.keywords.iter().map(|word| (*word, path.to_owned())));
             scan.names.extend(contents.probes.iter().chain(&contents.includes).cloned());
             if is_system {
                 scan.names.extend(
@@ -197,7 +197,7 @@ impl Scanner {
             }
             scan.names.extend(tails(path).map(String::from));
             scan.probes.extend(contents.probes.clone());
-            scan.once.extend(contents.is_read_once.then_some(file.digest));
+            scan.once.push_all(contents.is_read_once.then_some(file.digest));
             let folder = folder_of(path);
             for name in contents.probes.iter().chain(&contents.includes) {
                 self.look_beside(folder, name, &mut scan);
@@ -247,7 +247,7 @@ impl Scanner {
                 let digest = known.or_else(|| Digest::of_file(&located).ok()).unwrap_or_default();
                 files.push(self.register(path, stamp, digest));
             } else if is_precompiled(&path) {
-                places.extend(
+                places.push_all(
                     fs::children(&located).iter().map(|it| format!("{path}/{}", fs::file_name(it))),
                 );
             }

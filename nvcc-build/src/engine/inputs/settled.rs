@@ -2,6 +2,7 @@
 //! was made from them stored.
 
 use super::scan::{Scan, files_of};
+use crate::base::collections::PushAll;
 use crate::base::{Paths, Stamp, fs};
 use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
@@ -21,7 +22,7 @@ impl Start {
         let time = next_tick(&paths.scratch.join("clock"));
         let mut seen = HashSet::new();
         let mut folders = vec![paths.root.clone(), paths.out_dir.clone()];
-        folders.extend(searched.iter().map(|folder| paths.locate(folder)));
+        folders.push_all(searched.iter().map(|folder| paths.locate(folder)));
         let mut inodes = HashMap::new();
         for folder in &folders {
             for (path, metadata) in fs::way_to(folder, &mut seen) {
@@ -53,7 +54,7 @@ impl Start {
         for scan in scans.iter().filter(|scan| !scan.probes.is_empty()) {
             let mut places = scan.absent.clone();
             for name in &scan.probes {
-                places.extend(searched.iter().map(|folder| format!("{folder}/{name}")));
+                places.push_all(searched.iter().map(|folder| format!("{folder}/{name}")));
             }
             if !places.iter().all(|place| self.nothing_came_or_went(place)) {
                 return false;

@@ -2,7 +2,7 @@
 
 use super::contents::{Contents, header_names};
 use super::{Inputs, Scope};
-use crate::base::collections::SortedSet;
+use crate::base::collections::{Mapped, SortedSet};
 use crate::base::paths::tails;
 use std::path::PathBuf;
 
@@ -27,7 +27,7 @@ impl Inputs {
             if !self.are_settled(reads, scope) {
                 return Err("a source or a header was changed during the build".to_owned());
             }
-            summary.files.extend(reads.project_files().map(|file| self.paths.locate(file)));
+            summary.files.extend(reads.project_files().mapped(|file| self.paths.locate(file)));
             // The first scan is that of the system's headers.
             names.extend(self.scans(reads, defines)[0].names.iter().cloned());
             words.extend_from_slice(defines);

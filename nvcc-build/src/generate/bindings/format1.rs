@@ -6,7 +6,7 @@
 use super::record::{MACROS, PROJECT_MACROS, Record, SAME_NAMES, SETTINGS};
 use super::request::Request;
 use crate::base::Digest;
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped, PushAll};
 use crate::base::made_from::shorten;
 use crate::cuda::ParsingArg;
 use crate::generate::derives;
@@ -74,19 +74,19 @@ fn settings(request: &Request) -> Digest {
     let mut parts =
         vec![Digest::of_parts(request.header_names()), Digest::of_parts(plain_macros(request))];
     parts.extend(request.choices());
-    parts.extend(request.sources.iter().map(|source| Digest::of_parts(request.facts_of(source))));
-    parts.extend(derives::wanted(request.settings).into_iter().map(Digest::of));
+    parts.push_all(request.sources.iter().map(|source| Digest::of_parts(request.facts_of(source))));
+    parts.push_all(derives::wanted(request.settings).into_iter().map(Digest::of));
     Digest::of_parts(parts)
 }
 
 /// The script's defines, and its flags that start with `-D` or `-U`.
 fn plain_macros(request: &Request) -> Vec<String> {
     let defines = plan::defines(request.settings, None);
-    let mut words = defines.iter().map(|define| format!("-D{define}")).into_vec();
+    let mut words = defines.mapped(|define| format!("-D{define}"));
     let mut flags = request.script_flags();
     while let Some(flag) = flags.next() {
         if flag == "-D" || flag == "-U" {
-            words.extend(flags.next().map(|name| format!("{flag}{name}")));
+            words.push_all(flags.next().map(|name| format!("{flag}{name}")));
         } else if flag.starts_with("-D") || flag.starts_with("-U") {
             words.push(flag.clone());
         }

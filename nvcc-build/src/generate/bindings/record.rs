@@ -2,7 +2,7 @@
 
 use super::Request;
 use crate::base::bytes::contains;
-use crate::base::collections::{IntoVec, SortedMap, SortedSet};
+use crate::base::collections::{Gather, Mapped, PushAll, SortedMap, SortedSet};
 use crate::base::made_from::{Bases, hash_file, hash_text, shorten};
 use crate::base::{Digest, Result, fs};
 use crate::cuda::ParsingArg;
@@ -57,8 +57,8 @@ impl Record {
     }
 
     pub(super) fn to_text(&self) -> String {
-        let lines = self.0.iter().map(|(name, hash)| format!("// {hash} {name}\n"));
-        format!("{}\n{}\n", TITLE.join(FORMAT), lines.collect::<String>())
+        let lines = self.0.mapped(|(name, hash)| format!("// {hash} {name}\n"));
+        format!("{}\n{}\n", TITLE.join(FORMAT), lines.concat())
     }
 
     /// The record, and the code after it. `Err` says why there is none.
@@ -185,8 +185,9 @@ impl Record {
         let mut words = self.macros_of_groups(request);
         for group in request.settings.all_groups() {
             let is_for_layout = |flag: &&String| LAYOUT_FLAGS.iter().any(|it| flag.contains(it));
-            words
-                .extend(group.flags.iter().chain(&group.host_flags).filter(is_for_layout).cloned());
+            words.push_all(
+                group.flags.iter().chain(&group.host_flags).filter(is_for_layout).cloned(),
+            );
         }
         shorten(Digest::of_parts(words))
     }
@@ -202,7 +203,8 @@ impl Record {
                 macros.push(format!("{name}={}", values.join(",")));
             }
             let flags = ParsingArg::among(group.flags.iter().chain(&group.host_flags));
-            macros.extend(flags.into_iter().filter(|arg| arg.option == "-D").map(|arg| arg.value));
+            macros
+                .push_all(flags.into_iter().filter(|arg| arg.option == "-D").map(|arg| arg.value));
         }
         let text = self.texts(request);
         macros.retain(|define| contains(&text, macro_name(define)));
@@ -223,8 +225,8 @@ impl Record {
     /// files' own folders hold under it, in the order of the search.
     pub(super) fn same_names(&self, request: &Request) -> String {
         let files = self.files(request);
-        let mut folders = request.includes.iter().map(|it| request.paths.root.join(it)).into_vec();
-        folders.extend(files.iter().filter_map(|file| Some(file.parent()?.to_owned())));
+        let mut folders = request.includes.mapped(|it| request.paths.root.join(it));
+        folders.push_all(files.iter().filter_map(|file| Some(file.parent()?.to_owned())));
         folders.extend_from_slice(&request.from_variables);
         let mut found = Vec::new();
         for (name, _) in self.file_hashes() {
@@ -232,7 +234,7 @@ impl Record {
                 let mut seen = SortedSet::new();
                 let texts = folders.iter().map(|folder| folder.join(&name[slash + 1..]));
                 let hashes = texts.filter_map(|path| hash_file(&path).ok());
-                found.extend(hashes.filter(|hash| seen.insert(hash.clone())));
+                found.push_all(hashes.filter(|hash| seen.insert(hash.clone())));
             }
         }
         shorten(Digest::of_parts(found))

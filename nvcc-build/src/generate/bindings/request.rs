@@ -1,6 +1,6 @@
 //! What bindings are asked for, and where their inputs lie.
 
-use crate::base::collections::{IntoVec, sort_by};
+use crate::base::collections::{Gather, Mapped, PushAll, sort_by};
 use crate::base::made_from::PACKAGE;
 use crate::base::{Cargo, Digest, Error, Paths, Result, fs};
 use crate::cuda::{NvccArgs, ParsingArg, Toolkit};
@@ -118,9 +118,9 @@ impl<'a> Request<'a> {
         Ok(includes)
     }
 
-    pub(super) fn script_flags(&self) -> impl Iterator<Item = &String> {
+    pub(super) fn script_flags(&self) -> std::vec::IntoIter<&String> {
         let Settings { main, bindings, .. } = self.settings;
-        main.flags.iter().chain(&main.host_flags).chain(&bindings.clang_args)
+        main.flags.iter().chain(&main.host_flags).chain(&bindings.clang_args).into_vec().into_iter()
     }
 
     /// The script's settings that the bindings depend on. It is the same on every machine.
@@ -135,13 +135,13 @@ impl<'a> Request<'a> {
             Digest::of([u8::from(wanted.launchers && settings.wrapper_kind.is_some())]),
         ];
         parts.extend(self.choices());
-        parts.extend(self.sources.iter().map(|source| Digest::of_parts(self.facts_of(source))));
+        parts.push_all(self.sources.iter().map(|source| Digest::of_parts(self.facts_of(source))));
         parts.push(Digest::of_parts(self.header_names()));
         Digest::of_parts(parts)
     }
 
     pub(super) fn header_names(&self) -> Vec<&str> {
-        self.headers.iter().map(|header| fs::file_name(header.as_ref())).into_vec()
+        self.headers.mapped(|header| fs::file_name(header.as_ref()))
     }
 
     /// The standard, and how items are read and chosen. Checked-in files hold hashes of these lists.
@@ -234,7 +234,7 @@ impl<'a> Request<'a> {
 
     /// The headers and sources that were named.
     pub(super) fn named_files(&self) -> Vec<PathBuf> {
-        let mut files = self.headers.iter().map(|it| self.paths.root.join(it)).into_vec();
+        let mut files = self.headers.mapped(|it| self.paths.root.join(it));
         for source in &self.sources {
             files.push(self.paths.root.join(&source.path));
         }
@@ -264,7 +264,7 @@ fn folders_from_variables(
     let mut folders = args.map(|arg| paths.root.join(arg.value)).into_vec();
     for name in plan::SEARCH_VARIABLES {
         if let Some(list) = cargo.get(name)? {
-            folders.extend(std::env::split_paths(&list).map(|folder| paths.root.join(folder)));
+            folders.push_all(std::env::split_paths(&list).map(|folder| paths.root.join(folder)));
         }
     }
     folders.retain(|folder| !folder.starts_with("/usr/include") && !folder.starts_with("/usr/lib"));

@@ -3,7 +3,7 @@
 use super::ptx;
 use super::ptx::Parameter;
 use crate::base::Result;
-use crate::base::collections::{IntoVec, SortedMap, sort_by};
+use crate::base::collections::{Gather, Mapped, SortedMap, sort_by};
 use crate::base::text::demangle;
 use crate::cuda::Arch;
 use crate::generate::error;
@@ -39,8 +39,7 @@ pub(super) fn of(label: &str, ptx: &[u8]) -> Result<Vec<Kernel>> {
         for (known, bound) in kernel.bounds.iter_mut().zip(bounds) {
             known.take_if(|known| Some(*known) != *bound);
         }
-        let layouts =
-            |list: &[Parameter]| -> Vec<_> { list.iter().map(|p| (p.size, p.align)).into_vec() };
+        let layouts = |list: &[Parameter]| -> Vec<_> { list.mapped(|p| (p.size, p.align)) };
         if layouts(&kernel.parameters) != layouts(parameters) {
             let first = kernel.archs.join(", ");
             return Err(error(format!(

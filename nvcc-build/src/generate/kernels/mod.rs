@@ -10,7 +10,7 @@ mod typed;
 mod wrappers;
 mod writes;
 
-use crate::base::collections::{IntoVec, SortedMap};
+use crate::base::collections::{Gather, Mapped, SortedMap};
 use crate::base::{Cargo, Error, ErrorKind, Result, fs};
 use crate::engine::Lane;
 use crate::generate::file::Modules;
@@ -157,7 +157,7 @@ fn read(
 fn module_names(settings: &Settings, sources: &[Source]) -> Vec<String> {
     let text =
         |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().into_owned();
-    let stems = sources.iter().map(|source| source.variant.stem_of(&source.path)).into_vec();
+    let stems = sources.mapped(|source| source.variant.stem_of(&source.path));
     let mut uses = SortedMap::<_, usize>::new();
     for stem in &stems {
         *uses.get_or_insert(names::identifier(stem), 0) += 1;

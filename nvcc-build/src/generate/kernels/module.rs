@@ -2,7 +2,7 @@
 
 use super::listing::{self, Kernel};
 use super::{features, wrappers, writes};
-use crate::base::collections::IntoVec;
+use crate::base::collections::Mapped;
 use crate::base::{Description, Digest, Result};
 use crate::engine::{Action, Lane, Task};
 use crate::generate::items::{Item, Passing};
@@ -88,7 +88,7 @@ impl Module {
             &format!("{}-writes", unit.name),
             &unit.label(),
             |task| {
-                let make = |_: &mut Lane| Ok(self.kernels.iter().map(find).into_vec().into());
+                let make = |_: &mut Lane| Ok(self.kernels.mapped(find).into());
                 task.run::<Vec<Vec<bool>>, crate::base::Error>(
                     lane,
                     &Action::new("writes", description),

@@ -2,7 +2,7 @@
 
 use crate::base::Result;
 use crate::base::bytes::{find, find_all, line_end};
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 
 /// One parameter of an `.entry`.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,7 +46,7 @@ pub(super) fn entries(bytes: &[u8]) -> Result<Vec<Entry>, String> {
         let heading = text(at + ".entry ".len(), end);
         let body = end + find(&bytes[end..], b"{").unwrap_or(0);
         let (name, list) = heading.split_once('(').ok_or("a kernel has no list of parameters")?;
-        let mut parameters = Vec::new();
+        let (directives, mut parameters) = (text(end, body), Vec::new());
         for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
             parameters.push(
                 parameter(item).ok_or(format!("the parameter `{item}` is of no known form"))?,
@@ -56,7 +56,7 @@ pub(super) fn entries(bytes: &[u8]) -> Result<Vec<Entry>, String> {
             target: target.split(',').next().unwrap_or_default().trim().to_owned(),
             name: name.trim().to_owned(),
             parameters,
-            bounds: [".maxntid", ".minnctapersm"].map(|name| directive(&text(end, body), name)),
+            bounds: [directive(&directives, ".maxntid"), directive(&directives, ".minnctapersm")],
             body,
         });
     }

@@ -3,7 +3,7 @@
 use super::listing::Kernel;
 use super::module::Module;
 use super::wrappers;
-use crate::base::collections::IntoVec;
+use crate::base::collections::Mapped;
 use crate::generate::file::{LINTS, Modules, SharedType};
 use crate::generate::indent;
 use crate::generate::items::Definition;
@@ -20,7 +20,7 @@ const LAUNCH: [&str; 3] = [
 const MODULE: &str = include_str!("templates/module.rs.in");
 
 pub(super) fn file(settings: &Settings, mut modules: Vec<Module>, types: &[Definition]) -> Modules {
-    let types = settings.wrapper_kind.map(|_| types.iter().map(SharedType::of).into_vec());
+    let types = settings.wrapper_kind.map(|_| types.mapped(SharedType::of));
     let mut file = Modules { code: code(settings, &modules), types, ..Modules::default() };
     if settings.is_shipped {
         modules.iter_mut().for_each(|module| module.image = None);

@@ -2,7 +2,7 @@
 
 use super::listing::Kernel;
 use super::ptx;
-use crate::base::collections::IntoVec;
+use crate::base::collections::Mapped;
 use crate::generate::items::{Item, Parameter, Passing};
 
 /// What a method's body names besides its arguments.
@@ -103,6 +103,6 @@ pub(super) fn from_ptx(kernel: &Kernel) -> Item {
         };
         Parameter { passing, rust_type, ..Parameter::default() }
     };
-    let parameters = kernel.parameters.iter().map(parameter).into_vec();
+    let parameters = kernel.parameters.mapped(parameter);
     Item { symbol: kernel.symbol.clone(), parameters, ..Item::default() }
 }

@@ -3,7 +3,7 @@
 //! It follows each parameter through the 64-bit registers, whatever the order of the statements.
 //! Any use of such a register that is not known to be harmless counts as a write.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::Gather;
 
 /// The instructions that make one address from another.
 const DERIVE: [&str; 11] =

@@ -13,7 +13,9 @@ use std::path::PathBuf;
 pub(crate) fn names_in_libraries(context: HostContext, libraries: &[PathBuf]) -> Result<String> {
     let package = context.cargo.peek("CARGO_MANIFEST_DIR").unwrap_or_default();
     let record = context.paths.work.join(NAMES_FILE);
-    unless_current(&record, Digest::of(&package), libraries, &|| read_libraries(&package, libraries))
+    unless_current(&record, Digest::of(&package), libraries, &|| {
+        read_libraries(&package, libraries)
+    })
 }
 
 fn read_libraries(package: &str, libraries: &[PathBuf]) -> Result<String> {

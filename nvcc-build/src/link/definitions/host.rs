@@ -1,7 +1,7 @@
 //! The names that the host code of a library's objects defines.
 
 use super::clash;
-use crate::base::collections::{IntoVec, SortedMap};
+use crate::base::collections::{Gather, SortedMap};
 use crate::base::elf::{Elf, Symbol};
 use crate::base::{Digest, Result};
 

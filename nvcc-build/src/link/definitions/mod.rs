@@ -14,7 +14,7 @@ pub(super) use device::check as check_device_code;
 pub(super) use finished::names_in_libraries;
 
 use super::current::unless_current;
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, Mapped};
 use crate::base::elf::Elf;
 use crate::base::size::show_size;
 use crate::base::text::demangle;
@@ -66,7 +66,7 @@ pub(super) fn separate(
         all += &format!("{} {} {}\n", input.name, input.digest, input.scope);
     }
     let digest = Digest::of(all);
-    let files = inputs.iter().map(|input| folder.join(&input.name)).into_vec();
+    let files = inputs.mapped(|input| folder.join(&input.name));
     let copy = || copy_all(&inputs, &folder);
     let names = unless_current(&folder.join(NAMES_FILE), digest, &files, &copy)?;
     Ok(Objects { files, digest, names })
@@ -127,7 +127,7 @@ fn copy_all(inputs: &[Input], folder: &Path) -> Result<String> {
 pub(super) fn called_by_rust(names: &str) -> String {
     let counts =
         |line: &&str| line.split_once(' ').is_some_and(|(_, name)| is_called_by_rust(name));
-    names.split_inclusive('\n').filter(counts).collect()
+    names.split_inclusive('\n').filter(counts).into_text()
 }
 
 /// A shared library keeps its C++ names to itself, or shares them on purpose.

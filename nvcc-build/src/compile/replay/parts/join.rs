@@ -5,7 +5,7 @@ use super::ptx::{self, Item, Kind, names_from, number_at};
 use super::scanner::ELSEWHERE;
 use crate::base::Digest;
 use crate::base::bytes::{contains, find, find_all, spliced};
-use crate::base::collections::{IntoVec, SortedMap, SortedSet};
+use crate::base::collections::{Gather, Mapped, PushAll, SortedMap, SortedSet};
 
 /// How the names of constants start that each part numbers by itself.
 const NUMBERED: [&str; 2] = ["$str", "__unnamed_"];
@@ -116,7 +116,7 @@ fn renamed(text: &[u8], starts: &[&str], new_names: &SortedMap<Vec<u8>, String>)
     let mut edits = Vec::new();
     for start in starts {
         for (at, name) in names_from(text, start) {
-            edits.extend(new_names.get(name).map(|new| (at..at + name.len(), new.clone())));
+            edits.push_all(new_names.get(name).map(|new| (at..at + name.len(), new.clone())));
         }
     }
     spliced(text, edits)
@@ -186,13 +186,13 @@ fn write_definitions(parts: &[Part], names: &[String], joined: &mut Vec<u8>) -> 
             }
         }
     };
-    let mut left =
-        parts.iter().map(|part| part.all(Kind::Kernel).into_iter().peekable()).into_vec();
+    let mut left = parts.mapped(|part| part.all(Kind::Kernel).into_iter().peekable());
     for name in names {
         let mut bodies = Vec::new();
         for (part, kernels) in parts.iter().zip(&mut left) {
             let kernel = kernels.next_if(|kernel| kernel.name == *name);
-            bodies.extend(kernel.filter(|it| !contains(&it.text, ELSEWHERE)).map(|it| (part, it)));
+            bodies
+                .push_all(kernel.filter(|it| !contains(&it.text, ELSEWHERE)).map(|it| (part, it)));
         }
         let &[(owner, kernel)] = &bodies[..] else {
             return Err(format!("the kernel {name} has a body in {} of its parts", bodies.len()));

@@ -21,7 +21,7 @@ use super::fingerprint::Fresh;
 use super::text::Text;
 use super::translated::Translated;
 use super::{Halt, fingerprint, threads};
-use crate::base::collections::{IntoVec, SortedSet};
+use crate::base::collections::{Gather, SortedSet};
 use crate::base::{Description, Guarded, fs};
 use crate::cuda::markers;
 use crate::engine::{Action, Lane, Made};
@@ -48,7 +48,11 @@ pub(super) struct Splitting<'a> {
 
 impl<'a> Splitting<'a> {
     /// `None` if the text alone shows that the file stays whole.
-    pub(super) fn of(cicc: &'a Cicc<'a>, lane: &mut Lane, fresh: &'a Guarded<Fresh>) -> Result<Option<Self>, Halt> {
+    pub(super) fn of(
+        cicc: &'a Cicc<'a>,
+        lane: &mut Lane,
+        fresh: &'a Guarded<Fresh>,
+    ) -> Result<Option<Self>, Halt> {
         let (replay, forced) = (cicc.replay, cicc.replay.context.config.forced_parts);
         let text = fs::read(&cicc.input(lane)?)?;
         let is_system = |file: &str| replay.task.inputs.is_system(file);

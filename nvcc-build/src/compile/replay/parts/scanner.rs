@@ -4,7 +4,7 @@
 //! and where it misses a kernel, the join finds two bodies. Either way the file is compiled whole.
 
 use crate::base::bytes::{contains, find, find_all, line_end};
-use crate::base::collections::{IntoVec, sort};
+use crate::base::collections::{Gather, PushAll, sort};
 use crate::cuda::markers::stretches;
 use std::ops::Range;
 
@@ -112,16 +112,16 @@ pub(super) fn text_of_part(
     for kernel in kernels {
         let Kernel { body, markers: [start, end], .. } = kernel;
         if kernel.is_left_to_compiler {
-            pieces.extend([&text[copied..body.start], before.as_bytes(), start]);
-            pieces.extend([&text[body.clone()], after.as_bytes(), end]);
+            pieces.push_all([&text[copied..body.start], before.as_bytes(), start]);
+            pieces.push_all([&text[body.clone()], after.as_bytes(), end]);
             copied = body.end;
         } else if part_of(&kernel.head, count) != part {
             // An edit to this body then leaves the part's tokens as they were.
             if can_declare && !kernel.may_be_qualified() {
-                pieces.extend([&text[copied..body.start - 1], b";", end, b" "]);
+                pieces.push_all([&text[copied..body.start - 1], b";", end, b" "]);
                 copied = body.end + 1;
             } else {
-                pieces.extend([&text[copied..body.start], placeholder.as_bytes(), end]);
+                pieces.push_all([&text[copied..body.start], placeholder.as_bytes(), end]);
                 copied = body.end;
             }
         }
@@ -192,7 +192,7 @@ fn raw_string_end(text: &[u8], after_quote: usize) -> Option<usize> {
 fn add_markers(text: &[u8], kernels: &mut [Kernel], keeps_columns: bool) {
     let mut places = Vec::new();
     for Kernel { body, markers: [start, end], .. } in kernels.iter_mut().rev() {
-        places.extend([(body.end, end), (body.start, start)]);
+        places.push_all([(body.end, end), (body.start, start)]);
     }
     for stretch in stretches(text, &|_| false) {
         let Some(marker) = &stretch.marker else { continue };

@@ -2,7 +2,7 @@
 //! warnings and module id, the whole file's fingerprint, and what is needed to judge the file.
 
 use crate::base::bytes::{contains, find, find_all, line_end};
-use crate::base::collections::SortedSet;
+use crate::base::collections::{PushAll, SortedSet};
 use crate::base::{Digest, fs};
 use crate::compile::replay::cicc::Cicc;
 use crate::compile::replay::translated::Translated;
@@ -32,8 +32,7 @@ pub(super) fn take(cicc: &Cicc, lane: &mut Lane) -> Result<Survey, Halt> {
         ..Action::new(&name, describe(cicc.module_id))
     };
     let done = task.run(lane, &action, |lane| {
-        let mut made =
-            fingerprint::short_run(cicc, lane, cicc.replay.higher_urgency())?;
+        let mut made = fingerprint::short_run(cicc, lane, cicc.replay.higher_urgency())?;
         let as_c = fs::read(&cicc.file(&name, "cudafe1.gpu"))?;
         if !contains(&as_c, USED) {
             return Err(Halt::Unusable("its variables cannot be listed".into()));
@@ -57,7 +56,7 @@ pub(super) fn registered_kernels(stubs: &[u8]) -> Vec<String> {
     let mut names = Vec::new();
     for at in find_all(stubs, "__cudaRegisterEntry(") {
         let call = &stubs[at..at + find(&stubs[at..], b");").unwrap_or_default()];
-        names.extend(String::from_utf8_lossy(call).rsplit(", ").nth(1).map(String::from));
+        names.push_all(String::from_utf8_lossy(call).rsplit(", ").nth(1).map(String::from));
     }
     names.reverse();
     names

@@ -3,6 +3,7 @@
 //! It has a line for each build, and is read and rewritten under its own lock. Every release of
 //! this library may use it at once, so a change in its form needs a new name.
 
+use crate::base::collections::Mapped;
 use crate::base::{Lock, fs, os};
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
@@ -138,7 +139,7 @@ impl Ledger {
     /// The length comes first, so that a killed build leaves a file that `lock_and_read` accepts.
     pub(super) fn write_and_unlock(&mut self, others: &[Line], own: &Line) -> io::Result<()> {
         let Some(file) = &mut self.file else { return Ok(()) };
-        let mut text: String = others.iter().map(Line::to_text).collect();
+        let mut text = others.mapped(Line::to_text).concat();
         if !own.usage.is_empty() {
             text += &own.to_text();
         }

@@ -1,6 +1,6 @@
 //! How much memory is free, on the machine and in each cgroup that limits this process.
 
-use crate::base::collections::IntoVec;
+use crate::base::collections::{Gather, PushAll};
 use crate::base::{Stamp, os};
 use std::path::Path;
 
@@ -55,7 +55,7 @@ fn below(root: &Path) -> Vec<Pool> {
         // Every ancestor limits too, and in a container only the top one is mounted.
         let groups = Path::new(group.trim_start_matches('/')).ancestors();
         let mount = root.join(files.mount);
-        pools.extend(groups.filter_map(|group| cgroup(&mount.join(group), &files)));
+        pools.push_all(groups.filter_map(|group| cgroup(&mount.join(group), &files)));
     }
     let machine = row(&read(&root.join("proc/meminfo")), "MemAvailable:").map(|kib| kib * 1024);
     let free = machine.or_else(os::available_memory).unwrap_or(u64::MAX);

@@ -4,6 +4,7 @@
 //! those that made the objects, so each is compared with what the sources show. Where they differ,
 //! the sources are right, and we write the item in bindgen's place.
 
+use crate::base::collections::Mapped;
 mod bindgen;
 mod compare;
 mod header;
@@ -57,7 +58,7 @@ impl Fresh {
         for (source, reads) in read {
             if settings.bindings.launchers {
                 self.files
-                    .extend(reads.project_files().map(|file| context.config.paths.locate(file)));
+                    .extend(reads.project_files().mapped(|file| context.config.paths.locate(file)));
             }
             self.sources.push(source);
         }
