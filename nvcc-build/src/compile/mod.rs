@@ -195,7 +195,7 @@ impl<'a> Job<'a> {
             let mut method = Method::Host;
             if self.unit.language == Language::Cuda {
                 *self.method.lock() = Some(Method::Steps);
-                method = match self.by_steps(lane, width) {
+                method = match self.by_steps(lane) {
                     Ok(made) => return Ok(self.portable(made)),
                     Err(Halt::Failed(error)) => return Err(error.into()),
                     Err(Halt::Unusable(reason)) => Method::Nvcc(reason),
@@ -208,10 +208,10 @@ impl<'a> Job<'a> {
         })
     }
 
-    fn by_steps(&self, lane: &mut Lane, width: usize) -> Result<Made<Artifact>, Halt> {
+    fn by_steps(&self, lane: &mut Lane) -> Result<Made<Artifact>, Halt> {
         match &self.steps_refusal {
             Some(reason) => Err(Halt::Unusable(reason.clone())),
-            None => replay::compile(self, lane, width),
+            None => replay::compile(self, lane),
         }
     }
 

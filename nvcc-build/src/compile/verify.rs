@@ -83,7 +83,7 @@ fn verify(job: &Job, lane: &mut Lane, path: &Path) -> Result<()> {
 /// nvcc has no mode `Split`, so there fresh steps stand for it.
 fn plainly(job: &Job, lane: &mut Lane) -> Result<Vec<u8>> {
     if job.unit.mode(job.context.config) == Mode::Split {
-        match job.by_steps(lane, 1) {
+        match job.by_steps(lane) {
             Ok(made) => return Ok(made.value.bytes),
             Err(Halt::Failed(error)) => return Err(error),
             Err(Halt::Unusable(_)) => {}
@@ -97,7 +97,7 @@ fn plainly(job: &Job, lane: &mut Lane) -> Result<Vec<u8>> {
 /// change the order of a cubin's symbols. This finds the parts that differ in any other way.
 fn unexpected_differences(job: &Job, lane: &mut Lane, ours: &[u8]) -> Result<Vec<String>, Halt> {
     let Job { context, unit, task, .. } = job;
-    let from_fresh_steps = differences(ours, &job.by_steps(lane, 1)?.value.bytes);
+    let from_fresh_steps = differences(ours, &job.by_steps(lane)?.value.bytes);
     if !from_fresh_steps.is_empty() {
         return Ok(from_fresh_steps);
     }
@@ -113,7 +113,7 @@ fn unexpected_differences(job: &Job, lane: &mut Lane, ours: &[u8]) -> Result<Vec
     }
     let mut parts = uncached(Context { config: &config, ..*context }, task.inputs, unit, |job| {
         job.task.adds_no_threads = true;
-        Ok::<_, Halt>(differences(&job.by_steps(lane, 1)?.value.bytes, &plainly(job, lane)?))
+        Ok::<_, Halt>(differences(&job.by_steps(lane)?.value.bytes, &plainly(job, lane)?))
     })?;
     if unit.link_flags(&config).iter().any(|flag| flag.starts_with("-fsanitize=")) {
         parts.retain(|part| part.starts_with(".text") || is_device_code(part));

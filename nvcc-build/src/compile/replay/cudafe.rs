@@ -41,7 +41,6 @@ impl<'a> HostSource<'a> {
         replay: &Replay,
         lane: &mut Lane,
         pass: &'a HostPass,
-        has_slots_to_spare: bool,
     ) -> Result<Self, Halt> {
         let source = Preprocessing::of_source(replay, "preprocess host", &pass.preprocess);
         let source = source.submit(replay, lane)?;
@@ -63,7 +62,7 @@ impl<'a> HostSource<'a> {
         let code = (made_from == source.text.exact).then_some(code);
         module_id::remember(replay, pass, &action.description, &module_id);
         let mut likely_stubs = None;
-        if has_slots_to_spare && code.is_some() {
+        if replay.share_of_slots(1) > 1 && code.is_some() {
             likely_stubs = replay.context.engine.hint(&last_stubs(&module_id));
         }
         Ok(Self { pass, source, positions, module_id, printed, key, likely_stubs, code })

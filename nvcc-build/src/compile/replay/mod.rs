@@ -102,10 +102,9 @@ fn only_passes_on(script: &Path) -> bool {
     lines.next_back().is_some_and(starts_nvcc) && lines.all(is_harmless)
 }
 
-/// `width` is the file's share of the slots.
-pub(super) fn compile(job: &Job, lane: &mut Lane, width: usize) -> Result<Made<Artifact>, Halt> {
+pub(super) fn compile(job: &Job, lane: &mut Lane) -> Result<Made<Artifact>, Halt> {
     let (nvcc, recipe) = plan(job, lane)?;
-    order::run(&runner::Replay::new(job, &recipe, &nvcc)?, lane, width)
+    order::run(&runner::Replay::new(job, &recipe, &nvcc)?, lane)
 }
 
 /// Succeeds if nvcc would run only the programs and options that are known, and so would write

@@ -42,14 +42,13 @@ struct Branch {
     assembly: Option<Assembly>,
 }
 
-/// `width` is the file's share of the slots.
-pub(super) fn run(replay: &Replay, lane: &mut Lane, width: usize) -> Result<Made<Artifact>, Halt> {
+pub(super) fn run(replay: &Replay, lane: &mut Lane) -> Result<Made<Artifact>, Halt> {
     let Some(pass) = &replay.recipe.host else {
         let branches = device_code_alone(replay, lane)?;
         return join(replay, lane, None, branches);
     };
     let guess = Guess::of(replay, pass);
-    Object { replay, pass, width, guess, host: OnceLock::new() }.make(lane)
+    Object { replay, pass, guess, host: OnceLock::new() }.make(lane)
 }
 
 /// With no host pass, the first device pass makes the module id.
@@ -69,7 +68,6 @@ fn device_code_alone(replay: &Replay, lane: &mut Lane) -> Result<Vec<Branch>, Ha
 struct Object<'a> {
     replay: &'a Replay<'a>,
     pass: &'a HostPass,
-    width: usize,
     guess: Option<Guess>,
     host: OnceLock<Result<HostSource<'a>, Halt>>,
 }
@@ -95,7 +93,7 @@ impl<'a> Object<'a> {
 
     /// The first lane that asks runs cudafe++, and the others wait for it.
     fn host(&self, lane: &mut Lane) -> Result<&HostSource<'a>, Halt> {
-        let make = || HostSource::make(self.replay, lane, self.pass, self.width > 1);
+        let make = || HostSource::make(self.replay, lane, self.pass);
         self.host.get_or_init(make).as_ref().map_err(Halt::clone)
     }
 
