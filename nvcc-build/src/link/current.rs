@@ -29,3 +29,24 @@ pub(super) fn unless_current(
     fs::write_if_changed(record, heading() + &text)?;
     Ok(text)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_are_made_again_if_they_or_their_inputs_have_changed() {
+        let folder = tempfile::tempdir().unwrap();
+        let (record, file) = (folder.path().join("record"), folder.path().join("file"));
+        let make = |inputs: &str, text: &str| {
+            let write = || fs::write(&file, text).map(|()| text.to_owned());
+            unless_current(&record, Digest::of(inputs), std::slice::from_ref(&file), &write)
+                .unwrap()
+        };
+        assert_eq!([make("a", "1"), make("a", "2"), make("b", "3")], ["1", "1", "3"]);
+        fs::write(&file, "damaged").unwrap();
+        assert_eq!(make("b", "4"), "4");
+        fs::remove(&file).unwrap();
+        assert_eq!(make("b", "5"), "5");
+    }
+}

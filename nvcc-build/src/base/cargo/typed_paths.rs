@@ -6,24 +6,13 @@ use crate::base::Result;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf, is_separator};
 
-/// Each names one file or folder, and is read by this crate.
-const PATHS: [&str; 15] = [
-    "CONDA_PREFIX",
-    "CUDACXX",
-    "CUDAHOSTCXX",
-    "CUDAToolkit_ROOT",
-    "CUDA_HOME",
-    "CUDA_PATH",
-    "CUDA_ROOT",
-    "NVCC",
+/// This crate's own variables that name a file or a folder. A list may be in quotes as a whole.
+const PATHS: [&str; 5] = [
     "NVCC_BUILD_CACHE_DIR",
-    // A list may be in quotes as a whole.
     "NVCC_BUILD_CACHE_FROM",
     "NVCC_BUILD_MEMORY_DIR",
     "NVCC_BUILD_PROGRESS",
     "NVCC_BUILD_WRAPPER",
-    "NVCC_CCBIN",
-    "VIRTUAL_ENV",
 ];
 /// Each is a list of folders, and is read by this crate.
 const LISTS: [&str; 4] = ["LIB", "LIBRARY_PATH", "NVCC_BUILD_CACHE_FROM", "PATH"];
@@ -51,9 +40,15 @@ impl Cargo {
         }
     }
 
-    /// The path in a variable whose name is not known beforehand. Cargo will watch the variable.
+    /// The path in any other variable, which cargo will watch.
     pub(crate) fn path(&self, name: &str) -> Result<Option<PathBuf>> {
         Ok(self.get(name)?.map(|typed| self.clean_path(&typed)))
+    }
+
+    /// The same for the first of these variables that is set.
+    pub(crate) fn first_path_of<'a>(&self, names: &[&'a str]) -> Result<Option<(&'a str, String)>> {
+        let clean = |typed: String| self.clean_path(&typed).to_string_lossy().into_owned();
+        Ok(self.first_of(names)?.map(|(name, typed)| (name, clean(typed))))
     }
 
     /// Without blanks and quotes around it, and with the home folder for a leading `~`.
@@ -110,7 +105,9 @@ mod tests {
     fn each_way_to_type_a_path_gives_the_same_one() {
         for typed in ["~/cc", "$HOME/cc", "${HOME}/cc", "\"~/cc\"", "'/h/cc'", "/h/cc\r", " ~/cc "]
         {
-            assert_eq!(read("CUDA_HOME", typed), "/h/cc", "{typed:?}");
+            assert_eq!(read("NVCC_BUILD_CACHE_DIR", typed), "/h/cc", "{typed:?}");
+            let cargo = Cargo::from_pairs([("HOME", "/h"), ("B", typed)]);
+            assert_eq!(cargo.first_path_of(&["A", "B"]).unwrap(), Some(("B", "/h/cc".to_owned())));
         }
         assert_eq!(read("LIBRARY_PATH", "/a::~/b:~"), "/a::/h/b:/h");
     }
@@ -118,7 +115,7 @@ mod tests {
     #[test]
     fn other_text_stays() {
         for typed in ["/a/~/b", "~bob/cc", "$HOMES/cc", "/it's"] {
-            assert_eq!(read("CUDA_HOME", typed), typed);
+            assert_eq!(read("NVCC_BUILD_CACHE_DIR", typed), typed);
         }
         assert_eq!(read("CXXFLAGS", "~/cc"), "~/cc");
     }

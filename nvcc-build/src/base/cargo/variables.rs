@@ -134,6 +134,7 @@ mod tests {
     fn a_switch_refuses_other_words() {
         let cargo = Cargo::from_pairs([("A", "OFF"), ("B", "maybe")]);
         assert_eq!(cargo.switch("A").unwrap(), Some(false));
+        assert_eq!(parse_switch(" \"On\"\r"), Some(true));
         assert!(cargo.switch("B").unwrap_err().message().contains("B=\"maybe\""));
     }
 }

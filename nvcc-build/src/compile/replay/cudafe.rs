@@ -37,11 +37,7 @@ pub(super) struct HostSource<'a> {
 }
 
 impl<'a> HostSource<'a> {
-    pub(super) fn make(
-        replay: &Replay,
-        lane: &mut Lane,
-        pass: &'a HostPass,
-    ) -> Result<Self, Halt> {
+    pub(super) fn make(replay: &Replay, lane: &mut Lane, pass: &'a HostPass) -> Result<Self, Halt> {
         let source = Preprocessing::of_source(replay, "preprocess host", &pass.preprocess);
         let source = source.submit(replay, lane)?;
         let positions = positions(replay, pass);

@@ -64,7 +64,7 @@ impl Chooser<'_> {
     /// A compiler that was named for CUDA is used or refused; any other may be replaced.
     pub(crate) fn choose(&self, toolkit: &Toolkit) -> Result<Host> {
         let limits = if self.allow_unsupported { Limits::default() } else { Limits::of(toolkit) };
-        let from_variable = || self.cargo.first_of(&["NVCC_CCBIN", "CUDAHOSTCXX"]);
+        let from_variable = || self.cargo.first_path_of(&["NVCC_CCBIN", "CUDAHOSTCXX"]);
         let named = match self.named.clone() {
             Some(named) => Some(named),
             None => from_variable()?.map(|(variable, value)| (variable.to_owned(), value)),

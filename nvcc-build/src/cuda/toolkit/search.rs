@@ -74,7 +74,7 @@ pub(crate) fn in_fetched_folder(folder: &Path, target: &Target) -> Result<Toolki
 /// Has cargo rerun the script when a toolkit appears in a place of the search, or one is mended.
 pub(crate) fn watch_for_installation(cargo: &Cargo, mut folders: Vec<PathBuf>) -> Result<()> {
     for variable in ENVIRONMENTS {
-        folders.push_all(cargo.get(variable)?.map(PathBuf::from));
+        folders.push_all(cargo.path(variable)?);
     }
     let (base, patterns) = usual_patterns();
     for pattern in patterns {
@@ -136,7 +136,7 @@ fn in_folder(folder: &Path) -> Nvcc {
 
 /// The place of the first of these variables that is set.
 fn in_variable(cargo: &Cargo, variables: &[&str]) -> Result<Vec<SearchPlace>> {
-    let Some((variable, value)) = cargo.first_of(variables)? else {
+    let Some((variable, value)) = cargo.first_path_of(variables)? else {
         return Ok(vec![SearchPlace::new(&variables.join(", "), "", Err("not set"))]);
     };
     let mut is_named = !ENVIRONMENTS.contains(&variable);
