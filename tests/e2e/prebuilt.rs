@@ -131,7 +131,7 @@ fn what_does_not_count_keeps_the_fit(author: &Project) {
         ("CARGO_PKG_VERSION", "7.1.0"),
         ("CXXFLAGS", "-O2 -I/opt/x"),
         ("NVCC_PREPEND_FLAGS", "-ccbin=/opt/g++ -t4 -arch=sm_86"),
-        ("NVCC_BUILD_MODE", "Exact"),
+        ("NVCC_BUILD_MODE", "'Exact' "),
         ("TARGET", "aarch64-unknown-linux-gnu"),
         ("TARGET", "x86_64-pc-windows-msvc"),
         ("TARGET", "x86_64-pc-windows-gnu"),

@@ -14,13 +14,13 @@ struct Products {
     dependency_folders: BTreeSet<PathBuf>,
 }
 
-/// It builds in the workspace's own target folder, where most of the work is done already. Naming
-/// this package too gives the library its features, `bindgen` and `cmake`.
+/// It asks for the CLI's tests in the workspace's own target folder. They need the CLI and the
+/// library with all features, just as `scripts/test.sh` has built them already.
 static PRODUCTS: LazyLock<Products> = LazyLock::new(|| {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(tools::repository());
-    cargo.args(["build", "--offline", "--message-format=json-render-diagnostics"]);
-    cargo.args(["--package=cargo-nvcc", "--package", env!("CARGO_PKG_NAME"), "--bin=cargo-nvcc"]);
+    cargo.args(["test", "--no-run", "--offline", "--workspace", "--test=cli"]);
+    cargo.arg("--message-format=json-render-diagnostics");
     cargo.arg("--target-dir").arg(Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
 
     let mut products = Products::default();
