@@ -47,7 +47,29 @@ packages() {
     scripts/check-packages.sh
 }
 
-[ $# -gt 0 ] || set -- lints tests examples packages
+run_parts() {
+    local part started
+    for part in "$@"; do
+        started=$SECONDS
+        "$part"
+        echo "== $part passed in $((SECONDS - started)) s"
+    done
+}
+
+# `packages` builds in folders of its own, so it can use the cores that the other two leave idle.
+run_all_parts() {
+    local log=target/packages.log
+    run_parts packages >"$log" 2>&1 &
+    trap 'wait' EXIT
+    run_parts lints examples
+    if ! wait $!; then
+        cat "$log"
+        exit 1
+    fi
+    tail -n 1 "$log"
+    run_parts tests
+}
+
 for part in "$@"; do
     if [[ ! $part =~ ^(lints|tests|examples|packages)$ ]]; then
         echo "error: there is no part \"$part\": name lints, tests, examples or packages" >&2
@@ -55,8 +77,8 @@ for part in "$@"; do
     fi
 done
 scripts/install-tools.sh "$@"
-for part in "$@"; do
-    started=$SECONDS
-    "$part"
-    echo "== $part passed in $((SECONDS - started)) s"
-done
+if [ $# -eq 0 ]; then
+    run_all_parts
+else
+    run_parts "$@"
+fi
