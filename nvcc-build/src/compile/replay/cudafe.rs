@@ -38,8 +38,9 @@ pub(super) struct HostSource<'a> {
 
 impl<'a> HostSource<'a> {
     pub(super) fn make(replay: &Replay, lane: &mut Lane, pass: &'a HostPass) -> Result<Self, Halt> {
-        let source = Preprocessing::of_source(replay, "preprocess host", &pass.preprocess);
-        let source = source.submit(replay, lane)?;
+        let step = Step::light("preprocess host", replay.higher_urgency());
+        let source =
+            Preprocessing::of_source(replay, step, &pass.preprocess).submit(replay, lane)?;
         let positions = positions(replay, pass);
         let text = replay.text_key(&source.text, &source.reads, positions != Positions::Nowhere);
         // Two objects of one source must not share a module id that is random.

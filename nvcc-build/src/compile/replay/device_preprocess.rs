@@ -5,7 +5,7 @@ use super::preprocess::{Preprocessed, Preprocessing};
 use super::recipe::{Command, DevicePass};
 use super::runner::Replay;
 use crate::base::Result;
-use crate::engine::Lane;
+use crate::engine::{Lane, Step};
 use crate::plan::OPTIMISATION_MACROS;
 
 const PLAIN_LEVELS: [&str; 8] = ["-O", "-O0", "-O1", "-O2", "-O3", "-Os", "-Oz", "-Og"];
@@ -18,9 +18,9 @@ pub(super) fn preprocess<'a>(
     lane: &mut Lane,
     pass: &DevicePass,
 ) -> Result<Preprocessed<'a>, Halt> {
-    let name = format!("preprocess {}", pass.arch);
+    let step = Step::light(format!("preprocess {}", pass.arch), replay.urgency);
     let submit = |replay: &Replay, lane: &mut Lane, command: &Command| {
-        Preprocessing::of_source(replay, &name, command).submit(replay, lane)
+        Preprocessing::of_source(replay, step.clone(), command).submit(replay, lane)
     };
     let planned = &pass.preprocess;
     let level = planned.starting_with("-O");

@@ -52,7 +52,7 @@ pub(super) fn compile(
     };
     let code_file = replay.file(CODE_FILE);
     let preprocessing = Preprocessing {
-        name: "preprocess stubs".to_owned(),
+        step: Step::light("preprocess stubs", replay.higher_urgency()),
         command: host.pass.compile.clone(),
         input: code_file.to_string_lossy().into_owned(),
         written_from: Description::default()

@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 const DEFINE_ARCH_LIST: &str = "-D__CUDA_ARCH_LIST__=";
 
 pub(super) struct Preprocessing<'a> {
-    pub(super) name: String,
+    pub(super) step: Step,
     pub(super) command: Command,
     pub(super) input: String,
     /// What the files that are read from the scratch folder depend on.
@@ -43,9 +43,9 @@ struct Summary {
 stored_fields!(Summary { text, printed });
 
 impl<'a> Preprocessing<'a> {
-    pub(super) fn of_source(replay: &Replay, name: &str, command: &Command) -> Self {
+    pub(super) fn of_source(replay: &Replay, step: Step, command: &Command) -> Self {
         Self {
-            name: name.to_owned(),
+            step,
             command: command.clone(),
             input: replay.unit.source.clone(),
             written_from: Description::default(),
@@ -61,8 +61,8 @@ impl<'a> Preprocessing<'a> {
         let command = (replay.describe("preprocess", &options).and(&self.written_from))
             .with("input", replay.context.config.paths.portable(&self.input));
         let scope = Scope { if_mentioned: Some((ARCH_LIST, list)), ..replay.unit.scope() };
-        let action = Action { scope: Some(scope), ..Action::new(&self.name, command) };
-        let path = replay.file(&format!("{}.ii", self.name.replace(' ', "-")));
+        let action = Action { scope: Some(scope), ..Action::new(&self.step.name, command) };
+        let path = replay.file(&format!("{}.ii", self.step.name.replace(' ', "-")));
         let done = replay.task.run(lane, &action, |lane| self.run(replay, lane, &path))?;
         let Summary { text, printed } = done.value;
         Ok(Preprocessed {
@@ -82,8 +82,7 @@ impl<'a> Preprocessing<'a> {
             .command(&self.command)?
             .args((!replay.has_clang()).then_some("-fno-working-directory")))
         .args(["-E", "-x", "c++", &self.input, "-o"]);
-        let step = Step::light(&self.name, replay.higher_urgency());
-        let printed = replay.run_step(lane, &step, &command.arg(output))?;
+        let printed = replay.run_step(lane, &self.step, &command.arg(output))?;
         let inputs = replay.task.inputs;
         let bytes = markers::portable(&fs::read(output)?, &replay.context.config.paths.places);
         let (text, files) = Text::analyse(&bytes, &|file| inputs.is_system(file));

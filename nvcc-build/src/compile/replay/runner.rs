@@ -73,8 +73,8 @@ impl<'a> Replay<'a> {
         Self { cancel: Some(cancel.clone()), ..self.tentatively() }
     }
 
-    /// For the steps that run before the file's others if they can: those that cicc waits for, and
-    /// the host code's, which are the longest chain of a light file.
+    /// For the steps that run before the file's others if they can: the host code's, which are the
+    /// longest chain of a light file, and the short runs that the optimiser waits for.
     pub(super) fn higher_urgency(&self) -> f64 {
         1.01 * self.urgency
     }
