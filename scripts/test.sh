@@ -61,7 +61,7 @@ run_all_parts() {
     local log=target/packages.log
     run_parts packages >"$log" 2>&1 &
     trap 'wait' EXIT
-    run_parts lints examples
+    run_parts examples lints
     if ! wait $!; then
         cat "$log"
         exit 1
