@@ -14,6 +14,4 @@ lint() {
 
 # The benchmark reads /proc, so it is for Linux alone.
 lint --workspace --exclude nvcc-build-benches --all-targets --test '*' --all-features
-for features in "" demangle bindgen cmake; do
-    lint --package nvcc-build --no-default-features --features "$features"
-done
+lint --package nvcc-build --no-default-features

@@ -86,10 +86,16 @@ fn assert_same_as_nvcc(project: &Project, calls: &[&str]) {
     }
 }
 
-fn check(toolkit: &Path) {
-    let mut project = Project::new(&SOURCES);
-    project.set("CUDA_HOME", toolkit).set("CUDA_ARCHS", "80,86");
-    project.set("NVCC_BUILD_FINGERPRINT", "always");
+fn project_for(toolkit: &Path, sources: &[(&str, &str)]) -> Project {
+    let mut project = Project::new(sources);
+    project.set("CUDA_HOME", toolkit).set("NVCC_BUILD_FINGERPRINT", "always");
+    project
+}
+
+/// Returns the project, with its cache filled.
+fn check_edits(toolkit: &Path) -> Project {
+    let mut project = project_for(toolkit, &SOURCES);
+    project.set("CUDA_ARCHS", "80,86");
     assert_same_as_nvcc(&project, &[]);
 
     // A comment, a host edit and an added architecture: much of the result is now reused.
@@ -99,7 +105,12 @@ fn check(toolkit: &Path) {
     assert_same_as_nvcc(project.set("CUDA_ARCHS", "80,compute_86,89,90a"), &[]);
     project.write("varied.cu", format!("\n\n{}", project.read("varied.cu")));
     assert_same_as_nvcc(&project, &[]);
+    project
+}
 
+/// CI has time for this on the oldest toolkit and the newest, and the matrix runs it on all.
+fn check_edits_and_modes(toolkit: &Path) {
+    let mut project = check_edits(toolkit);
     project.set("CUDA_ARCHS", "80");
     assert_same_as_nvcc(&project, &["rdc"]);
     let symbols = tools::inspect("nm", &["--defined-only"], &project.library());
@@ -116,34 +127,33 @@ fn check(toolkit: &Path) {
 
 #[test]
 fn cuda_12_0() {
-    check(&tools::toolkit("12.0"));
+    check_edits_and_modes(&tools::toolkit("12.0"));
 }
 
 #[test]
 fn cuda_12_9() {
-    check(&tools::toolkit("12.9"));
+    check_edits(&tools::toolkit("12.9"));
 }
 
 #[test]
 fn cuda_13_0() {
-    check(&tools::toolkit("13.0"));
+    check_edits(&tools::toolkit("13.0"));
 }
 
 #[test]
 fn cuda_newest() {
-    check(&tools::toolkit("newest"));
+    check_edits_and_modes(&tools::toolkit("newest"));
 }
 
 #[test]
 #[ignore = "scripts/toolkit-matrix.sh runs it for each toolkit"]
 fn any_toolkit() {
-    check(&tools::matrix_toolkit());
+    check_edits_and_modes(&tools::matrix_toolkit());
     check_other_hosts_and_products(&tools::matrix_toolkit());
 }
 
 fn check_other_hosts_and_products(toolkit: &Path) {
-    let mut project = Project::new(&SOURCES[..1]);
-    project.set("CUDA_HOME", toolkit).set("NVCC_BUILD_FINGERPRINT", "always");
+    let mut project = project_for(toolkit, &SOURCES[..1]);
     for calls in [
         "ccbin=clang++",
         "target=aarch64-unknown-linux-gnu",
