@@ -59,7 +59,11 @@ run_parts() {
 # `packages` builds in folders of its own, so it can use the cores that the other two leave idle.
 run_all_parts() {
     local log=target/packages.log
-    run_parts packages >"$log" 2>&1 &
+    (
+        # A script's background jobs ignore Ctrl-C unless told otherwise.
+        trap - INT
+        run_parts packages >"$log" 2>&1
+    ) &
     trap 'wait' EXIT
     run_parts examples lints
     if ! wait $!; then
