@@ -51,6 +51,7 @@ pub(crate) fn find(context: HostContext, toolkit: &Toolkit, name: &str) -> Resul
     let folders = folders_for(cargo, toolkit, tools.target, &settings.link_search, name)?;
     let found = folders.iter().find_map(|folder| find_in(folder, name, tools.target.is_msvc()));
     if found.is_none() {
+        // `make` would find nothing elsewhere. Asking here spares other systems from compiling it.
         if os::IS_WINDOWS {
             if let Some(path) = import_library::make(context, toolkit, name)? {
                 return Ok(Library { name: name.to_ascii_lowercase(), path, kind: Kind::Shared });
